@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.24)
+project(samebits VERSION 0.1.0 LANGUAGES CXX)
+
+option(SAMEBITS_TESTS "Build the tests" OFF)
+option(SAMEBITS_BENCHMARKS "Build the benchmarks" OFF)
+option(SAMEBITS_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+
+# For everything that sees the internal headers. The floating-point flags come after the user's own,
+# so that those cannot change a result.
+add_library(samebits_internal INTERFACE)
+target_include_directories(samebits_internal INTERFACE src)
+target_compile_definitions(samebits_internal INTERFACE SAMEBITS_VERSION="${PROJECT_VERSION}")
+target_compile_options(samebits_internal INTERFACE
+  -fno-fast-math -ffp-contract=off -fno-math-errno
+  -Wall -Wextra -Wpedantic $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # g++ 12 raises it falsely inside std::string.
+target_link_libraries(samebits_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+add_library(samebits STATIC ${library_sources})
+add_library(samebits::samebits ALIAS samebits)
+set_target_properties(samebits PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(samebits PUBLIC cxx_std_20)
+target_compile_options(samebits PRIVATE -fno-semantic-interposition)
+target_include_directories(samebits
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(samebits SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(samebits PRIVATE
+  $<BUILD_INTERFACE:samebits_internal> $<BUILD_INTERFACE:FastFloat::fast_float>
+  fmt::fmt hwy::hwy OpenSSL::Crypto Threads::Threads)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(samebits_command ${command_sources})
+set_target_properties(samebits_command PROPERTIES OUTPUT_NAME samebits)
+target_include_directories(samebits_command PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(samebits_command PRIVATE samebits samebits_internal CLI11::CLI11)
+
+include(cmake/install.cmake)
+
+if(SAMEBITS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SAMEBITS_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

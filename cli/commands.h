@@ -1,0 +1,36 @@
+// The subcommands. Each returns the exit status, and throws for bad input.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "samebits/fit.h"
+#include "samebits/scope.h"
+
+namespace samebits::cli {
+
+inline constexpr int kExitUnfinished = 1;
+inline constexpr int kExitBadInput = 2;
+
+struct FitArguments {
+  std::string data;
+  std::string model = "model.safetensors";
+  FitOptions options;
+  ScopeOptions scope;
+  bool json = false, quiet = false, verbose = false;
+};
+
+struct PredictArguments {
+  std::string model, data, output;
+  std::string as;
+  std::vector<std::string> keep;
+  ScopeOptions scope;
+};
+
+int run_fit(FitArguments arguments);
+int run_predict(PredictArguments arguments);
+int run_show(const std::string& model, bool json);
+int run_info(bool json);
+
+}  // namespace samebits::cli

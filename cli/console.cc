@@ -1,0 +1,99 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace samebits::cli {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+// There is nowhere to report a failure of standard error.
+void tell(std::string_view text) noexcept { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+void print_result(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail("standard output: cannot be written: {}", std::generic_category().message(errno));
+  }
+}
+
+std::string labelled(std::string_view label, std::string_view value) {
+  return fmt::format("{:<12} {}\n", printable(label), printable(value));
+}
+
+std::string summary_lines(const Summary& summary) {
+  std::string lines =
+      labelled("objective", summary.objective) +
+      labelled("data", counted(summary.rows, "row") + ", " + counted(summary.features, "feature")) +
+      labelled("status", fmt::format("{} after {} and {}", to_string(summary.status),
+                                     counted(summary.iterations, "iteration"),
+                                     counted(summary.evaluations, "evaluation"))) +
+      labelled("loss", fmt::format("{}", summary.loss));
+  for (const auto& [name, value] : summary.metrics)
+    lines += labelled(name, fmt::format("{}", value));
+  return lines;
+}
+
+void print_warning(std::string_view message) { tell("warning: " + printable(message) + "\n"); }
+
+void print_error(std::string_view message) noexcept {
+  for (std::string_view prefix = "error: "; !message.empty(); prefix = "       ") {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    tell(prefix);
+    tell(line);
+    tell("\n");
+    message.remove_prefix(std::min(message.size(), line.size() + 1));
+  }
+}
+
+void refuse_overwrite(const std::string& output, const std::string& input) {
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(output, absent) &&
+      std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) {
+    fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
+         printable(output));
+  }
+}
+
+double Stopwatch::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+ProgressDisplay::ProgressDisplay(bool quiet, bool verbose)
+    : verbose_(verbose), live_(!quiet && !verbose && isatty(STDERR_FILENO) != 0) {}
+
+void ProgressDisplay::show(std::string_view activity) {
+  if (!live_) return;
+  tell(fmt::format("{}{}", kEraseLine, activity));
+  showing_ = true;
+}
+
+void ProgressDisplay::update(const Progress& progress) {
+  constexpr double kInterval = 0.1;
+  const double now = clock_.seconds();
+  if (!verbose_ && (!live_ || now < next_update_)) return;
+  next_update_ = now + kInterval;
+  const std::string line =
+      fmt::format("iteration {:<5} evaluations {:<5} loss {:<20.15g} {:.1f} s", progress.iteration,
+                  progress.evaluations, progress.loss, now);
+  if (verbose_) tell(line + "\n");
+  show(line);
+}
+
+void ProgressDisplay::clear() noexcept {
+  if (showing_) tell(kEraseLine);
+  showing_ = false;
+}
+
+}  // namespace samebits::cli

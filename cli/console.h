@@ -1,0 +1,55 @@
+// Results go to standard output. Progress, warnings and errors go to standard error.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "learn/train.h"
+
+namespace samebits::cli {
+
+/// Throws if it cannot be written.
+void print_result(std::string_view text);
+
+/// "label       value", as a line.
+std::string labelled(std::string_view label, std::string_view value);
+
+/// How training went, as such lines.
+std::string summary_lines(const Summary& summary);
+
+void print_warning(std::string_view message);
+void print_error(std::string_view message) noexcept;
+
+/// Throws if writing `output` would destroy `input`.
+void refuse_overwrite(const std::string& output, const std::string& input);
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const;
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// A line per iteration if `verbose`. Otherwise, on a terminal, one line that is kept up to date.
+class ProgressDisplay {
+ public:
+  ProgressDisplay(bool quiet, bool verbose);
+  ~ProgressDisplay() { clear(); }
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  /// Shows what is being done until the next call.
+  void show(std::string_view activity);
+  void update(const detail::Progress& progress);
+  void clear() noexcept;
+
+ private:
+  bool verbose_, live_;
+  bool showing_ = false;
+  Stopwatch clock_;
+  double next_update_ = 0;
+};
+
+}  // namespace samebits::cli

@@ -1,0 +1,164 @@
+// The command line: its options, and the exit status of an error.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "core/thread_pool.h"
+
+namespace samebits::cli {
+namespace {
+
+using namespace detail;
+
+// CLI11 reads reals through long double, which rounds twice and differs between processors, and it
+// takes 010 for octal. So numbers are parsed here.
+void add_real(CLI::App& command, const std::string& name, auto& value, const std::string& help) {
+  const auto parse = [&value, name](const std::string& text) {
+    const double number = parse_cell(text);
+    if (!std::isfinite(number)) fail("{} is {}, but must be a finite number", name, quote(text));
+    value = number;
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("X");
+}
+
+template <class T>
+void add_whole(CLI::App& command, const std::string& name, auto& value, const std::string& help) {
+  const auto parse = [&value, name](const std::string& text) {
+    T number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size()) {
+      fail("{} is {}, but must be a whole number of a usable size", name, quote(text));
+    }
+    value = number;
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+void add_columns(CLI::App& command, const std::string& name, std::vector<std::string>& columns,
+                 const std::string& help) {
+  const auto split = [&columns](const std::string& text) {
+    std::istringstream list(text);
+    for (std::string column; std::getline(list, column, ',');) columns.push_back(column);
+  };
+  command.add_option(name, help)->type_name("A,B")->take_all()->each(split);
+}
+
+void add_scope(CLI::App& command, ScopeOptions& scope) {
+  add_whole<int>(command, "--threads", scope.threads, "Default: the cores that may be used");
+  command.add_option("--isa", scope.isa, "Instruction set, from `samebits info`")
+      ->type_name("NAME");
+  command.add_option("--device", scope.device, "cpu or reference")->type_name("NAME");
+  command.parse_complete_callback([&command, &scope] {
+    if (command.count("--threads") > 0 && (scope.threads < 1 || scope.threads > kMaxThreads)) {
+      fail("--threads is {}, but must be from 1 to {}", scope.threads, kMaxThreads);
+    }
+  });
+}
+
+CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
+  CLI::App& fit = *app.add_subcommand("fit", "Train a linear model");
+  FitOptions& options = arguments.options;
+  std::vector<std::string_view> objectives;
+  for (const ObjectiveRule& rule : objective_rules()) objectives.push_back(rule.name);
+  const auto add_text = [&](const char* name, const char* kind, auto& value,
+                            const std::string& help) {
+    const auto set = [&value](const std::string& text) { value = text; };
+    return fit.add_option_function<std::string>(name, set, help)->type_name(kind);
+  };
+  add_text("DATA", "FILE", arguments.data, "CSV, TSV or .npy; - for standard input")->required();
+  add_text("--target", "COLUMN", options.target, "The column to predict");
+  add_text("--labels", "FILE", options.labels, "Or a .npy file that holds it");
+  add_text("--objective", "NAME", options.objective,
+           fmt::format("Default: from the target. One of\n{}", fmt::join(objectives, "\n")));
+  add_text("--model", "FILE", arguments.model, "Where the model goes. Default: model.safetensors");
+  add_real(fit, "--l2", options.l2, "The penalty: scikit-learn's 1/C or alpha. Default: 1");
+  add_text("--weight", "COLUMN", options.weight, "Row weights");
+  add_text("--positive", "LABEL", options.positive, "The class that is 1. Default: the later one");
+  add_columns(fit, "--ignore", options.ignore, "Columns to leave out");
+  add_columns(fit, "--categorical", options.categorical, "Numeric columns to take as levels");
+  add_text("--missing", "HOW", options.missing, "mean (the default), drop or error");
+  add_text("--precondition", "HOW", options.precondition, "auto (the default) or none");
+  add_real(fit, "--tol", options.tolerance,
+           "Relative step to stop at. Default: 1e-9, or 1e-5 in f32");
+  add_whole<Index>(fit, "--max-iter", options.max_iterations, "Stop after this many iterations");
+  add_whole<Index>(fit, "--max-eval", options.max_evaluations, "Stop after this many evaluations");
+  add_whole<int>(fit, "--history", options.history, "Steps that L-BFGS remembers. Default: 30");
+  fit.add_option("--dtype", "Default: f64")
+      ->check(CLI::IsMember({"f64", "f32"}))
+      ->each([&](const std::string& name) {
+        options.dtype = name == "f32" ? DType::f32 : DType::f64;
+      });
+  fit.add_flag("--json", arguments.json, "Print the result as one JSON object");
+  auto* const quiet = fit.add_flag("--quiet", arguments.quiet, "Print only warnings and errors");
+  fit.add_flag("--verbose", arguments.verbose, "Print a line per iteration")->excludes(quiet);
+  add_scope(fit, arguments.scope);
+  return &fit;
+}
+
+CLI::App* add_predict(CLI::App& app, PredictArguments& arguments) {
+  CLI::App& predict = *app.add_subcommand("predict", "Write a model's predictions as CSV");
+  predict.add_option("MODEL", arguments.model, "From `samebits fit`")
+      ->required()
+      ->type_name("FILE");
+  predict.add_option("DATA", arguments.data, "CSV, TSV or .npy; - for standard input")
+      ->required()
+      ->type_name("FILE");
+  predict.add_option("--output", arguments.output, "Default: standard output")->type_name("FILE");
+  predict.add_option("--as", arguments.as, "Default: the objective's own output")
+      ->check(CLI::IsMember({"label", "probability", "margin"}));
+  add_columns(predict, "--keep", arguments.keep, "Columns of DATA to copy to the output");
+  add_scope(predict, arguments.scope);
+  return &predict;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Training that gives the same bits on any thread count and instruction set.",
+               "samebits");
+  app.set_version_flag("--version", SAMEBITS_VERSION);
+  app.require_subcommand(0, 1);
+  FitArguments fit_arguments;
+  PredictArguments predict_arguments;
+  std::string model;
+  bool json = false;
+  const CLI::App* const fit = add_fit(app, fit_arguments);
+  const CLI::App* const predict = add_predict(app, predict_arguments);
+  CLI::App* const show = app.add_subcommand("show", "Print a model's settings and coefficients");
+  show->add_option("MODEL", model, "From `samebits fit`")->required()->type_name("FILE");
+  CLI::App* const info = app.add_subcommand("info", "List the usable instruction sets and devices");
+  for (CLI::App* command : {show, info}) command->add_flag("--json", json, "Print one JSON object");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    fail("{}\nSee samebits {}--help.", printable(error.what()),
+         chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  if (fit->parsed()) return run_fit(fit_arguments);
+  if (predict->parsed()) return run_predict(predict_arguments);
+  if (show->parsed()) return run_show(model, json);
+  if (info->parsed()) return run_info(json);
+  fail("a subcommand is needed: fit, predict, show or info\nSee samebits --help.");
+}
+
+}  // namespace
+}  // namespace samebits::cli
+
+int main(int argc, char** argv) {
+  try {
+    return samebits::cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    samebits::cli::print_error("out of memory");
+  } catch (const std::exception& error) {
+    samebits::cli::print_error(error.what());
+  }
+  return samebits::cli::kExitBadInput;
+}

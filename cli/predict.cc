@@ -1,0 +1,122 @@
+#include "learn/predict.h"
+
+#include <unistd.h>
+
+#include <cmath>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "learn/model_file.h"
+
+namespace samebits::cli {
+
+using namespace detail;
+
+namespace {
+
+class CsvWriter {
+ public:
+  explicit CsvWriter(const std::string& path) {
+    if (!path.empty() && path != "-") file_.emplace(path);
+    to_terminal_ = !file_ && isatty(STDOUT_FILENO) != 0;
+  }
+
+  void number(double value, DType dtype) {
+    with_type(dtype, [&]<class T>(T) {
+      fmt::format_to(std::back_inserter(pending_), "{},", static_cast<T>(value));
+    });
+  }
+
+  void text(std::string cell) {
+    // A spreadsheet would run such a cell as a formula. After an apostrophe it stays text.
+    if (cell.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_cell(cell)))
+      cell.insert(0, "'");
+    if (to_terminal_) cell = printable(cell);
+    if (cell.find_first_of(",;\t\"\n\r") == std::string::npos) {
+      pending_ += cell;
+    } else {
+      pending_ += '"';
+      for (const char c : cell) pending_.append(c == '"' ? 2 : 1, c);
+      pending_ += '"';
+    }
+    pending_ += ',';
+  }
+
+  void end_line() {
+    constexpr std::size_t kBlock = std::size_t{1} << 16U;
+    pending_.back() = '\n';
+    if (pending_.size() >= kBlock) flush();
+  }
+
+  void finish() {
+    flush();
+    if (file_) file_->commit();
+  }
+
+ private:
+  void flush() {
+    if (file_) {
+      file_->write(pending_);
+    } else {
+      print_result(pending_);
+    }
+    pending_.clear();
+  }
+
+  std::optional<OutputFile> file_;
+  bool to_terminal_;
+  std::string pending_;
+};
+
+Output choose_output(const std::string& name, const ModelState& model) {
+  if (name.empty()) return model.objective->output;
+  if (name == "margin") return Output::margin;
+  return name == "label" ? Output::label : Output::probability;
+}
+
+}  // namespace
+
+int run_predict(PredictArguments arguments) {
+  arguments.scope.log = print_warning;
+  const Scope scope(arguments.scope);
+  refuse_overwrite(arguments.output, arguments.model);
+  refuse_overwrite(arguments.output, arguments.data);
+  const ModelState model = load_model(arguments.model);
+  const Output output = choose_output(arguments.as, model);
+  Table table = read_table(arguments.data);
+
+  std::vector<std::vector<std::string>> kept;
+  for (const std::string& name : arguments.keep) {
+    const Index column = table.require(name, "--keep");
+    std::vector<std::string>& cells = kept.emplace_back();
+    for (Index row = 0; row < table.rows; ++row) cells.push_back(table.text(row, column));
+  }
+  const auto [width, values] = predict_table(model, table, output);
+
+  CsvWriter csv(arguments.output);
+  for (const std::string& name : arguments.keep) csv.text(name);
+  if (width == 1) {
+    csv.text("prediction");
+  } else {
+    for (const std::string& name : model.classes)
+      csv.text((output == Output::margin ? "margin_" : "p_") + name);
+  }
+  csv.end_line();
+  for (Index row = 0; row < table.rows; ++row) {
+    for (const auto& cells : kept) csv.text(cells[row]);
+    for (const double value : std::span(values).subspan(row * width, width)) {
+      if (output == Output::label && !model.classes.empty()) {
+        csv.text(model.classes[static_cast<std::size_t>(value)]);
+      } else {
+        csv.number(value, model.dtype());
+      }
+    }
+    csv.end_line();
+  }
+  csv.finish();
+  return 0;
+}
+
+}  // namespace samebits::cli

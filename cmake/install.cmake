@@ -1,0 +1,13 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
+install(TARGETS samebits EXPORT samebits-targets)
+install(TARGETS samebits_command)
+install(DIRECTORY include/samebits TYPE INCLUDE)
+install(EXPORT samebits-targets NAMESPACE samebits:: DESTINATION ${package_dir})
+
+# Every release keeps the programs of earlier ones working.
+write_basic_package_version_file(samebits-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/samebits-config.cmake ${PROJECT_BINARY_DIR}/samebits-config-version.cmake
+        DESTINATION ${package_dir})

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "samebits/model.h"
+#include "samebits/types.h"
+
+namespace samebits {
+
+/// The options of the `samebits fit` command, with the same meanings.
+struct FitOptions {
+  std::string target{};            ///< The column to predict.
+  std::filesystem::path labels{};  ///< Or a file that holds that one column.
+  std::string objective{};         ///< An XGBoost name. By default it follows from the target.
+  double l2 = 1;
+  std::string weight{};    ///< A column of row weights.
+  std::string positive{};  ///< The class that a logistic objective takes as 1.
+  std::vector<std::string> ignore{};
+  std::vector<std::string> categorical{};
+  std::string missing = "mean";       ///< Or "drop" or "error".
+  std::string precondition = "auto";  ///< Or "none".
+  std::optional<double> tolerance{};
+  std::optional<std::int64_t> max_iterations{};
+  std::optional<std::int64_t> max_evaluations{};
+  int history = 30;
+  DType dtype = DType::f64;
+};
+
+/// Trains on a CSV or .npy file.
+Model fit(const std::filesystem::path& data, const FitOptions& options);
+
+/// Trains on row-major `x`, with one row for each element of `y`. The columns are named x0, x1 and
+/// so on, as those of a .npy file are, and NaN is a missing value.
+Model fit(std::span<const double> x, std::span<const double> y, const FitOptions& options = {},
+          std::span<const double> weights = {});
+
+}  // namespace samebits

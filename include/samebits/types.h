@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string_view>
+
+namespace samebits {
+
+enum class DType : std::uint8_t { f64, f32 };
+
+/// How an optimisation ended. A numerical outcome is a status, never an exception.
+enum class Status : std::uint8_t {
+  converged,
+  max_iterations,
+  max_evaluations,
+  stalled,     ///< No further step was found, at a point that is not known to be a solution.
+  not_finite,  ///< The loss or its gradient is not finite at the starting point.
+  stopped,     ///< The caller asked to stop.
+};
+
+/// The enumerator's own name.
+std::string_view to_string(DType dtype);
+std::string_view to_string(Status status);
+
+/// Misuse or bad input. The message names the place and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace samebits

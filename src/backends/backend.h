@@ -1,0 +1,64 @@
+// The one interface between the engine and a device: opaque memory and plain-data programs.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/order.h"
+#include "passes/program.h"
+
+namespace samebits::detail {
+
+/// The memory of one run of a program.
+struct Bindings {
+  std::span<const Region> arguments;
+  Region arena;
+};
+
+/// A program that is ready to run, a stage at a time. Running allocates nothing.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Runs a stage that has no rows.
+  virtual void run_once(int stage, const Bindings& bindings, int threads) = 0;
+
+  /// Makes room for workers numbered below `workers`.
+  virtual void reserve(int workers) = 0;
+
+  /// Runs a stage over the rows of some leaves, and puts their sums in `partial`. Different workers
+  /// may call it at the same time.
+  virtual void run_rows(int stage, const Bindings& bindings, Subtree leaves, Region partial,
+                        int worker) = 0;
+
+  /// Joins the partial of a subtree with that of the subtree to its right.
+  virtual void merge(int stage, Region left, Region right) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string_view device() const = 0;
+  [[nodiscard]] virtual std::string_view isa() const = 0;
+  [[nodiscard]] virtual TilePolicy tile_policy() const = 0;
+
+  /// Zeroed memory.
+  [[nodiscard]] virtual Buffer allocate(Index bytes) const = 0;
+  /// Takes host memory over, without a copy where the device can use it as it is.
+  [[nodiscard]] virtual Buffer adopt(Buffer host) const = 0;
+  virtual void upload(const std::byte* from, Region to) const = 0;
+  virtual void download(Region from, std::byte* to) const = 0;
+  virtual void copy(Region from, Region to) const = 0;
+
+  /// The arrays of `program` must outlive the result.
+  [[nodiscard]] virtual std::unique_ptr<Executable> load(const Program& program) const = 0;
+};
+
+/// Every back end that this machine can run, the fastest of each device first.
+const std::vector<const Backend*>& available_backends();
+
+}  // namespace samebits::detail

@@ -1,0 +1,61 @@
+// The CPU kernels, written once for every vector width. Include prelude.h, and then this file
+// inside a namespace that holds the elementary functions, their shim, and `Vector<T>`, `load`,
+// `store`, `splice` and `kRegisters`.
+
+template <class T>
+inline constexpr Index kWidth = sizeof(Vector<T>) / sizeof(T);
+
+/// to[i] = from[i * stride].
+template <class T>
+inline void gather(const T* from, Index stride, Index count, T* to) {
+  Index i = 0;
+  const Index whole = count & -kWidth<T>;
+  if (stride == 1) {
+    for (; i < whole; i += kWidth<T>) store(load(from + i), to + i);
+  } else if (stride == 0) {
+    for (const auto same = splat<Vector<T>>(*from); i < whole; i += kWidth<T>) store(same, to + i);
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i) to[i] = from[i * stride];
+}
+
+/// to[i * stride] = from[i].
+template <class T>
+inline void scatter(const T* from, Index count, T* to, Index stride) {
+  if (stride == 1) return gather(from, 1, count, to);
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) to[i * stride] = from[i];
+}
+
+// clang-format off
+#include "backends/elementwise-inl.h"
+#include "backends/cpu/map-inl.h"
+#include "backends/cpu/reduce-inl.h"
+#include "backends/cpu/micro_kernels-inl.h"
+#include "backends/cpu/matmul-inl.h"
+#include "backends/cpu/triangular-inl.h"
+// clang-format on
+
+template <class T>
+Index workspace_bytes(const Call& call) {
+  switch (primitive(call.instruction->op).kind) {
+    case Kind::map:
+      return MapRun<T>::workspace_bytes(*call.instruction);
+    case Kind::reduce:
+      return reduce_workspace<T>(call) * Index{sizeof(T)};
+    case Kind::matmul:
+      return sizeof(ProductPlan) + (plan_product(call, kWidth<T>, kRegisters).packed * sizeof(T));
+    default:
+      return 0;
+  }
+}
+
+template <class T>
+inline constexpr TypedKernels kKernels = {map<T>,   reduce<T>, matmul<T>,         cholesky<T>,
+                                          solve<T>, merge<T>,  workspace_bytes<T>};
+
+inline KernelSet kernel_set(std::string_view isa) {
+  // A tile, the next one on its way in, and the weights share the second-level cache.
+  const TilePolicy policy = {.cache_bytes = Index{192} << 10, .split_leaves = true};
+  return {isa, policy, {kKernels<double>, kKernels<float>}};
+}

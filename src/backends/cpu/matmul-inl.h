@@ -1,0 +1,178 @@
+// The matrix product: the packing and blocking around the micro-kernels.
+
+/// `extent` cut into nearly equal parts of at most `most`: some of one size, then some one longer.
+struct Parts {
+  Index size = 0, shorter = 0, longer = 0;
+
+  Parts(Index extent, Index most) {
+    if (extent == 0) return;
+    const Index count = ceil_div(extent, most);
+    size = extent / count;
+    longer = extent % count;
+    shorter = count - longer;
+  }
+
+  [[nodiscard]] Index count() const { return shorter + longer; }
+};
+
+template <class T>
+class ProductRun {
+ public:
+  ProductRun(const Call& call, const ProductPlan& plan, T* packed)
+      : call_(call),
+        plan_(plan),
+        packed_(packed),
+        terms_(call.extent[2]),
+        leaves_(ceil_div(terms_, call.instruction->leaf)),
+        rows_(call.extent[plan.row_axis]),
+        columns_(call.extent[plan.column_axis]),
+        c_row_(call.stride(0, plan.row_axis)),
+        c_column_(call.stride(0, plan.column_axis)),
+        panels_(ceil_div(columns_, kWidth<T>), plan.block_vectors) {
+    block_.a_row = call.stride(plan.a, plan.row_axis);
+    block_.a_term = call.stride(plan.a, 2);
+    block_.resume = call.resume;
+    block_.ahead = call.ahead.address;
+    const Index blocks =
+        ceil_div(rows_, plan.ragged ? kWidth<T> : plan.block_rows) * panels_.count();
+    block_.ahead_step = ceil_div(call.ahead.bytes, blocks * ceil_div(terms_, 2));
+  }
+
+  void run() {
+    // The rows of A that stay in the second-level cache while the panels of B pass by.
+    constexpr Index kBandBytes = Index{256} << 10;
+    const Index band =
+        round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_), plan_.block_rows * kWidth<T>);
+    for (Index first = 0; first < rows_; first += band) {
+      const Index rows = std::min(band, rows_ - first);
+      const Index ragged_blocks = plan_.ragged ? rows / kWidth<T> : 0;
+      const Parts parts(rows - (ragged_blocks * kWidth<T>), plan_.block_rows);
+      column_ = 0;
+      for (Index panel = 0; panel < panels_.count(); panel += block_.panels) {
+        const bool shorter = panel < panels_.shorter;
+        open_panel(panels_.size + (shorter ? 0 : 1),
+                   first == 0 && !(plan_.b_is_fixed && call_.warm));
+        // Equal panels that are read and written in place take one call.
+        const Index equal = std::min((shorter ? panels_.shorter : panels_.count()) - panel,
+                                     (columns_ - column_) / (vectors_ * kWidth<T>));
+        block_.panels =
+            !plan_.packs && in_place() && parts.longer == 0 ? std::max<Index>(1, equal) : 1;
+        row_ = first;
+        for (Index i = 0; i < ragged_blocks; ++i) run_ragged();
+        run_rectangles(parts.size, parts.shorter);
+        run_rectangles(parts.size + 1, parts.longer);
+        column_ += width_ * block_.panels;
+      }
+    }
+  }
+
+ private:
+  // A panel is the columns of B that one block of C needs.
+  void open_panel(Index vectors, bool pack) {
+    vectors_ = vectors;
+    width_ = std::min(vectors * kWidth<T>, columns_ - column_);
+    const Index last = block_.c_last = block_.b_last = std::max<Index>(0, width_ - kWidth<T>);
+    const Index step = block_.b_term = call_.stride(plan_.b, 2);
+    const Index stride = call_.stride(plan_.b, plan_.column_axis);
+    const T* const source = panel_ = call_.pointer<T>(plan_.b) + (column_ * stride);
+    if (!plan_.packs && columns_ >= kWidth<T>) return;
+
+    T* const copy = packed_ + (column_ * terms_);
+    panel_ = copy;
+    block_.b_term = plan_.ragged ? width_ : vectors * kWidth<T>;
+    block_.b_last = block_.b_term - kWidth<T>;
+    for (Index k = 0; pack && k < terms_; ++k) {
+      const T* const from = source + (k * step);
+      T* const to = copy + (k * block_.b_term);
+      gather(from, stride, block_.b_last, to);
+      gather(from + (last * stride), stride, width_ - last, to + block_.b_last);
+    }
+  }
+
+  // Whether a micro-kernel can write to C itself.
+  [[nodiscard]] bool in_place() const {
+    return leaves_ == 1 && c_column_ == 1 && width_ >= kWidth<T>;
+  }
+
+  [[nodiscard]] const T* a_block() const {
+    return call_.pointer<T>(plan_.a) + (row_ * block_.a_row);
+  }
+  [[nodiscard]] T* c_block() const {
+    return call_.pointer<T>(0) + (row_ * c_row_) + (column_ * c_column_);
+  }
+
+  // Leaves one block's results at the bottom of the stack.
+  void sum_leaves(MicroKernel<T> kernel) {
+    const Index length = call_.instruction->leaf;
+    block_.repeats = 1;
+    for (Index leaf = 0; leaf < leaves_; ++leaf) {
+      block_.a = a_block() + (leaf * length * block_.a_term);
+      block_.b = panel_ + (leaf * length * block_.b_term);
+      block_.c = stack_.data() + (tree_slot(leaf) * kSlotSize<T>);
+      block_.terms = std::min(length, terms_ - (leaf * length));
+      block_.merges = tree_merges(leaf, leaves_);
+      kernel(block_);
+    }
+  }
+
+  void run_rectangles(Index height, Index count) {
+    if (count == 0) return;
+    const MicroKernel<T> kernel = rectangle_kernel<T>(height, vectors_);
+    if (in_place()) {
+      block_.a = a_block();
+      block_.b = panel_;
+      block_.c = c_block();
+      block_.c_row = c_row_;
+      block_.terms = terms_;
+      block_.repeats = count;
+      kernel(block_);
+      row_ += height * count;
+      return;
+    }
+    const Index line = block_.c_row = std::max(width_, kWidth<T>);
+    for (; count > 0; --count, row_ += height) {
+      T* const c = c_block();
+      for (Index r = 0; call_.resume && r < height; ++r) {
+        gather(c + (r * c_row_), c_column_, width_, &stack_[r * line]);
+      }
+      sum_leaves(kernel);
+      // Along whichever side takes fewer, longer copies.
+      for (Index r = 0; width_ >= height && r < height; ++r) {
+        scatter(&stack_[r * line], width_, c + (r * c_row_), c_column_);
+      }
+      for (Index j = 0; width_ < height && j < width_; ++j) {
+        for (Index r = 0; r < height; ++r)
+          c[(r * c_row_) + (j * c_column_)] = stack_[(r * line) + j];
+      }
+    }
+  }
+
+  void run_ragged() {
+    const Index line = (vectors_ - 1) * kWidth<T>;
+    sum_leaves(ragged_kernel<T>(vectors_ - 1, width_ - line));
+    T* const c = c_block();
+    for (Index r = 0; r < kWidth<T>; ++r)
+      scatter(&stack_[r * line], line, c + (r * c_row_), c_column_);
+    for (Index j = line; j < width_; ++j) {
+      scatter(&stack_[j * kWidth<T>], kWidth<T>, c + (j * c_column_), c_row_);
+    }
+    row_ += kWidth<T>;
+  }
+
+  const Call& call_;
+  const ProductPlan& plan_;
+  T* packed_;
+  Index terms_, leaves_, rows_, columns_, c_row_, c_column_;
+  Parts panels_;
+  const T* panel_ = nullptr;
+  Index row_ = 0, column_ = 0, vectors_ = 0, width_ = 0;
+  Block<T> block_{};
+  alignas(kCacheLine) std::array<T, kMaxTreeDepth * kSlotSize<T>> stack_;
+};
+
+template <class T>
+void matmul(const Call& call) {
+  auto* const plan = reinterpret_cast<ProductPlan*>(call.workspace);
+  if (!call.warm) *plan = plan_product(call, kWidth<T>, kRegisters);
+  ProductRun<T>(call, *plan, reinterpret_cast<T*>(plan + 1)).run();
+}

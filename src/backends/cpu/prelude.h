@@ -1,0 +1,15 @@
+// What kernels-inl.h needs. It is included inside a namespace, so it can include none of this.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <span>
+#include <utility>
+
+#include "backends/cpu/product_plan.h"
+#include "backends/host/kernels.h"
+#include "core/thread_pool.h"
+#include "math/constants.h"

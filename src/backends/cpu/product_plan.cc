@@ -1,0 +1,82 @@
+#include "backends/cpu/product_plan.h"
+
+#include <algorithm>
+
+namespace samebits::detail {
+namespace {
+
+// The model of a core: two FMAs and two loads a cycle, and four cycles from an FMA to the next one
+// in its chain. Costs are in half cycles.
+constexpr Index kChainCost = 8;
+constexpr Index kMoveCost = 3;  // Gathering or scattering one element.
+
+// Past this many blocks of rows, a packed copy of B pays for itself in cache and TLB misses.
+constexpr Index kBlocksWorthPacking = 8;
+
+// For one term, in eighths, when the rows and the vectors are each cut into nearly equal parts.
+Index block_cost(Index rows, Index row_parts, Index vectors, Index vector_parts) {
+  const Index fmas = rows * vectors;
+  const Index loads = (rows * vector_parts) + (vectors * row_parts);
+  // A small charge for loads even when they are not the limit: they leave less room for misses.
+  return (8 * std::max({fmas, loads, kChainCost * row_parts * vector_parts})) + loads;
+}
+
+struct Costed {
+  ProductPlan plan;
+  Index cost;
+};
+
+Costed plan_oriented(const Call& call, bool transposed, Index width, int registers) {
+  const Instruction& instruction = *call.instruction;
+  ProductPlan plan{};
+  plan.row_axis = transposed ? 1 : 0;
+  plan.column_axis = 1 - plan.row_axis;
+  plan.a = 1 + plan.row_axis;
+  plan.b = 1 + plan.column_axis;
+  plan.b_is_fixed = instruction.row_axis == plan.row_axis;
+  const Index rows = instruction.extent[plan.row_axis];
+  const Index columns = instruction.extent[plan.column_axis];
+  const Index terms = instruction.extent[2];
+  const Index vectors = ceil_div(columns, width);
+
+  Index best = std::numeric_limits<Index>::max();
+  for (int block_vectors = vectors == 1 ? 1 : 2; block_vectors <= kMostBlockVectors;
+       ++block_vectors) {
+    const int block_rows = block_rows_for(block_vectors, registers);
+    const Index cost =
+        block_cost(rows, ceil_div(rows, block_rows), vectors, ceil_div(vectors, block_vectors));
+    if (cost < best) {
+      best = cost;
+      plan.block_rows = block_rows;
+      plan.block_vectors = block_vectors;
+    }
+  }
+
+  // It cannot carry its sums from tile to tile, and is packed for a fixed number of columns.
+  const Index extra = columns % width;
+  if (plan.b_is_fixed && has_ragged_kernel(vectors - 1, extra, width, registers)) {
+    plan.ragged = true;
+    plan.block_vectors = static_cast<int>(vectors);
+    plan.block_rows = block_rows_for(plan.block_vectors, registers);
+    best = 8 * ceil_div(rows, width) * std::max(columns, width + vectors + extra);
+  }
+
+  Index cost = best * terms / 8;
+  const bool adjacent = call.stride(plan.b, plan.column_axis) == 1;
+  plan.packs = !adjacent || columns < width || plan.b_is_fixed ||
+               rows > kBlocksWorthPacking * plan.block_rows;
+  plan.packed = (plan.packs ? vectors : 1) * width * terms;
+  if (plan.packs && !plan.b_is_fixed) cost += kMoveCost * terms * (adjacent ? vectors : columns);
+  if (call.stride(0, plan.column_axis) != 1 || columns < width) cost += kMoveCost * rows * columns;
+  return {plan, cost};
+}
+
+}  // namespace
+
+ProductPlan plan_product(const Call& call, Index width, int registers) {
+  const Costed straight = plan_oriented(call, false, width, registers);
+  const Costed transposed = plan_oriented(call, true, width, registers);
+  return transposed.cost < straight.cost ? transposed.plan : straight.plan;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,42 @@
+// How a matrix product is cut up. Each result is one FMA chain per leaf however that is done.
+#pragma once
+
+#include <algorithm>
+
+#include "backends/host/kernels.h"
+
+namespace samebits::detail {
+
+/// Limits on the block of results that the micro-kernel holds in registers.
+inline constexpr int kMostBlockRows = 8;
+inline constexpr int kMostBlockVectors = 8;
+
+/// The most rows that fit beside `vectors` vectors of columns, with room left for the operands.
+constexpr int block_rows_for(int vectors, int registers) {
+  int rows = kMostBlockRows;
+  while ((rows * vectors) + std::min(rows, vectors) + 1 > registers) --rows;
+  return rows;
+}
+
+/// Whether there is a kernel for one or two vectors of columns and one or two columns more.
+constexpr bool has_ragged_kernel(Index vectors, Index extra, Index width, int registers) {
+  return vectors >= 1 && vectors <= 2 && extra >= 1 && extra <= 2 && 2 * extra <= width &&
+         width <= kMostBlockRows && ((width + 1) * vectors) + extra + 3 <= registers;
+}
+
+/// The product is computed as C = A B, with vectors along the columns of B and C and single
+/// elements of A. Since a * b = b * a, that may be the instruction's product or its transpose.
+struct alignas(kCacheLine) ProductPlan {
+  int row_axis, column_axis;  ///< The instruction's axes that are C's rows and columns.
+  int a, b;                   ///< Its operands that are A and B.
+  int block_rows, block_vectors;
+  bool ragged;      ///< The columns are one panel, for that kernel.
+  bool b_is_fixed;  ///< The same for every tile, so it is packed once.
+  bool packs;       ///< Otherwise B is read in place, unless it is narrower than a vector.
+  Index packed;     ///< Elements of workspace for the packed copy of B.
+};
+
+/// Picks the cheapest plan by a count of cycles. It depends on the instruction, not on the tile.
+ProductPlan plan_product(const Call& call, Index width, int registers);
+
+}  // namespace samebits::detail

@@ -1,0 +1,191 @@
+// sum, dot and max. Vectors run either along the terms of one result, or across several results.
+
+/// Results that are computed side by side when vectors run across them.
+template <class T>
+inline constexpr Index kAcross = 4 * kWidth<T>;
+
+/// Depends on the instruction alone, so that all the tiles of a leaf agree.
+template <class T>
+bool runs_along_terms(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  const int terms = instruction.rank - 1;
+  if (instruction.extent[terms - 1] < kWidth<T>) return true;
+  return call.stride(1, terms - 1) > 1 && call.stride(1, terms) <= 1 &&
+         instruction.extent[terms] >= kLanes / 2;
+}
+
+/// A reduction over rows parks the lanes of every result between two tiles of a leaf.
+template <class T>
+Index reduce_workspace(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  const int terms = instruction.rank - 1;
+  if (instruction.row_axis != terms || instruction.extent[terms] >= instruction.leaf) return 0;
+  Index results = round_up(instruction.extent[terms - 1], kAcross<T>);
+  for (int axis = 0; axis < terms - 1; ++axis) results *= instruction.extent[axis];
+  return results * kLanes;
+}
+
+template <Op kOp, class T>
+class ReduceRun {
+ public:
+  explicit ReduceRun(const Call& call)
+      : call_(call),
+        terms_(call.instruction->rank - 1),
+        results_(terms_ - 1),
+        parked_(reinterpret_cast<T*>(call.workspace)) {}
+
+  void run() {
+    const bool along = runs_along_terms<T>(call_);
+    const Index count = call_.extent[results_];
+    const Index group = along ? 1 : kAcross<T>;
+    do {
+      for (Index first = 0; first < count; first += group) {
+        position_[results_] = first;
+        if (along) {
+          reduce_group<true>(1);
+        } else {
+          reduce_group<false>(std::min(group, count - first));
+        }
+        if (call_.resume || call_.suspend) parked_ += group * kLanes;
+      }
+    } while (advance(position_, call_.extent, results_));
+  }
+
+ private:
+  using V = Vector<T>;
+  static constexpr int kSecond = kOp == Op::dot ? 2 : 1;
+  static constexpr Op kMerge = merge_op(kOp);
+
+  [[nodiscard]] T* address(int operand) const {
+    return call_.pointer<T>(operand) + offset_of(position_, call_.operands[operand].stride, terms_);
+  }
+
+  template <bool kAlong>
+  void reduce_group(Index width) const {
+    const Index count = call_.extent[terms_];
+    const Index length = call_.instruction->leaf;
+    const Index leaves = count <= length ? 1 : ceil_div(count, length);
+    const Index step_a = length * call_.stride(1, terms_);
+    const Index step_b = length * call_.stride(kSecond, terms_);
+    const T* const a = address(1);
+    const T* const b = address(kSecond);
+    std::array<std::array<T, kAlong ? 1 : kAcross<T>>, kMaxTreeDepth> stack;
+    for (Index leaf = 0; leaf < leaves; ++leaf) {
+      const Index terms = std::min(length, count - (leaf * length));
+      int slot = tree_slot(leaf);
+      if constexpr (kAlong) {
+        leaf_along(a + (leaf * step_a), b + (leaf * step_b), terms, stack[slot].data());
+      } else {
+        leaf_across(a + (leaf * step_a), b + (leaf * step_b), terms, width, stack[slot].data());
+      }
+      if (call_.suspend) return;
+      for (int left = tree_merges(leaf, leaves); left > 0; --left, --slot) {
+        merge_into<kMerge>(stack[slot - 1].data(), stack[slot].data(), std::ssize(stack[slot]));
+      }
+    }
+    scatter(stack[0].data(), width, address(0), call_.stride(0, results_));
+  }
+
+  // `kSize` adjacent elements: the operand's own, or a copy that is padded with a term that changes
+  // no lane. For sums that is -0, and for products -0 times +0.
+  template <int kOperand, std::size_t kSize>
+  static const T* adjacent(const T* from, Index stride, Index count, std::array<T, kSize>& copy) {
+    if (stride == 1 && count == kSize) return from;
+    if (count < Index{kSize})
+      copy.fill(kOp == Op::max ? kLaneStart<kOp, T> : (kOperand == 1 ? -T{0} : T{0}));
+    gather(from, stride, count, copy.data());
+    return copy.data();
+  }
+
+  void leaf_along(const T* a, const T* b, Index count, T* result) const {
+    constexpr Index kVectors = kLanes / kWidth<T>;
+    const Index stride_a = call_.stride(1, terms_);
+    const Index stride_b = call_.stride(kSecond, terms_);
+    std::array<V, kVectors> lanes;
+    for (Index v = 0; v < kVectors; ++v) {
+      lanes[v] = call_.resume ? load(parked_ + (v * kWidth<T>)) : splat<V>(kLaneStart<kOp, T>);
+    }
+    const auto add_round = [&](const T* x, const T* y) __attribute__((always_inline)) {
+#pragma GCC unroll 32
+      for (Index v = 0; v < kVectors; ++v) {
+        lanes[v] = accumulate<kOp>(lanes[v], load(x + (v * kWidth<T>)), load(y + (v * kWidth<T>)));
+      }
+    };
+    Index i = 0;
+    if (stride_a == 1 && stride_b == 1) {
+      for (; i + kLanes <= count; i += kLanes) add_round(a + i, b + i);
+    }
+    std::array<T, kLanes> copy_a;
+    std::array<T, kLanes> copy_b;
+    for (; i < count; i += kLanes) {
+      const Index size = std::min(kLanes, count - i);
+      const T* const x = adjacent<1>(a + (i * stride_a), stride_a, size, copy_a);
+      add_round(x, kSecond == 1 ? x : adjacent<2>(b + (i * stride_b), stride_b, size, copy_b));
+    }
+    if (call_.suspend) {
+      for (Index v = 0; v < kVectors; ++v) store(lanes[v], parked_ + (v * kWidth<T>));
+      return;
+    }
+#pragma GCC unroll 8
+    for (Index half = kVectors / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
+      for (Index v = 0; v < half; ++v)
+        lanes[v] = apply<kMerge>(lanes[v], lanes[v + half], lanes[v]);
+    }
+    store(lanes[0], copy_a.data());
+#pragma GCC unroll 4
+    for (Index half = kWidth<T> / 2; half > 0; half /= 2) {
+      merge_into<kMerge>(copy_a.data(), copy_a.data() + half, half);
+    }
+    *result = copy_a[0];
+  }
+
+  void leaf_across(const T* a, const T* b, Index count, Index width, T* result) const {
+    constexpr Index kLine = kAcross<T>;
+    const bool parks = call_.resume || call_.suspend;
+    std::array<T, kLanes * kLine> own_lanes;
+    T* const lanes = parks ? parked_ : own_lanes.data();
+    const V start = splat<V>(kLaneStart<kOp, T>);
+    const Index step_a = call_.stride(1, terms_);
+    const Index step_b = call_.stride(kSecond, terms_);
+    const Index stride_a = call_.stride(1, results_);
+    const Index stride_b = call_.stride(kSecond, results_);
+    const Index started = call_.resume ? 0 : kLanes;  // Terms from here on find their lane set.
+    std::array<T, kLine> copy_a;
+    std::array<T, kLine> copy_b;
+    for (Index i = 0; i < count; ++i) {
+      const T* const x = adjacent<1>(a + (i * step_a), stride_a, width, copy_a);
+      const T* const y = kSecond == 1 ? x : adjacent<2>(b + (i * step_b), stride_b, width, copy_b);
+      T* const lane = lanes + ((i % kLanes) * kLine);
+#pragma GCC unroll 4
+      for (Index v = 0; v < kLine; v += kWidth<T>) {
+        const V before = i < started ? start : load(lane + v);
+        store(accumulate<kOp>(before, load(x + v), load(y + v)), lane + v);
+      }
+    }
+    if (call_.suspend) return;
+    // Lanes without terms are skipped. All they could do is turn a total of -0 into +0, and joining
+    // one of them at the end does the same.
+    const Index used = call_.resume ? kLanes : std::min(kLanes, count);
+    for (Index half = kLanes / 2; half > 0; half /= 2) {
+      const Index pairs = std::min(half, used - half);
+      if (pairs > 0) merge_into<kMerge>(lanes, lanes + (half * kLine), pairs * kLine);
+    }
+    for (Index v = 0; v < kLine; v += kWidth<T>) {
+      const V total = load(lanes + v);
+      store(used < kLanes ? apply<kMerge>(total, start, start) : total, result + v);
+    }
+  }
+
+  const Call& call_;
+  int terms_, results_;  // The last two axes.
+  T* parked_;
+  PerAxis position_{};
+};
+
+template <class T>
+void reduce(const Call& call) {
+  if (call.instruction->op == Op::sum) return ReduceRun<Op::sum, T>(call).run();
+  if (call.instruction->op == Op::dot) return ReduceRun<Op::dot, T>(call).run();
+  ReduceRun<Op::max, T>(call).run();
+}

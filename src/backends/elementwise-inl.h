@@ -1,0 +1,37 @@
+// What each element-wise primitive computes, for every back end. Include this file inside a
+// namespace that holds a shim and math/elementary-inl.h.
+
+/// Operands past the primitive's arity are ignored.
+template <Op kOp, class V>
+[[gnu::always_inline]] inline V apply(V a, [[maybe_unused]] V b, [[maybe_unused]] V c) {
+  if constexpr (kOp == Op::copy) return a;
+  if constexpr (kOp == Op::canonical) return if_nan(a, splat<V>(Limits<V>::quiet_NaN()), a);
+  if constexpr (kOp == Op::negate) return negate(a);
+  if constexpr (kOp == Op::abs) return abs(a);
+  if constexpr (kOp == Op::sqrt) return sqrt(a);
+  if constexpr (kOp == Op::exp) return exp(a);
+  if constexpr (kOp == Op::log) return log(a);
+  if constexpr (kOp == Op::log1p) return log1p(a);
+  if constexpr (kOp == Op::sigmoid) return sigmoid(a);
+  if constexpr (kOp == Op::softplus) return softplus(a);
+  if constexpr (kOp == Op::add) return a + b;
+  if constexpr (kOp == Op::subtract) return a - b;
+  if constexpr (kOp == Op::multiply) return a * b;
+  if constexpr (kOp == Op::divide) return a / b;
+  if constexpr (kOp == Op::maximum) return maximum(a, b);
+  if constexpr (kOp == Op::less) return select(a < b, splat<V>(1), splat<V>(0));
+  if constexpr (kOp == Op::equal) return select(a == b, splat<V>(1), splat<V>(0));
+  if constexpr (kOp == Op::fma) return fma(a, b, c);
+  if constexpr (kOp == Op::where) return select(a == splat<V>(0), c, b);
+}
+
+/// What every lane of a reduction starts from.
+template <Op kOp, class T>
+inline constexpr T kLaneStart = kOp == Op::max ? -std::numeric_limits<T>::infinity() : T{0};
+
+/// A lane of a reduction after one more term. Only `dot` has a second operand.
+template <Op kOp, class V>
+[[gnu::always_inline]] inline V accumulate(V lane, V a, [[maybe_unused]] V b) {
+  if constexpr (kOp == Op::dot) return fma(a, b, lane);
+  return apply<merge_op(kOp)>(lane, a, a);
+}

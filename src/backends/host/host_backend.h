@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstring>
+
+#include "backends/backend.h"
+#include "backends/host/interpreter.h"
+
+namespace samebits::detail {
+
+/// A back end that interprets programs in host memory with a set of kernels.
+class HostBackend final : public Backend {
+ public:
+  HostBackend(std::string_view device, const KernelSet& kernels)
+      : device_(device), kernels_(kernels) {}
+
+  [[nodiscard]] std::string_view device() const override { return device_; }
+  [[nodiscard]] std::string_view isa() const override { return kernels_.isa; }
+  [[nodiscard]] TilePolicy tile_policy() const override { return kernels_.tile_policy; }
+
+  [[nodiscard]] Buffer allocate(Index bytes) const override { return allocate_host(bytes); }
+  [[nodiscard]] Buffer adopt(Buffer host) const override { return host; }
+
+  void upload(const std::byte* from, Region to) const override {
+    if (to.bytes > 0) std::memcpy(to.address, from, to.bytes);
+  }
+  void download(Region from, std::byte* to) const override {
+    upload(from.address, {to, from.bytes});
+  }
+  void copy(Region from, Region to) const override { upload(from.address, to); }
+
+  [[nodiscard]] std::unique_ptr<Executable> load(const Program& program) const override {
+    return make_interpreter(program, kernels_);
+  }
+
+ private:
+  std::string_view device_;
+  KernelSet kernels_;
+};
+
+}  // namespace samebits::detail

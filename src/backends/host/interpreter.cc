@@ -1,0 +1,251 @@
+#include "backends/host/interpreter.h"
+
+#include <algorithm>
+
+namespace samebits::detail {
+namespace {
+
+// What is worked out once about an instruction.
+struct Slot {
+  Call call;
+  Kernel kernel = nullptr;
+  Index workspace = 0;  // Offsets are into a worker's memory.
+  // A reduction over rows keeps a stack of subtrees. Its bottom is in the partial.
+  Index total_count = 0;
+  Index stack = 0;
+  Index stack_step = 0;
+  // A product's share of the next tile's data, from and to, in parts of the stage's products.
+  Index share_begin = 0, share_end = 0;
+};
+
+// The widest operand that a stage's products read straight from memory, row after row.
+struct Stream {
+  const Operand* operand = nullptr;
+  Index row_bytes = 0;
+  Index shares = 0;
+};
+
+struct Worker {
+  Buffer memory;  // One tile's intermediates, then stacks and workspaces.
+  std::vector<Call> calls;
+  std::vector<std::byte*> data;
+};
+
+// The rows of one subtree, and the tile among them that is being run.
+struct Cursor {
+  Index begin, end, row, rows;
+};
+
+class Interpreter final : public Executable {
+ public:
+  Interpreter(const Program& program, const KernelSet& kernels)
+      : program_(program),
+        kernels_(kernels),
+        slots_(program.instruction_count),
+        streams_(program.stage_count) {
+    for (int stage = 0; stage < program.stage_count; ++stage) prepare(stage);
+    reserve(1);
+  }
+
+  void reserve(int workers) override {
+    while (std::ssize(workers_) < workers) {
+      Worker worker{
+          allocate_host(worker_bytes_), {}, std::vector<std::byte*>(program_.operand_count)};
+      for (const Slot& slot : slots_) {
+        Call& call = worker.calls.emplace_back(slot.call);
+        call.data = &worker.data[call.instruction->first_operand];
+        call.workspace = worker.memory.address + slot.workspace;
+      }
+      workers_.push_back(std::move(worker));
+    }
+  }
+
+  void run_once(int index, const Bindings& bindings, int threads) override {
+    const Stage& stage = program_.stages[index];
+    Worker& worker = workers_[0];
+    for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+      Call& call = worker.calls[i];
+      for (int k = 0; k < call.instruction->operand_count; ++k) {
+        call.data[k] = locate(call.operands[k], bindings, {}, worker);
+      }
+      call.threads = threads;
+      slots_[i].kernel(call);
+    }
+  }
+
+  void run_rows(int index, const Bindings& bindings, Subtree leaves, Region partial,
+                int worker_index) override {
+    const Stage& stage = program_.stages[index];
+    const Stream& stream = streams_[index];
+    Worker& worker = workers_[worker_index];
+    Cursor at{};
+    at.begin = leaves.first * stage.leaf;
+    at.end = std::min(stage.rows, at.begin + (leaves.count * stage.leaf));
+    for (at.row = at.begin; at.row < at.end; at.row += at.rows) {
+      at.rows = std::min(stage.tile, at.end - at.row);
+      Region next_tile;
+      if (const Index next = at.row + at.rows; stream.operand != nullptr && next < at.end) {
+        next_tile = {locate(*stream.operand, bindings, partial, worker) + (next * stream.row_bytes),
+                     std::min(stage.tile, at.end - next) * stream.row_bytes};
+      }
+      for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+        const Slot& slot = slots_[i];
+        Call& call = worker.calls[i];
+        aim(call, at, bindings, partial, worker);
+        if (slot.share_end > 0) {
+          const Index skip = next_tile.bytes * slot.share_begin / stream.shares;
+          call.ahead =
+              next_tile.part(skip, (next_tile.bytes * slot.share_end / stream.shares) - skip);
+        }
+        if (slot.total_count == 0) {
+          slot.kernel(call);
+        } else {
+          add_to_total(slot, call, at, stage.tile, worker);
+        }
+      }
+    }
+  }
+
+  void merge(int index, Region left, Region right) override {
+    const Stage& stage = program_.stages[index];
+    for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+      if (slots_[i].total_count == 0) continue;
+      const Index offset = slots_[i].call.operands[0].offset;
+      merge_total(slots_[i], left.address + offset, right.address + offset);
+    }
+  }
+
+ private:
+  static int end_of(const Stage& stage) {
+    return stage.first_instruction + stage.instruction_count;
+  }
+
+  void prepare(int index) {
+    const Stage& stage = program_.stages[index];
+    Index used = stage.tile_bytes;
+    const auto take = [&](Index bytes) {
+      used += round_up(bytes, kCacheLine);
+      return used - round_up(bytes, kCacheLine);
+    };
+    std::vector<Slot*> sharing;  // These keep nothing in their workspace between calls.
+    Index shared_bytes = 0;
+    for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+      const Instruction& instruction = program_.instructions[i];
+      const TypedKernels& kernels = kernels_.of(instruction.dtype);
+      const Kind kind = primitive(instruction.op).kind;
+      Slot& slot = slots_[i];
+      slot.kernel = kernels.find(kind);
+      slot.call = {.instruction = &instruction,
+                   .operands = program_.operands + instruction.first_operand,
+                   .steps = program_.steps + instruction.first_step,
+                   .extent = instruction.extent};
+      const Index bytes = kernels.workspace_bytes(slot.call);
+      if (stage.rows == 0 || kind == Kind::map) {
+        sharing.push_back(&slot);
+        shared_bytes = std::max(shared_bytes, bytes);
+      } else {
+        slot.workspace = take(bytes);
+      }
+      if (slot.call.operands[0].space == Space::partial) {
+        slot.total_count = element_count(
+            {instruction.extent.begin(), instruction.extent.begin() + instruction.rank - 1});
+        slot.stack_step = round_up(slot.total_count * size_of(instruction.dtype), kCacheLine);
+        slot.stack =
+            take((tree_depth(ceil_div(stage.rows, instruction.leaf)) - 1) * slot.stack_step);
+      }
+      if (stage.rows > 0 && kind == Kind::matmul) join_stream(slot, streams_[index]);
+    }
+    const Index shared = take(shared_bytes);
+    for (Slot* slot : sharing) slot->workspace = shared;
+    worker_bytes_ = std::max(worker_bytes_, used);
+  }
+
+  static void join_stream(Slot& slot, Stream& stream) {
+    const Instruction& product = *slot.call.instruction;
+    slot.share_begin = stream.shares;
+    stream.shares += ceil_div(product.extent[0] * product.extent[1] * product.extent[2], 1024);
+    slot.share_end = stream.shares;
+    for (const Operand& operand : std::span(slot.call.operands + 1, 2)) {
+      const Index row_bytes = operand.stride[product.row_axis] * size_of(product.dtype);
+      if (operand.space == Space::argument && row_bytes > stream.row_bytes) {
+        stream = {&operand, row_bytes, stream.shares};
+      }
+    }
+  }
+
+  [[nodiscard]] std::byte* locate(const Operand& operand, const Bindings& bindings, Region partial,
+                                  const Worker& worker) const {
+    switch (operand.space) {
+      case Space::argument:
+        return bindings.arguments[operand.argument].address + operand.offset;
+      case Space::constant:
+        return const_cast<std::byte*>(program_.constants) + operand.offset;  // It is only read.
+      case Space::arena:
+        return bindings.arena.address + operand.offset;
+      case Space::tile:
+        return worker.memory.address + operand.offset;
+      case Space::partial:
+        break;
+    }
+    return partial.address + operand.offset;
+  }
+
+  // Points the call at the current tile.
+  void aim(Call& call, const Cursor& at, const Bindings& bindings, Region partial,
+           const Worker& worker) const {
+    const Instruction& instruction = *call.instruction;
+    const Index row_scale = at.row * size_of(instruction.dtype);
+    for (int k = 0; k < instruction.operand_count; ++k) {
+      const Operand& operand = call.operands[k];
+      call.data[k] = locate(operand, bindings, partial, worker);
+      if (operand.space != Space::tile)
+        call.data[k] += row_scale * operand.stride[instruction.row_axis];
+    }
+    call.extent[instruction.row_axis] = at.rows;
+    call.warm = at.row != at.begin;
+  }
+
+  // A piece is a leaf or a tile, whichever is longer. Either is a subtree, so pieces form the tree.
+  void add_to_total(const Slot& slot, Call& call, const Cursor& at, Index tile,
+                    const Worker& worker) const {
+    const Index piece_rows = std::max(tile, call.instruction->leaf);
+    const int shift = std::countr_zero(static_cast<std::uint64_t>(piece_rows));
+    const Index done = at.row - at.begin;
+    const Index piece = done >> shift;
+    std::byte* const bottom = call.data[0];
+    const auto level = [&](int depth) {
+      return depth == 0 ? bottom
+                        : worker.memory.address + slot.stack + ((depth - 1) * slot.stack_step);
+    };
+    int depth = tree_slot(piece);
+    call.data[0] = level(depth);
+    call.resume = done != piece << shift;
+    call.suspend = at.row + at.rows < at.end && (done + at.rows) >> shift == piece;
+    slot.kernel(call);
+    if (call.suspend) return;
+    const Index pieces = ((at.end - at.begin - 1) >> shift) + 1;
+    for (int left = tree_merges(piece, pieces); left > 0; --left, --depth) {
+      merge_total(slot, level(depth - 1), level(depth));
+    }
+  }
+
+  void merge_total(const Slot& slot, std::byte* left, const std::byte* right) const {
+    const Instruction& instruction = *slot.call.instruction;
+    kernels_.of(instruction.dtype).merge(merge_op(instruction.op), left, right, slot.total_count);
+  }
+
+  Program program_;
+  const KernelSet& kernels_;
+  std::vector<Slot> slots_;
+  std::vector<Stream> streams_;
+  Index worker_bytes_ = 0;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_interpreter(const Program& program, const KernelSet& kernels) {
+  return std::make_unique<Interpreter>(program, kernels);
+}
+
+}  // namespace samebits::detail

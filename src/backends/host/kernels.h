@@ -1,0 +1,60 @@
+// What a back end on the host supplies: a kernel for each kind of instruction and each dtype.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/buffer.h"
+#include "core/order.h"
+#include "passes/program.h"
+
+namespace samebits::detail {
+
+/// One instruction, on one tile or whole.
+struct Call {
+  const Instruction* instruction = nullptr;
+  const Operand* operands = nullptr;
+  const Step* steps = nullptr;
+  std::byte** data = nullptr;  ///< Each operand's first element in this tile.
+  PerAxis extent{};            ///< The last tile may be shorter than the instruction says.
+  /// In a tiled stage, reductions and products have theirs to themselves.
+  std::byte* workspace = nullptr;
+  bool warm = false;     ///< The workspace is as the previous tile left it.
+  bool resume = false;   ///< The previous tile began this leaf: go on from its accumulators.
+  bool suspend = false;  ///< The next tile goes on with this leaf.
+  Region ahead{};        ///< Data of the next tile, for a product to fetch while it computes.
+  int threads = 1;
+
+  template <class T>
+  [[nodiscard]] T* pointer(int operand) const {
+    return reinterpret_cast<T*>(data[operand]);
+  }
+  [[nodiscard]] Index stride(int operand, int axis) const { return operands[operand].stride[axis]; }
+};
+
+using Kernel = void (*)(const Call& call);
+
+/// The kernels of one dtype.
+struct TypedKernels {
+  Kernel map, reduce, matmul, cholesky, solve;
+  /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
+  void (*merge)(Op op, std::byte* left, const std::byte* right, Index count);
+  Index (*workspace_bytes)(const Call& call);
+
+  [[nodiscard]] Kernel find(Kind kind) const {
+    const std::array by_kind = {map, reduce, matmul, cholesky, solve};
+    return by_kind.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::map));
+  }
+};
+
+struct KernelSet {
+  std::string_view isa;
+  TilePolicy tile_policy;
+  std::array<TypedKernels, kDTypeCount> by_dtype;
+
+  [[nodiscard]] const TypedKernels& of(DType dtype) const {
+    return by_dtype[static_cast<std::size_t>(dtype)];
+  }
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,158 @@
+#include "backends/reference/reference.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "math/scalar.h"
+
+namespace samebits::detail {
+namespace {
+
+using namespace scalar;
+#include "backends/elementwise-inl.h"
+
+template <class T>
+T evaluate(Op op, T a, T b, T c) {
+  static constexpr auto kTable = []<int... kOps>(std::integer_sequence<int, kOps...>) {
+    return std::array{+[](T x, T y, T z) { return apply<static_cast<Op>(kOps)>(x, y, z); }...};
+  }(std::make_integer_sequence<int, kMapOpCount>());
+  return kTable[static_cast<std::size_t>(op)](a, b, c);
+}
+
+template <class T>
+T& element(const Call& call, int operand, const PerAxis& position) {
+  const Index offset = offset_of(position, call.operands[operand].stride, call.instruction->rank);
+  return call.pointer<T>(operand)[offset];
+}
+
+template <class T>
+void map(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  T* const values = reinterpret_cast<T*>(call.workspace);
+  PerAxis position{};
+  do {
+    for (int i = 1; i < instruction.operand_count; ++i) values[i] = element<T>(call, i, position);
+    for (const auto& [op, result, from] : std::span(call.steps, instruction.step_count)) {
+      values[result] = evaluate(op, values[from[0]], values[from[1]], values[from[2]]);
+    }
+    element<T>(call, 0, position) = values[0];
+  } while (advance(position, call.extent, instruction.rank));
+}
+
+// The terms of one result, in one operand.
+template <class T>
+struct Terms {
+  const T* first;
+  Index stride;
+
+  T operator[](Index i) const { return first[i * stride]; }
+};
+
+template <Op kOp, class T>
+T leaf_in_lanes(Terms<T> a, Terms<T> b, Index begin, Index end) {
+  std::array<T, kLanes> lanes{};
+  lanes.fill(kLaneStart<kOp, T>);
+  for (Index i = begin; i < end; ++i)
+    lanes[i % kLanes] = accumulate<kOp>(lanes[i % kLanes], a[i], b[i]);
+  for (Index half = kLanes / 2; half > 0; half /= 2) {
+    for (Index i = 0; i < half; ++i)
+      lanes[i] = apply<merge_op(kOp), T>(lanes[i], lanes[i + half], 0);
+  }
+  return lanes[0];
+}
+
+template <class T>
+T leaf_in_chain(Terms<T> a, Terms<T> b, Index begin, Index end) {
+  T chain = 0;
+  for (Index i = begin; i < end; ++i) chain = fma(a[i], b[i], chain);
+  return chain;
+}
+
+template <class T>
+void reduce(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  const Op op = instruction.op;
+  auto* leaf_of = op == Op::sum ? leaf_in_lanes<Op::sum, T> : leaf_in_lanes<Op::dot, T>;
+  if (op == Op::max) leaf_of = leaf_in_lanes<Op::max, T>;
+  if (op == Op::matmul) leaf_of = leaf_in_chain<T>;
+
+  const int axis = instruction.rank - 1;
+  const Index count = call.extent[axis];
+  const int last = instruction.operand_count - 1;
+  std::array<T, kMaxTreeDepth> stack{};
+  PerAxis position{};
+  do {
+    const Terms<T> a{&element<T>(call, 1, position), call.stride(1, axis)};
+    const Terms<T> b{&element<T>(call, last, position), call.stride(last, axis)};
+    walk_tree(
+        ceil_div(count, instruction.leaf),
+        [&](Index leaf, int slot) {
+          const Index begin = leaf * instruction.leaf;
+          stack[slot] = leaf_of(a, b, begin, std::min(count, begin + instruction.leaf));
+        },
+        [&](int slot) {
+          stack[slot] = evaluate<T>(merge_op(op), stack[slot], stack[slot + 1], 0);
+        });
+    element<T>(call, 0, position) = stack[0];
+  } while (advance(position, call.extent, axis));
+}
+
+template <class T>
+void cholesky(const Call& call) {
+  const Index size = call.extent[1];
+  const auto least = static_cast<T>(call.instruction->least_pivot);
+  for (Index batch = 0; batch < call.extent[0]; ++batch) {
+    const auto u = [&](Index row, Index column) -> T& {
+      return element<T>(call, 0, {batch, row, column});
+    };
+    for (Index i = 0; i < size; ++i) {
+      for (Index j = 0; j < i; ++j) u(i, j) = 0;
+      for (Index j = i; j < size; ++j) {
+        T rest = element<T>(call, 1, {batch, i, j});
+        for (Index k = 0; k < i; ++k) rest = fma(-u(k, i), u(k, j), rest);
+        u(i, j) = j == i ? sqrt(maximum(rest, least)) : rest / u(i, i);
+      }
+    }
+  }
+}
+
+template <class T>
+void solve(const Call& call) {
+  const Index size = call.extent[1];
+  const auto nth = [&](Index n) { return call.instruction->upper ? size - 1 - n : n; };
+  for (Index batch = 0; batch < call.extent[0]; ++batch) {
+    for (Index n = 0; n < size; ++n) {
+      const Index i = nth(n);
+      T rest = element<T>(call, 2, {batch, i});
+      for (Index m = 0; m < n; ++m) {
+        const Index j = nth(m);
+        rest = fma(-element<T>(call, 0, {batch, j}), element<T>(call, 1, {batch, i, j}), rest);
+      }
+      element<T>(call, 0, {batch, i}) = rest / element<T>(call, 1, {batch, i, i});
+    }
+  }
+}
+
+template <class T>
+void merge(Op op, std::byte* left, const std::byte* right, Index count) {
+  T* const into = reinterpret_cast<T*>(left);
+  const T* const from = reinterpret_cast<const T*>(right);
+  for (Index i = 0; i < count; ++i) into[i] = evaluate<T>(op, into[i], from[i], 0);
+}
+
+Index workspace_bytes(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  return (instruction.operand_count + instruction.temporaries) * size_of(instruction.dtype);
+}
+
+template <class T>
+constexpr TypedKernels kKernels = {map<T>,   reduce<T>, reduce<T>,      cholesky<T>,
+                                   solve<T>, merge<T>,  workspace_bytes};
+
+}  // namespace
+
+KernelSet reference_kernels() {
+  return {"scalar", {.cache_bytes = 0, .split_leaves = false}, {kKernels<double>, kKernels<float>}};
+}
+
+}  // namespace samebits::detail

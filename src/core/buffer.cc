@@ -1,0 +1,45 @@
+#include "core/buffer.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/error.h"
+
+namespace samebits::detail {
+namespace {
+
+constexpr Index kHugePage = Index{2} << 20;
+
+[[noreturn]] void out_of_memory(Index bytes) {
+  fail("out of memory: {} MB more were needed", ceil_div(bytes, 1'000'000));
+}
+
+// The system zeroes mapped pages when they are first touched, so unused ones cost nothing.
+std::shared_ptr<void> map_pages(Index bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) out_of_memory(bytes);
+#ifdef MADV_HUGEPAGE
+  madvise(pages, bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs speed and nothing else.
+#endif
+  return {pages, [bytes](void* address) { munmap(address, bytes); }};
+}
+
+std::shared_ptr<void> allocate_lines(Index bytes) {
+  const Index padded = round_up(bytes + 1, kCacheLine);
+  void* lines = std::aligned_alloc(kCacheLine, padded);
+  if (lines == nullptr) out_of_memory(bytes);
+  std::memset(lines, 0, padded);
+  return {lines, [](void* address) { std::free(address); }};
+}
+
+}  // namespace
+
+Buffer allocate_host(Index bytes) {
+  auto owner = bytes >= kHugePage ? map_pages(bytes) : allocate_lines(bytes);
+  auto* address = static_cast<std::byte*>(owner.get());
+  return {{address, bytes}, std::move(owner)};
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,61 @@
+#include "core/cpu_count.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <thread>
+
+#include "core/dtype.h"
+
+namespace samebits::detail {
+namespace {
+
+int affinity_cores() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+// Lines of /proc/self/cgroup read "id:controllers:path". Version 2 lists no controllers.
+std::filesystem::path own_cgroup() {
+  std::ifstream file("/proc/self/cgroup");
+  std::string unified;
+  for (std::string id, controllers, path; std::getline(file, id, ':') &&
+                                          std::getline(file, controllers, ':') &&
+                                          std::getline(file, path);) {
+    if (("," + controllers + ",").find(",cpu,") != std::string::npos) return path;
+    if (controllers.empty()) unified = path;
+  }
+  return unified;
+}
+
+}  // namespace
+
+std::optional<int> cgroup_quota(const std::filesystem::path& root, std::filesystem::path group) {
+  std::optional<int> tightest;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    Index quota = 0;  // No limit is written "max" or -1, and neither reads as positive.
+    Index period = 0;
+    if (!(std::ifstream(root / group / "cpu.max") >> quota >> period)) {
+      std::ifstream(root / "cpu" / group / "cpu.cfs_quota_us") >> quota;
+      std::ifstream(root / "cpu" / group / "cpu.cfs_period_us") >> period;
+    }
+    if (quota > 0 && period > 0) {
+      const auto cores = static_cast<int>(ceil_div(quota, period));
+      tightest = std::min(cores, tightest.value_or(cores));
+    }
+    if (group.empty()) return tightest;
+  }
+}
+
+int usable_cores() {
+  static const std::optional<int> quota = cgroup_quota("/sys/fs/cgroup", own_cgroup());
+  const int cores = affinity_cores();
+  return std::min(cores, quota.value_or(cores));
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "samebits/types.h"
+
+namespace samebits::detail {
+
+/// Reports misuse or bad input. A second line, if there is one, gives the way out.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Checks an invariant of our own: a failure is a bug in samebits.
+inline void ensure(bool holds, const char* invariant) {
+  if (!holds) throw std::logic_error(std::string("internal error: expected that ") + invariant);
+}
+
+}  // namespace samebits::detail

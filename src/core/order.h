@@ -1,0 +1,53 @@
+// The order of every reduction, as docs/numerics.md defines it. It depends on the number of terms
+// alone. These constants are frozen: saved models predict through them.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "core/dtype.h"
+
+namespace samebits::detail {
+
+/// Terms in a leaf, unless the reduction asks for this times a power of two.
+inline constexpr Index kLeaf = 256;
+
+/// Lanes in a leaf of `sum` or `dot`: four AVX-512 registers, eight AVX2 registers or one warp.
+inline constexpr Index kLanes = 32;
+
+/// An aligned run of leaves, which can be reduced without the others: `first` is a multiple of a
+/// power of two that `count` equals, or falls short of only where the leaves end.
+struct Subtree {
+  Index first;
+  Index count;
+};
+
+// The pairwise tree, walked from left to right with a stack. Leaf `i` of `count` is written to
+// slot `tree_slot(i)`. Then, `tree_merges(i, count)` times, the top slot is added to the one below
+// it and popped. The total ends in slot 0.
+
+constexpr int tree_slot(Index leaf) { return std::popcount(static_cast<std::uint64_t>(leaf)); }
+
+constexpr int tree_merges(Index leaf, Index count) {
+  return leaf + 1 == count ? tree_slot(leaf) : std::countr_one(static_cast<std::uint64_t>(leaf));
+}
+
+/// The number of slots that `count` leaves need.
+constexpr int tree_depth(Index count) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+}
+
+/// Slots enough for 2^48 terms, which is all that an address can reach.
+inline constexpr int kMaxTreeDepth = 41;
+
+/// Walks the tree: `compute(leaf, slot)` fills a slot and `merge(slot)` adds `slot + 1` to it.
+template <class Compute, class Merge>
+void walk_tree(Index count, Compute compute, Merge merge) {
+  for (Index leaf = 0; leaf < count; ++leaf) {
+    int slot = tree_slot(leaf);
+    compute(leaf, slot);
+    for (int left = tree_merges(leaf, count); left > 0; --left) merge(--slot);
+  }
+}
+
+}  // namespace samebits::detail

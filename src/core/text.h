@@ -1,0 +1,27 @@
+// Users' text in messages.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.h"
+
+namespace samebits::detail {
+
+/// The length of the longest prefix that is well-formed UTF-8.
+std::size_t valid_utf8_prefix(std::string_view text);
+
+/// `text` with whatever a terminal would act on, and bytes that are not UTF-8, written as \xNN.
+std::string printable(std::string_view text);
+
+/// Printable, cut to a readable length, and in double quotes.
+std::string quote(std::string_view text);
+
+/// The first few names, quoted, with commas between them and a count of the rest.
+std::string quote_list(const std::vector<std::string>& names);
+
+/// "1 row", "2 rows".
+std::string counted(Index count, std::string_view noun);
+
+}  // namespace samebits::detail

@@ -1,0 +1,190 @@
+#include "data/csv.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/text.h"
+#include "core/thread_pool.h"
+#include "runtime/row_executor.h"
+
+namespace samebits::detail {
+namespace {
+
+constexpr std::string_view kDelimiters = ",\t;|";
+
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
+void require_utf8(std::string_view text, const std::string& source) {
+  const std::size_t good = std::min(valid_utf8_prefix(text), text.find('\0'));
+  if (good == text.size()) return;
+  fail("{}, line {}: the byte {} is not UTF-8 text\nSave the table as CSV in UTF-8.", source,
+       1 + std::ranges::count(text.substr(0, good), '\n'), printable(text.substr(good, 1)));
+}
+
+char find_delimiter(std::string_view text) {
+  std::array<Index, kDelimiters.size()> counts{};
+  bool quoted = false;
+  for (const char c : text.substr(std::min(text.size(), text.find_first_not_of(" \r\n")))) {
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (ends_line(c)) break;
+    if (const auto which = kDelimiters.find(c); which != std::string_view::npos) ++counts[which];
+  }
+  return kDelimiters[std::ranges::max_element(counts) - counts.begin()];
+}
+
+// Moves the contents of the cells to the front of the text, over their delimiters and quotes.
+class Splitter {
+ public:
+  Splitter(Table& table, std::size_t start)
+      : table_(table),
+        text_(table.cells),
+        delimiter_(find_delimiter(std::string_view(text_).substr(start))),
+        read_(start) {}
+
+  void run() {
+    read_header();
+    while (read_ < text_.size()) {
+      // With one column a blank line is an empty cell, unless nothing follows it.
+      const bool blank_is_cell = table_.width() == 1 && read_ < content_end_;
+      if (!blank_is_cell && skip_blank_line()) continue;
+      const Index line = line_;
+      const Index count = read_record();
+      if (count != table_.width()) {
+        fail("{}, line {}: the row has {}, but the header has {}", table_.source, line,
+             counted(count, "cell"), table_.width());
+      }
+      table_.lines.push_back(line);
+    }
+    table_.rows = std::ssize(table_.lines);
+    if (table_.rows == 0) fail("{}: there is a header, but no rows", table_.source);
+    text_.resize(written_);
+  }
+
+ private:
+  [[nodiscard]] bool is_padding(char c) const { return c == ' ' || (c == '\t' && c != delimiter_); }
+  [[nodiscard]] bool ends_cell(char c) const {
+    return c == delimiter_ || ends_line(c) || c == '\0';
+  }
+
+  // The string's terminator stops every scan: the text itself holds no NUL.
+  [[nodiscard]] char peek() const { return text_[read_]; }
+
+  void skip_padding() {
+    while (is_padding(peek())) ++read_;
+  }
+
+  void skip_line_end() {
+    if (peek() == '\r') ++read_;
+    if (peek() == '\n') ++read_;
+    ++line_;
+  }
+
+  bool skip_blank_line() {
+    skip_padding();
+    if (peek() != '\0' && !ends_line(peek())) return false;
+    skip_line_end();
+    return true;
+  }
+
+  void read_header() {
+    content_end_ = text_.find_last_not_of(" \t\r\n") + 1;
+    if (content_end_ <= read_) fail("{}: the file is empty", table_.source);
+    while (skip_blank_line()) {
+    }
+    const Index line = line_;
+    read_record();
+    std::set<std::string> seen;
+    for (Index begin = 0; const Index end : table_.ends) {
+      const std::string& name = table_.names.emplace_back(text_, begin, end - begin);
+      if (!name.empty() && !seen.insert(name).second) {
+        fail("{}, line {}: two columns are named {}\nRename one of them.", table_.source, line,
+             quote(name));
+      }
+      begin = end;
+    }
+    table_.ends.clear();
+    written_ = 0;
+  }
+
+  Index read_record() {
+    for (Index count = 1;; ++count) {
+      skip_padding();
+      const std::size_t begin = written_;
+      if (peek() == '"') {
+        read_quoted();
+      } else {
+        while (!ends_cell(peek())) text_[written_++] = text_[read_++];
+      }
+      while (written_ > begin && is_padding(text_[written_ - 1])) --written_;
+      table_.ends.push_back(static_cast<Index>(written_));
+      if (peek() != delimiter_) {
+        skip_line_end();
+        return count;
+      }
+      ++read_;
+    }
+  }
+
+  void read_quoted() {
+    const Index opened = line_;
+    ++read_;
+    skip_padding();
+    while (peek() != '"' || text_[++read_] == '"') {
+      if (peek() == '\0') fail("{}, line {}: a quote is never closed", table_.source, opened);
+      if (ends_line(peek())) {
+        skip_line_end();
+        text_[written_++] = '\n';
+      } else {
+        text_[written_++] = text_[read_++];
+      }
+    }
+    skip_padding();
+    if (!ends_cell(peek())) {
+      fail(
+          "{}, line {}: a quote is not closed at the end of its cell\n"
+          "Inside quotes, write a quote twice.",
+          table_.source, opened);
+    }
+  }
+
+  Table& table_;
+  std::string& text_;
+  char delimiter_;
+  std::size_t read_;
+  std::size_t written_ = 0;
+  std::size_t content_end_ = 0;
+  Index line_ = 1;
+};
+
+void parse_numbers(Table& table) {
+  constexpr Index kBatch = 16384;
+  constexpr Index kWorkPerCell = 20;
+  const DefaultFloatMode mode;
+  const Index count = std::ssize(table.ends);
+  table.numbers = allocate_host(count * size_of(DType::f64));
+  const std::string_view cells = table.cells;
+  parallel_for(threads_for(count * kWorkPerCell), ceil_div(count, kBatch), [&](Index batch, int) {
+    for (Index cell = batch * kBatch; cell < std::min(count, (batch + 1) * kBatch); ++cell) {
+      const Index begin = cell == 0 ? 0 : table.ends[cell - 1];
+      table.numbers.as<double>()[cell] = parse_cell(cells.substr(begin, table.ends[cell] - begin));
+    }
+  });
+}
+
+}  // namespace
+
+Table parse_csv(std::string text, std::string source) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  require_utf8(text, source);
+  Table table;
+  table.source = std::move(source);
+  table.cells = std::move(text);
+  Splitter(table, table.cells.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0).run();
+  parse_numbers(table);
+  return table;
+}
+
+}  // namespace samebits::detail

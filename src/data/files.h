@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/dtype.h"
+
+namespace samebits::detail {
+
+/// A file's name for messages. "-" is standard input.
+std::string display_name(const std::filesystem::path& path);
+
+/// Reads a file or a pipe from start to end. "-" is standard input.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// The bytes that are left, if that is known.
+  [[nodiscard]] std::optional<Index> remaining() const;
+
+  /// Fills `to`, and returns how many bytes that was: fewer only at the end of the file.
+  std::size_t read(std::span<char> to);
+
+  /// Up to `most` bytes.
+  std::string read(std::size_t most);
+
+  /// Appends all that is left to `text`.
+  void read_rest(std::string& text);
+
+ private:
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+/// Replaces a file in one step, on `commit`. Until then, and after any failure, it is as it was.
+/// A device or a pipe is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// Throws now if writing to `path` would fail later, where that can be known.
+  static void check(const std::filesystem::path& path);
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void give_up() const;
+
+  std::string name_;
+  std::filesystem::path target_, temporary_;
+  int descriptor_ = -1;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,165 @@
+#include "data/npy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/shape.h"
+#include "core/text.h"
+
+namespace samebits::detail {
+namespace {
+
+constexpr std::size_t kLongestHeader = 65536;
+constexpr Index kMostCells = Index{1} << 48;
+
+template <class T>
+double decode(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return static_cast<double>(value);
+}
+
+double decode_half(const char* bytes) {
+  const auto bits = static_cast<unsigned>(decode<std::uint16_t>(bytes));
+  const auto exponent = static_cast<int>((bits >> 10U) & 31U);
+  const double fraction = bits & 1023U;
+  double size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) size = fraction == 0 ? kInfinity : kNaN;
+  return bits >> 15U == 0 ? size : -size;
+}
+
+struct ElementType {
+  std::string_view code;
+  double (*decode)(const char*);
+
+  [[nodiscard]] Index bytes() const { return code[1] - '0'; }
+};
+
+constexpr std::array<ElementType, 12> kTypes = {{
+    {"f8", decode<double>},
+    {"f4", decode<float>},
+    {"f2", decode_half},
+    {"i8", decode<std::int64_t>},
+    {"i4", decode<std::int32_t>},
+    {"i2", decode<std::int16_t>},
+    {"i1", decode<std::int8_t>},
+    {"u8", decode<std::uint64_t>},
+    {"u4", decode<std::uint32_t>},
+    {"u2", decode<std::uint16_t>},
+    {"u1", decode<std::uint8_t>},
+    {"b1", decode<std::uint8_t>},
+}};
+
+struct Header {
+  ElementType type;
+  bool big_endian, column_major;
+  Index rows, width;
+};
+
+[[noreturn]] void damaged(const InputFile& file) {
+  fail("{}: the .npy header is damaged or cut short", file.name());
+}
+
+std::string read_dictionary(InputFile& file) {
+  const std::string version = file.read(2);
+  if (version.size() < 2 || version[0] < 1 || version[0] > 3) damaged(file);
+  std::string length_bytes = file.read(version[0] == 1 ? 2 : 4);
+  length_bytes.resize(4);
+  const auto length = static_cast<std::size_t>(decode<std::uint32_t>(length_bytes.data()));
+  std::string dictionary = file.read(std::min(length, kLongestHeader));
+  if (dictionary.size() != length) damaged(file);
+  std::erase(dictionary, ' ');
+  std::ranges::replace(dictionary, '"', '\'');
+  return dictionary;
+}
+
+Shape parse_shape(std::string_view text, const InputFile& file) {
+  if (!text.starts_with('(')) damaged(file);
+  Shape shape;
+  for (text.remove_prefix(1); !text.starts_with(')');) {
+    Index& extent = shape.emplace_back();
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), extent);
+    if (error != std::errc() || extent < 0) damaged(file);
+    text.remove_prefix(end - text.data());
+    if (text.starts_with(',')) text.remove_prefix(1);
+  }
+  return shape;
+}
+
+Header read_header(InputFile& file) {
+  const std::string dictionary = read_dictionary(file);
+  const auto value_of = [&](std::string_view key) {
+    const std::size_t at = dictionary.find(key);
+    if (at == std::string::npos) damaged(file);
+    return std::string_view(dictionary).substr(at + key.size());
+  };
+  const std::string_view quoted = value_of("'descr':");
+  const std::string_view descr = quoted.substr(0, quoted.find('\'', 1));
+  const auto* const type = std::ranges::find_if(
+      kTypes, [&](const ElementType& t) { return descr.size() == 4 && descr.ends_with(t.code); });
+  if (type == kTypes.end()) {
+    fail("{}: the array's type is {}, not plain numbers\nSave it with astype(float), or use CSV.",
+         file.name(), quote(descr.substr(descr.empty() ? 0 : 1)));
+  }
+  const Shape shape = parse_shape(value_of("'shape':"), file);
+  if (shape.empty() || shape.size() > 2 || std::ranges::count(shape, 0) > 0) {
+    fail("{}: the array has the shape {}, but must be rows by columns, with at least one of each",
+         file.name(), shape_text(shape));
+  }
+  const Index width = shape.size() == 2 ? shape[1] : 1;
+  if (shape[0] > kMostCells / width) damaged(file);
+  return {*type, descr[1] == '>', value_of("'fortran_order':").starts_with("True"), shape[0],
+          width};
+}
+
+void read_fully(InputFile& file, std::span<char> to) {
+  if (file.read(to) < to.size()) fail("{}: the file is cut short", file.name());
+}
+
+template <class T>
+void read_converted(InputFile& file, const Header& header, T* cells) {
+  constexpr Index kBatch = 65536;
+  const Index count = header.rows * header.width;
+  const Index item = header.type.bytes();
+  std::vector<char> bytes(kBatch * item);
+  for (Index first = 0; first < count; first += kBatch) {
+    const Index size = std::min(kBatch, count - first);
+    read_fully(file, std::span(bytes).first(size * item));
+    for (Index i = first; i < first + size; ++i) {
+      char* const element = &bytes[(i - first) * item];
+      if (header.big_endian) std::reverse(element, element + item);
+      const Index cell =
+          header.column_major ? (i % header.rows * header.width) + (i / header.rows) : i;
+      cells[cell] = static_cast<T>(header.type.decode(element));
+    }
+  }
+}
+
+}  // namespace
+
+Table read_npy(InputFile& file) {
+  const DefaultFloatMode mode;
+  const Header header = read_header(file);
+  const Index bytes = header.rows * header.width * header.type.bytes();
+  if (const Index there = file.remaining().value_or(bytes); there != bytes) {
+    fail("{}: the file is {}: the header promises {} of data, but there are {}", file.name(),
+         there < bytes ? "cut short" : "too long", counted(bytes, "byte"), there);
+  }
+  const bool single = header.type.code == "f4";
+  Table table =
+      make_table(file.name(), header.rows, header.width, single ? DType::f32 : DType::f64);
+  if ((single || header.type.code == "f8") && !header.big_endian && !header.column_major) {
+    read_fully(file, {table.numbers.as<char>(), static_cast<std::size_t>(bytes)});
+  } else {
+    with_type(table.dtype,
+              [&]<class T>(T) { read_converted(file, header, table.numbers.as<T>()); });
+  }
+  return table;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,107 @@
+#include "data/safetensors.h"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "data/hash.h"
+
+namespace samebits::detail {
+namespace {
+
+using nlohmann::json;  // It sorts its keys.
+
+constexpr std::size_t kLengthBytes = 8;
+constexpr std::size_t kHashDigits = 64;
+constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
+constexpr int kDeepestHeader = 3;
+// No string can hold this, since the quotes inside strings are escaped.
+constexpr std::string_view kChecksumKey = R"("sha256":")";
+
+[[noreturn]] void refuse(const InputFile& file, std::string_view cause) {
+  fail("{}: not a samebits model, or a damaged one: {}", file.name(), cause);
+}
+
+void check_checksum(const InputFile& file, std::string& bytes, std::size_t header_end) {
+  const std::size_t key = bytes.find(kChecksumKey);
+  if (key == std::string::npos || key + kChecksumKey.size() + kHashDigits > header_end) {
+    refuse(file, "it has no checksum");
+  }
+  const std::string recorded = bytes.substr(key + kChecksumKey.size(), kHashDigits);
+  bytes.replace(key + kChecksumKey.size(), kHashDigits, kHashDigits, '0');
+  if (sha256(bytes) != recorded) refuse(file, "its checksum does not match its contents");
+}
+
+Archive::Array parse_array(const InputFile& file, const json& entry, std::string_view data) {
+  const auto type = entry.at("dtype").get<std::string>();
+  if (type != "F64" && type != "F32") refuse(file, "a tensor is neither F64 nor F32");
+  Archive::Array array{type == "F64" ? DType::f64 : DType::f32, entry.at("shape").get<Shape>(), {}};
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
+  if (begin > end || end > data.size()) refuse(file, "a tensor lies outside the file");
+  auto bytes = static_cast<double>(size_of(array.dtype));  // A double cannot wrap around.
+  for (const Index extent : array.shape) bytes *= extent > 0 ? static_cast<double>(extent) : kNaN;
+  if (bytes != static_cast<double>(end - begin)) refuse(file, "a tensor does not have its shape");
+  array.values.resize(element_count(array.shape));
+  widen(reinterpret_cast<const std::byte*>(data.data() + begin), array.dtype, array.values);
+  return array;
+}
+
+}  // namespace
+
+std::string stored_bytes(const Archive::Array& array) {
+  std::string bytes(array.values.size() * size_of(array.dtype), '\0');
+  narrow(array.values, array.dtype, reinterpret_cast<std::byte*>(bytes.data()));
+  return bytes;
+}
+
+std::string serialise(const Archive& archive) {
+  json header;
+  header["__metadata__"] = archive.metadata;
+  header["__metadata__"]["sha256"] = std::string(kHashDigits, '0');
+  std::string data;
+  for (const auto& [name, array] : archive.arrays) {
+    const std::size_t begin = data.size();
+    data += stored_bytes(array);
+    header[name] = {{"dtype", array.dtype == DType::f64 ? "F64" : "F32"},
+                    {"shape", array.shape},
+                    {"data_offsets", {begin, data.size()}}};
+  }
+  std::string text = header.dump();
+  text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
+  const std::uint64_t length = text.size();
+  std::string bytes =
+      std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text + data;
+  bytes.replace(bytes.find(kChecksumKey) + kChecksumKey.size(), kHashDigits, sha256(bytes));
+  return bytes;
+}
+
+Archive read_archive(InputFile& file) {
+  std::string bytes = file.read(kLengthBytes);
+  if (bytes.size() < kLengthBytes) refuse(file, "it is too short to have a header");
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  if (length > kLongestHeader) refuse(file, "it does not begin as a safetensors file does");
+  file.read_rest(bytes);
+  const std::size_t header_end = kLengthBytes + length;
+  if (bytes.size() < header_end) refuse(file, "it ends inside its header");
+  check_checksum(file, bytes, header_end);
+
+  const std::string_view view = bytes;
+  try {
+    const json header = json::parse(view.substr(kLengthBytes, length), [&](int depth, auto, auto&) {
+      if (depth > kDeepestHeader) refuse(file, "its header is nested too deeply");
+      return true;
+    });
+    Archive archive;
+    header.at("__metadata__").get_to(archive.metadata);
+    for (const auto& [name, entry] : header.items()) {
+      if (name != "__metadata__")
+        archive.arrays[name] = parse_array(file, entry, view.substr(header_end));
+    }
+    return archive;
+  } catch (const json::exception&) {
+    refuse(file, "its header is not that of a safetensors file");
+  }
+}
+
+}  // namespace samebits::detail

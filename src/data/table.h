@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+
+namespace samebits::detail {
+
+/// Cells in named columns, as they were read. Nothing is yet known of what the columns mean.
+struct Table {
+  std::string source;  ///< For messages.
+  std::vector<std::string> names;
+  Index rows = 0;
+
+  /// Every cell as a number, row-major. A missing cell is NaN, and any other that is not a finite
+  /// number is infinite.
+  Buffer numbers;
+  DType dtype = DType::f64;
+
+  // Only in a table that was read from text.
+  std::string cells;        ///< Their contents, end to end.
+  std::vector<Index> ends;  ///< Where each cell ends in `cells`.
+  std::vector<Index> lines;
+
+  [[nodiscard]] bool has_header() const { return !ends.empty(); }
+  [[nodiscard]] Index width() const { return std::ssize(names); }
+  [[nodiscard]] Index row_bytes() const { return width() * size_of(dtype); }
+
+  [[nodiscard]] double number(Index row, Index column) const {
+    const Index cell = (row * width()) + column;
+    return dtype == DType::f64 ? numbers.as<double>()[cell] : numbers.as<float>()[cell];
+  }
+
+  /// A cell as it was written.
+  [[nodiscard]] std::string text(Index row, Index column) const;
+
+  [[nodiscard]] std::optional<Index> find(std::string_view name) const;
+
+  /// Throws if there is no such column. `wanted_by` names the option or the thing that needs it.
+  [[nodiscard]] Index require(std::string_view name, std::string_view wanted_by) const;
+
+  /// The start of a message: the file, the line or row, and the column.
+  [[nodiscard]] std::string place(Index row, Index column) const;
+  [[nodiscard]] std::string place(Index column) const;
+};
+
+/// One column of a table.
+struct ColumnRef {
+  const Table* table;
+  Index index;
+
+  [[nodiscard]] const std::string& name() const { return table->names[index]; }
+  [[nodiscard]] double number(Index row) const { return table->number(row, index); }
+  [[nodiscard]] std::string text(Index row) const { return table->text(row, index); }
+  [[nodiscard]] std::string place(Index row) const { return table->place(row, index); }
+  [[nodiscard]] std::string place() const { return table->place(index); }
+};
+
+/// What a cell holds, as in `Table::numbers`: one correctly rounded parse.
+double parse_cell(std::string_view text);
+
+/// A table of zeros, with the columns x0, x1 and so on.
+Table make_table(std::string source, Index rows, Index width, DType dtype);
+
+/// A copy of row-major `values`.
+Table make_table(std::string source, std::span<const double> values, Index width);
+
+/// Reads delimited text or a .npy array, told apart by their contents.
+Table read_table(const std::filesystem::path& path);
+
+}  // namespace samebits::detail

@@ -1,0 +1,127 @@
+// The primitives: all that the passes and the back ends know. Every other operation is composed
+// from them, in `ops`.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace samebits::detail {
+
+enum class Op : std::uint8_t {
+  // Element-wise. They come first, so that they can index a table of their own.
+  copy,
+  canonical,  ///< Replaces any NaN by the positive quiet one with no payload.
+  negate,
+  abs,
+  sqrt,
+  exp,
+  log,
+  log1p,
+  sigmoid,
+  softplus,
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  less,  ///< Comparisons give 1 or 0.
+  equal,
+  fma,
+  where,  ///< The second operand where the first is not 0, otherwise the third.
+  // The rest.
+  input,
+  constant,
+  stop_gradient,
+  custom,  ///< Its first operand, with a derivative rule of its own over the others.
+  broadcast,
+  reshape,
+  transpose,
+  slice,
+  concatenate,
+  sum,
+  max,
+  dot,
+  matmul,
+  cholesky,
+  solve,
+};
+
+/// Primitives of one kind share their shape rule and their treatment in every pass.
+enum class Kind : std::uint8_t {
+  source,       ///< Has no operands.
+  annotation,   ///< Speaks to autodiff and computes nothing.
+  view,         ///< Other strides over its operand's memory.
+  concatenate,  ///< Becomes one copy per operand.
+  // Back ends have one kernel for each kind from here on.
+  map,     ///< Element-wise, on operands of one shape.
+  reduce,  ///< Along one axis, which stays with extent 1.
+  matmul,
+  cholesky,
+  solve,
+};
+
+struct Primitive {
+  Op op;
+  std::string_view name;
+  Kind kind;
+  int arity;  ///< -1 for any number of operands.
+};
+
+inline constexpr std::array kPrimitives = {
+    Primitive{Op::copy, "copy", Kind::map, 1},
+    Primitive{Op::canonical, "canonical", Kind::map, 1},
+    Primitive{Op::negate, "negate", Kind::map, 1},
+    Primitive{Op::abs, "abs", Kind::map, 1},
+    Primitive{Op::sqrt, "sqrt", Kind::map, 1},
+    Primitive{Op::exp, "exp", Kind::map, 1},
+    Primitive{Op::log, "log", Kind::map, 1},
+    Primitive{Op::log1p, "log1p", Kind::map, 1},
+    Primitive{Op::sigmoid, "sigmoid", Kind::map, 1},
+    Primitive{Op::softplus, "softplus", Kind::map, 1},
+    Primitive{Op::add, "add", Kind::map, 2},
+    Primitive{Op::subtract, "subtract", Kind::map, 2},
+    Primitive{Op::multiply, "multiply", Kind::map, 2},
+    Primitive{Op::divide, "divide", Kind::map, 2},
+    Primitive{Op::maximum, "maximum", Kind::map, 2},
+    Primitive{Op::less, "less", Kind::map, 2},
+    Primitive{Op::equal, "equal", Kind::map, 2},
+    Primitive{Op::fma, "fma", Kind::map, 3},
+    Primitive{Op::where, "where", Kind::map, 3},
+    Primitive{Op::input, "input", Kind::source, 0},
+    Primitive{Op::constant, "constant", Kind::source, 0},
+    Primitive{Op::stop_gradient, "stop_gradient", Kind::annotation, 1},
+    Primitive{Op::custom, "custom", Kind::annotation, -1},
+    Primitive{Op::broadcast, "broadcast", Kind::view, 1},
+    Primitive{Op::reshape, "reshape", Kind::view, 1},
+    Primitive{Op::transpose, "transpose", Kind::view, 1},
+    Primitive{Op::slice, "slice", Kind::view, 1},
+    Primitive{Op::concatenate, "concatenate", Kind::concatenate, -1},
+    Primitive{Op::sum, "sum", Kind::reduce, 1},
+    Primitive{Op::max, "max", Kind::reduce, 1},
+    Primitive{Op::dot, "dot", Kind::reduce, 2},
+    Primitive{Op::matmul, "matmul", Kind::matmul, 2},
+    Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
+    Primitive{Op::solve, "solve", Kind::solve, 2},
+};
+
+inline constexpr int kMapOpCount = static_cast<int>(Op::input);
+
+constexpr const Primitive& primitive(Op op) { return kPrimitives[static_cast<std::size_t>(op)]; }
+
+/// The element-wise primitive that joins two partial results of a reduction.
+constexpr Op merge_op(Op reduction) { return reduction == Op::max ? Op::maximum : Op::add; }
+
+static_assert(
+    [] {
+      for (int i = 0; const Primitive& row : kPrimitives) {
+        if (static_cast<int>(row.op) != i || (row.kind == Kind::map) != (i < kMapOpCount)) {
+          return false;
+        }
+        ++i;
+      }
+      return true;
+    }(),
+    "the table lists the primitives in the order of Op, the element-wise ones first");
+
+}  // namespace samebits::detail

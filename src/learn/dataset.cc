@@ -1,0 +1,201 @@
+#include "learn/dataset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/text.h"
+#include "data/hash.h"
+#include "data/survey.h"
+#include "learn/model_state.h"
+#include "learn/target.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+// With fewer rows, any text column has about as many levels as rows.
+constexpr Index kRowsToJudgeIdentifiers = 20;
+
+ColumnRef only_column(const Table& table, const Table& data) {
+  if (table.width() != 1 || table.rows != data.rows) {
+    fail("{}: it has {} of {}, but must have one value for each of the {} of {}", table.source,
+         counted(table.rows, "row"), counted(table.width(), "column"), counted(data.rows, "row"),
+         data.source);
+  }
+  return {&table, 0};
+}
+
+ColumnRef find_target(const Sources& sources, const FitOptions& options) {
+  const Table& data = sources.data;
+  if (sources.labels && !options.target.empty()) fail("give either --target or --labels, not both");
+  if (sources.labels) return only_column(*sources.labels, data);
+  if (options.target.empty() && !data.has_header()) {
+    fail("{}: there are no labels\nPass --labels FILE.npy.", data.source);
+  }
+  if (options.target.empty()) {
+    fail("{}: there is no target\nPass --target with one of {}.", data.source,
+         quote_list(data.names));
+  }
+  return {&data, data.require(options.target, "--target")};
+}
+
+std::optional<ColumnRef> find_weight(const Sources& sources, const FitOptions& options) {
+  if (options.weight.empty()) {
+    return sources.weights ? std::optional(only_column(*sources.weights, sources.data))
+                           : std::nullopt;
+  }
+  if (sources.weights) fail("give either a weight column or weights, not both");
+  if (options.weight == options.target) fail("the target cannot be the --weight column too");
+  return ColumnRef{&sources.data, sources.data.require(options.weight, "--weight")};
+}
+
+std::vector<Index> find_features(const Sources& sources, const FitOptions& options) {
+  const Table& data = sources.data;
+  std::vector<bool> left_out(data.width());
+  for (const std::string& name : options.ignore) left_out[data.require(name, "--ignore")] = true;
+  for (const std::string& name : options.categorical)
+    std::ignore = data.require(name, "--categorical");
+  std::vector<Index> positions;
+  for (Index i = 0; i < data.width(); ++i) {
+    const std::string& name = data.names[i];
+    if (name.empty()) {
+      warn(fmt::format("{}: column {} has no name, and is left out", data.source, i + 1));
+    } else if (!left_out[i] && name != options.target && name != options.weight) {
+      positions.push_back(i);
+    }
+  }
+  if (positions.empty()) fail("{}: no column is left to learn from", data.source);
+  return positions;
+}
+
+void drop_rows(std::vector<Index>& rows, std::string_view why, const auto& unwanted) {
+  const auto dropped = static_cast<Index>(std::erase_if(rows, unwanted));
+  if (dropped > 0) warn(fmt::format("dropped {} {}", counted(dropped, "row"), why));
+}
+
+std::vector<Index> choose_rows(const Table& data, std::span<const Index> features, ColumnRef target,
+                               const std::optional<ColumnRef>& weight, const FitOptions& options) {
+  std::vector<Index> rows = all_rows(data);
+  std::vector<ColumnRef> never_filled = {target};
+  if (weight) {
+    never_filled.push_back(*weight);
+    drop_rows(rows, "of weight 0", [&](Index row) {
+      const double value = require_number(*weight, row, options.dtype);
+      if (value < 0) fail("{}: the weight is {}, but must be 0 or more", weight->place(row), value);
+      return value == 0;
+    });
+  }
+  if (options.missing == "drop") {
+    drop_rows(rows, "with missing values", [&](Index row) {
+      return std::ranges::any_of(never_filled, [&](auto c) { return std::isnan(c.number(row)); }) ||
+             std::ranges::any_of(features,
+                                 [&](Index i) { return std::isnan(data.number(row, i)); });
+    });
+  }
+  if (rows.empty()) fail("{}: every row has a missing value or a weight of 0", data.source);
+  for (const ColumnRef& column : never_filled) {
+    forbid_missing(*column.table, {&column.index, 1}, rows,
+                   "A target or a weight is never filled in: correct it, or pass --missing drop.");
+  }
+  if (options.missing == "error") {
+    forbid_missing(data, features, rows, "Correct it, or pass --missing mean or --missing drop.");
+  }
+  return rows;
+}
+
+InputColumn describe_column(ColumnRef column, const Survey& survey, std::span<const Index> rows,
+                            const FitOptions& options) {
+  if (survey.numbers + survey.words == 0) warn(column.place() + ": every value is missing");
+  const bool declared = std::ranges::count(options.categorical, column.name()) > 0;
+  if (!declared && !is_text(column, survey, rows)) return {column.name()};
+  std::optional<Levels> levels = Levels::collect(column, rows, kMostLevels);
+  if (!levels) {
+    fail("{}: there are more than {} levels\nIf these are identifiers or dates, pass --ignore {}.",
+         column.place(), kMostLevels, quote(column.name()));
+  }
+  if (!declared && std::ssize(rows) >= kRowsToJudgeIdentifiers &&
+      2 * levels->size() > std::ssize(rows)) {
+    warn(fmt::format("{}: {} in {} look like identifiers or dates; --ignore leaves a column out",
+                     column.place(), counted(levels->size(), "level"),
+                     counted(std::ssize(rows), "row")));
+  }
+  return {column.name(), std::move(*levels)};
+}
+
+void require_distinct_names(const InputColumns& columns, const std::string& source) {
+  std::set<std::string> seen = {std::string(kInterceptName)};
+  for (const std::string& name : feature_names(columns)) {
+    if (!seen.insert(name).second) {
+      fail("{}: two coefficients would be named {}\nRename the column.", source, quote(name));
+    }
+  }
+}
+
+Buffer to_host_column(std::span<const double> values, DType dtype) {
+  Buffer column = allocate_host(std::ssize(values) * size_of(dtype));
+  narrow(values, dtype, column.address);
+  return column;
+}
+
+}  // namespace
+
+Sources read_sources(const std::filesystem::path& data, const FitOptions& options) {
+  Sources sources{read_table(data)};
+  if (!options.labels.empty()) sources.labels = read_table(options.labels);
+  return sources;
+}
+
+Dataset make_dataset(Sources sources, const FitOptions& options) {
+  const DefaultFloatMode mode;
+  Table& data = sources.data;
+  const DType dtype = options.dtype;
+  const ColumnRef target_column = find_target(sources, options);
+  const std::optional<ColumnRef> weight_column = find_weight(sources, options);
+  const std::vector<Index> features = find_features(sources, options);
+  const std::vector<Index> rows =
+      choose_rows(data, features, target_column, weight_column, options);
+  const auto count = std::ssize(rows);
+
+  const std::vector<Survey> surveys = survey_columns(data, rows);
+  const Survey target_survey =
+      sources.labels ? survey_columns(*sources.labels, rows)[0] : surveys[target_column.index];
+  Target target = encode_target(target_column, target_survey, rows, options);
+  if (!target.hint.empty()) warn(target.hint);
+  std::vector<double> weights(count, 1);
+  for (Index i = 0; weight_column && i < count; ++i) weights[i] = weight_column->number(rows[i]);
+
+  InputColumns columns;
+  for (const Index i : features)
+    columns.push_back(describe_column({&data, i}, surveys[i], rows, options));
+  require_distinct_names(columns, data.source);
+  const EncodedFeatures encoded = encode_features(data, columns, rows, dtype);
+  const std::string missing = describe_cells(columns, encoded.missing, "missing value");
+  if (!missing.empty()) warn("filled " + missing + " with the column's mean");
+
+  const Index width = feature_count(columns);
+  const Buffer y = to_host_column(target.labels, dtype);
+  const Buffer w = to_host_column(weights, dtype);
+  ThreadExecutor threads;
+  std::string digest = digest_rows(
+      std::array<Region, 3>{encoded.matrix.part(0, count * width * size_of(dtype)), y, w}, count,
+      threads);
+  const auto on_device = [&](const Buffer& host, Index extent) {
+    return stored(context().backend->adopt(host), dtype, {count, extent}, 0);
+  };
+  return {.source = data.source,
+          .objective = target.objective,
+          .columns = std::move(columns),
+          .array_width = data.has_header() ? 0 : data.width(),
+          .classes = std::move(target.classes),
+          .x = on_device(encoded.matrix, width),
+          .y = on_device(y, 1),
+          .weight = on_device(w, 1),
+          .has_missing = !missing.empty(),
+          .digest = std::move(digest)};
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,42 @@
+// From tables and options to the rows that are trained on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/features.h"
+#include "learn/objectives.h"
+#include "samebits/fit.h"
+
+namespace samebits::detail {
+
+/// The target and the weights are columns of `data`, unless they have one-column tables of their
+/// own.
+struct Sources {
+  Table data;
+  std::optional<Table> labels{}, weights{};
+};
+
+Sources read_sources(const std::filesystem::path& data, const FitOptions& options);
+
+struct Dataset {
+  std::string source;
+  const ObjectiveRule* objective;
+  InputColumns columns;
+  Index array_width;  ///< 0 unless the source is an array.
+  std::vector<std::string> classes;
+  /// Stored, with their rows declared: the features, and columns of labels and of weights.
+  Tensor x, y, weight;
+  bool has_missing;  ///< Whether `x` holds NaN.
+  std::string digest;
+
+  [[nodiscard]] Index outputs() const {
+    return objective->link == Link::softmax ? std::ssize(classes) : 1;
+  }
+};
+
+/// Drops rows, decides what each column is, and encodes them. Logs what the user should know.
+Dataset make_dataset(Sources sources, const FitOptions& options);
+
+}  // namespace samebits::detail

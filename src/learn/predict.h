@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "learn/model_state.h"
+
+namespace samebits::detail {
+
+struct Predictions {
+  Index width;
+  std::vector<double> values;  ///< Row-major.
+};
+
+/// Takes the columns of a table by name, and uses its numbers up. Logs the cells that it fills in
+/// or does not know. Each row's result depends on that row and the model alone.
+Predictions predict_table(const ModelState& model, Table& table, Output output);
+
+/// The same for columns that are not the model's own, but encode to its features.
+Predictions predict_columns(const ModelState& model, Table& table, const InputColumns& columns,
+                            Output output);
+
+}  // namespace samebits::detail

@@ -1,0 +1,63 @@
+// The elementary functions on plain numbers. The shim below is all that they ask of a number type;
+// a vector or device type supplies the same names.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <type_traits>
+
+#include "math/constants.h"
+
+namespace samebits::detail::scalar {
+
+/// The type of one lane of `V`.
+template <class V>
+using Lane = std::type_identity_t<V>;
+
+template <class V>
+V splat(Lane<V> value) {
+  return value;
+}
+
+// IEEE-754 defines these two exactly, so every C library gives the same result.
+template <class V>
+V fma(V a, V b, V c) {
+  return std::fma(a, b, c);
+}
+
+template <class V>
+V sqrt(V a) {
+  return std::sqrt(a);
+}
+
+template <class V>
+V select(bool condition, V yes, V no) {
+  return condition ? yes : no;
+}
+
+template <class V>
+auto to_bits(V value) {
+  return std::bit_cast<typename Constants<V>::Bits>(value);
+}
+
+template <class V, class Bits>
+V from_bits(Bits bits) {
+  return std::bit_cast<V>(bits);
+}
+
+template <int kPlaces, class Bits>
+Bits shift_left(Bits bits) {
+  return bits << kPlaces;
+}
+
+template <int kPlaces, class Bits>
+Bits shift_right(Bits bits) {
+  return bits >> kPlaces;
+}
+
+#include "math/elementary-inl.h"
+
+}  // namespace samebits::detail::scalar

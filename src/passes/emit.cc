@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "passes/loop_nest.h"
+#include "passes/passes.h"
+
+namespace samebits::detail {
+namespace {
+
+// An element-wise step or a term of a sum costs about this many multiply-adds of a matrix product.
+constexpr Index kStepWork = 4;
+
+class Emitter {
+ public:
+  explicit Emitter(const Plan& plan) : plan_(plan), groups_(plan.values.size()) {
+    for (int i = 0; i < std::ssize(plan.values); ++i) {
+      if (plan.values[i].computed()) groups_[plan.values[i].group].push_back(i);
+    }
+  }
+
+  ProgramStorage run() {
+    program_.constants = plan_.constants;
+    program_.arena_bytes = plan_.arena_bytes;
+    for (std::size_t index = 0; index < plan_.stages.size(); ++index) {
+      Stage& stage = program_.stages.emplace_back(plan_.stages[index]);
+      stage.first_instruction = static_cast<int>(program_.instructions.size());
+      for (const int member : plan_.members[index]) {
+        if (plan_.is_root(member)) emit_value(member);
+      }
+      stage.instruction_count =
+          static_cast<int>(program_.instructions.size()) - stage.first_instruction;
+    }
+    return std::move(program_);
+  }
+
+ private:
+  [[nodiscard]] Operand window(int index) const {
+    const Value& value = plan_.values[index];
+    return {value.space, plan_.values[value.base].argument, value.offset, value.stride};
+  }
+
+  void emit_value(int index) {
+    const Value& value = plan_.values[index];
+    if (value.kind() == Kind::map) return emit_map(index);
+    if (value.kind() == Kind::concatenate) return emit_copies(index);
+
+    std::vector<Operand> operands = {window(index)};
+    if (const int axis = reduced_axis(value.tensor); axis != kNoAxis) operands[0].stride[axis] = 0;
+    if (value.total()) {
+      operands[0].space = Space::partial;
+      operands[0].offset -= program_.stages.back().total_offset;
+    }
+    for (int i = 0; i < std::ssize(value.operands); ++i) {
+      const Value& source = plan_.values[value.operands[i]];
+      Operand& operand = operands.emplace_back(window(value.operands[i]));
+      operand.stride = {};
+      for (int axis = 0; axis < source.tensor.rank(); ++axis) {
+        operand.stride[loop_axis_of(value.tensor, i, axis)] = source.stride[axis];
+      }
+    }
+    append(value, loop_extents(value.tensor), operands, {}, 0);
+  }
+
+  void emit_copies(int index) {
+    const Value& value = plan_.values[index];
+    const int axis = value.tensor->attributes.axis;
+    Operand target = window(index);
+    for (const int part : value.operands) {
+      const Tensor& tensor = plan_.values[part].tensor;
+      append(value, tensor.shape(), {target, window(part)}, {{Op::copy, 0, {1, 1, 1}}}, 0);
+      target.offset += tensor.shape()[axis] * target.stride[axis] * size_of(tensor.dtype());
+    }
+  }
+
+  void emit_map(int root) {
+    std::vector<Operand> operands = {window(root)};
+    std::unordered_map<int, int> numbers;  // What steps call each value.
+    for (const int member : groups_[root]) {
+      for (const int source : plan_.values[member].operands) {
+        if (plan_.values[source].group == root) continue;
+        const auto number = static_cast<int>(operands.size());
+        if (numbers.try_emplace(source, number).second) operands.push_back(window(source));
+      }
+    }
+    const auto first_temporary = static_cast<int>(operands.size());
+    int temporaries = 0;
+    std::vector<int> spare;
+    std::vector<Step> steps;
+    for (const int member : groups_[root]) {
+      const Value& value = plan_.values[member];
+      Step& step = steps.emplace_back(Step{value.tensor->op, 0, {}});
+      step.sources.fill(numbers[value.operands[0]]);
+      for (std::size_t i = 0; i < value.operands.size(); ++i) {
+        const Value& source = plan_.values[value.operands[i]];
+        const int number = step.sources[i] = numbers[value.operands[i]];
+        const bool dies = source.group == root && source.readers.back() == member;
+        if (dies && std::ranges::count(spare, number) == 0) spare.push_back(number);
+      }
+      if (member == root) break;
+      if (spare.empty()) spare.push_back(first_temporary + temporaries++);
+      numbers[member] = step.result = spare.back();
+      spare.pop_back();
+    }
+    append(plan_.values[root], plan_.values[root].tensor.shape(), operands, steps, temporaries);
+  }
+
+  void append(const Value& value, const Shape& extents, std::vector<Operand> operands,
+              const std::vector<Step>& steps, int temporaries) {
+    if (element_count(extents) == 0) return;
+    Stage& stage = program_.stages.back();
+    const Attributes& attributes = value.tensor->attributes;
+    Instruction instruction{
+        .op = steps.empty() ? value.tensor->op : steps.back().op,
+        .dtype = value.tensor.dtype(),
+        .upper = attributes.upper,
+        .rank = static_cast<int>(extents.size()),
+        .extent = {},
+        .row_axis = value.loop_axis,
+        .first_operand = static_cast<int>(program_.operands.size()),
+        .operand_count = static_cast<int>(operands.size()),
+        .first_step = static_cast<int>(program_.steps.size()),
+        .step_count = static_cast<int>(steps.size()),
+        .temporaries = temporaries,
+        .leaf = attributes.leaf,
+        .least_pivot = value.kind() == Kind::cholesky ? attributes.values[0] : 0,
+    };
+    std::ranges::copy(extents, instruction.extent.begin());
+    if (value.tiled()) instruction.extent[value.loop_axis] = std::min(stage.tile, stage.rows);
+    Index work = element_count(extents);
+    if (value.kind() <= Kind::reduce) {
+      simplify_loops(instruction, operands, reduced_axis(value.tensor));
+      work *= kStepWork * std::max(1, instruction.step_count);
+    }
+    stage.work += work;
+    program_.instructions.push_back(instruction);
+    program_.operands.insert(program_.operands.end(), operands.begin(), operands.end());
+    program_.steps.insert(program_.steps.end(), steps.begin(), steps.end());
+  }
+
+  const Plan& plan_;
+  std::vector<std::vector<int>> groups_;  // By root: the values of its instruction, in order.
+  ProgramStorage program_;
+};
+
+}  // namespace
+
+ProgramStorage emit(const Plan& plan) { return Emitter(plan).run(); }
+
+}  // namespace samebits::detail

@@ -1,0 +1,80 @@
+#include "passes/layout.h"
+
+#include <algorithm>
+
+namespace samebits::detail {
+namespace {
+
+// Rows with this many elements fill vectors by themselves.
+constexpr Index kWideRow = 32;
+
+// An element-wise function of wide rows keeps their layout, which saves a transposition.
+bool keeps_wide_rows(const Plan& plan, const Value& value) {
+  if (value.kind() != Kind::map || value.row_axis != 0) return false;
+  if (value.tensor.size() < kWideRow * value.rows) return false;
+  return std::ranges::all_of(value.operands, [&](int index) {
+    const Value& operand = plan.values[index];
+    return operand.row_axis == kNoAxis || operand.stride[0] >= kWideRow;
+  });
+}
+
+// The distance to the element with the given row-major number.
+Index offset_of_element(const Value& value, Index number) {
+  Index offset = 0;
+  for (int axis = value.tensor.rank() - 1; axis >= 0; --axis) {
+    const Index extent = value.tensor.shape()[axis];
+    offset += (number % extent) * value.stride[axis];
+    number /= extent;
+  }
+  return offset;
+}
+
+}  // namespace
+
+PerAxis row_major(const Shape& shape) {
+  PerAxis stride{};
+  Index step = 1;
+  for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    stride[axis] = step;
+    step *= shape[axis];
+  }
+  return stride;
+}
+
+// Rows go innermost, so that vectors run along them: then a sum over ten classes, or a factor per
+// row, is plain element-wise work with full vectors.
+Index lay_out_tile(const Plan& plan, Value& value, Index tile) {
+  const Index item = size_of(value.tensor.dtype());
+  Shape shape = value.tensor.shape();
+  shape[value.row_axis] = 1;
+  value.stride = row_major(shape);
+  if (keeps_wide_rows(plan, value)) return element_count(shape) * tile * item;
+  // Long lines are padded, or they would all compete for the same few cache sets.
+  const Index line = tile >= kLeaf ? tile + (kCacheLine / item) : tile;
+  for (Index& stride : value.stride) stride *= line;
+  value.stride[value.row_axis] = 1;
+  return element_count(shape) * line * item;
+}
+
+void lay_out_view(const Value& from, Value& view) {
+  const Tensor& tensor = view.tensor;
+  const Attributes& attributes = tensor->attributes;
+  view.space = from.space;
+  view.offset = from.offset;
+  if (tensor.size() == 0) return;
+  const PerAxis dense = row_major(tensor.shape());
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor->op == Op::transpose) {
+      view.stride[axis] = from.stride[attributes.order[axis]];
+    } else if (tensor->op == Op::reshape) {
+      view.stride[axis] = offset_of_element(from, dense[axis]);
+    } else {
+      view.stride[axis] = from.tensor.shape()[axis] == 1 ? 0 : from.stride[axis];
+    }
+  }
+  if (tensor->op == Op::slice) {
+    view.offset += attributes.start * from.stride[attributes.axis] * size_of(tensor.dtype());
+  }
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,16 @@
+// Where the elements of a value lie, relative to its first.
+#pragma once
+
+#include "passes/plan.h"
+
+namespace samebits::detail {
+
+PerAxis row_major(const Shape& shape);
+
+/// Lays out one tile of a streamed value, and returns its size in bytes.
+Index lay_out_tile(const Plan& plan, Value& value, Index tile);
+
+/// Derives a view's place and strides from its operand's.
+void lay_out_view(const Value& from, Value& view);
+
+}  // namespace samebits::detail

@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "passes/layout.h"
+#include "passes/passes.h"
+
+namespace samebits::detail {
+namespace {
+
+// Taller tiles would save no more of the interpreter's overhead.
+constexpr Index kTallestTile = 4096;
+
+// First fit, in whole cache lines.
+class Allocator {
+ public:
+  Index take(Index bytes) {
+    bytes = round_up(bytes, kCacheLine);
+    const auto hole = std::ranges::find_if(holes_, [&](auto& h) { return h.second >= bytes; });
+    if (hole == holes_.end()) return std::exchange(size_, size_ + bytes);
+    const auto [offset, length] = *hole;
+    holes_.erase(hole);
+    if (length > bytes) holes_[offset + bytes] = length - bytes;
+    return offset;
+  }
+
+  void give_back(Index offset, Index bytes) {
+    if (bytes == 0) return;
+    auto hole = holes_.emplace(offset, round_up(bytes, kCacheLine)).first;
+    join_next(hole);
+    if (hole != holes_.begin()) join_next(--hole);
+  }
+
+  [[nodiscard]] Index size() const { return size_; }
+
+ private:
+  using Holes = std::map<Index, Index>;  // Length by offset.
+
+  void join_next(Holes::iterator hole) {
+    const auto next = std::next(hole);
+    if (next == holes_.end() || next->first != hole->first + hole->second) return;
+    hole->second += next->second;
+    holes_.erase(next);
+  }
+
+  Holes holes_;
+  Index size_ = 0;
+};
+
+class MemoryPlanner {
+ public:
+  MemoryPlanner(Plan& plan, const TilePolicy& policy)
+      : plan_(plan), bytes_(plan.values.size()), dying_after_(plan.values.size()) {
+    for (int stage = 0; stage < std::ssize(plan.stages); ++stage) choose_tile(stage, policy);
+  }
+
+  void run() {
+    for (int i = 0; i < std::ssize(plan_.values); ++i) lay_out(i);
+    for (int stage = 0; stage < std::ssize(plan_.stages); ++stage) place(stage);
+    for (Value& value : plan_.values) {
+      if (value.kind() == Kind::view) lay_out_view(plan_.values[value.operands[0]], value);
+    }
+    plan_.arena_bytes = arena_.size();
+  }
+
+ private:
+  void choose_tile(int index, const TilePolicy& policy) {
+    Stage& stage = plan_.stages[index];
+    if (stage.rows == 0) return;
+    std::set<int> read;
+    Index row_bytes = 1;
+    Index total_bytes = 0;
+    for (const int member : plan_.members[index]) {
+      const Value& value = plan_.values[member];
+      if (value.total()) total_bytes += value.tensor.bytes();
+      for (const int operand : value.operands) {
+        const int base = plan_.values[operand].base;
+        const Value& source = plan_.values[base];
+        const bool in_memory = !source.computed() || plan_.is_root(base);
+        if (source.row_axis == kNoAxis || !in_memory || !read.insert(base).second) continue;
+        row_bytes += source.tensor.bytes() / stage.rows;
+      }
+    }
+    // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
+    const Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
+    const Index least = policy.split_leaves ? kLanes : stage.leaf;
+    const auto rows = static_cast<std::uint64_t>(std::min({fitting, kTallestTile, 2 * stage.rows}));
+    stage.tile = std::max(least, static_cast<Index>(std::bit_floor(rows)));
+  }
+
+  // Sets the value's space and strides, and notes when its memory falls free.
+  void lay_out(int index) {
+    Value& value = plan_.values[index];
+    if (value.kind() == Kind::view) return lay_out_view(plan_.values[value.operands[0]], value);
+    value.stride = row_major(value.tensor.shape());
+    bytes_[index] = value.tensor.bytes();
+    if (value.argument >= 0) {
+      value.space = Space::argument;
+    } else if (value.tensor->op == Op::constant) {
+      value.space = Space::constant;
+      value.offset = round_up(std::ssize(plan_.constants), sizeof(double));
+      plan_.constants.resize(value.offset + bytes_[index]);
+      narrow(value.tensor->attributes.values, value.tensor.dtype(),
+             plan_.constants.data() + value.offset);
+    } else if (value.streamed) {
+      value.space = Space::tile;
+      bytes_[index] = lay_out_tile(plan_, value, plan_.stages[value.stage].tile);
+    }
+    if (plan_.is_root(index) && value.argument < 0 && !value.total()) {
+      dying_after_[last_use(value)].push_back(index);
+    }
+  }
+
+  [[nodiscard]] int last_use(const Value& value) const {
+    std::pair last(-1, -1);
+    for (const int index : value.readers) {
+      const Value& reader = plan_.values[index];
+      last = std::max(last, {reader.stage, reader.group});
+    }
+    return last.second;
+  }
+
+  void place(int index) {
+    Stage& stage = plan_.stages[index];
+    Allocator tile;
+    Allocator partial;
+    // Every tile repeats a stage's instructions, so whole values outlive them all.
+    std::vector<int> dying_with_stage;
+    for (const int member : plan_.members[index]) {
+      Value& value = plan_.values[member];
+      if (!plan_.is_root(member)) continue;
+      if (value.argument < 0) {
+        Allocator& own = value.total() ? partial : (value.streamed ? tile : arena_);
+        value.offset = own.take(bytes_[member]);
+      }
+      for (const int dead : dying_after_[member]) {
+        if (plan_.values[dead].streamed) {
+          release(tile, dead);
+        } else if (stage.rows == 0) {
+          release(arena_, dead);
+        } else {
+          dying_with_stage.push_back(dead);
+        }
+      }
+    }
+    stage.tile_bytes = tile.size();
+    stage.partial_bytes = partial.size();
+    stage.total_offset = arena_.take(partial.size());
+    for (const int member : plan_.members[index]) {
+      if (plan_.values[member].total()) plan_.values[member].offset += stage.total_offset;
+    }
+    for (const int dead : dying_with_stage) release(arena_, dead);
+  }
+
+  void release(Allocator& allocator, int index) const {
+    allocator.give_back(plan_.values[index].offset, bytes_[index]);
+  }
+
+  Plan& plan_;
+  Allocator arena_;
+  std::vector<Index> bytes_;
+  std::vector<std::vector<int>> dying_after_;  // By the instruction that reads them last.
+};
+
+}  // namespace
+
+void plan_memory(Plan& plan, const TilePolicy& policy) { MemoryPlanner(plan, policy).run(); }
+
+}  // namespace samebits::detail

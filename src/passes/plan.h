@@ -1,0 +1,65 @@
+// The graph as a flat list, which each pass annotates in turn.
+#pragma once
+
+#include <vector>
+
+#include "graph/tensor.h"
+#include "passes/program.h"
+
+namespace samebits::detail {
+
+struct Value {
+  Tensor tensor;
+  std::vector<int> operands;  ///< Positions in `Plan::values`, all before this value's.
+  std::vector<int> readers;   ///< The computed values that read it, directly or through views.
+  int base = 0;               ///< The value whose memory it shows: itself, unless it is a view.
+  int argument = -1;          ///< Its place among the program's inputs and outputs, if it has one.
+
+  // Row tiling.
+  int row_axis = kNoAxis;   ///< The axis along which it can be produced a tile at a time.
+  int loop_axis = kNoAxis;  ///< The axis of its loop nest that is tiled, if it is computed so.
+  Index rows = 0;           ///< The extent of that axis.
+  int stage = -1;
+  bool streamed = false;  ///< Whether it is read only by the tile that made it.
+
+  // Fusion.
+  int group = -1;  ///< The value whose instruction computes it.
+
+  // Memory.
+  Space space = Space::arena;
+  Index offset = 0;  ///< In bytes.
+  PerAxis stride{};  ///< In elements, by its own axes.
+
+  [[nodiscard]] Kind kind() const { return tensor->kind(); }
+  [[nodiscard]] bool computed() const { return kind() >= Kind::concatenate; }
+  [[nodiscard]] bool tiled() const { return loop_axis != kNoAxis; }
+  /// Whether it is a reduction over tiled rows.
+  [[nodiscard]] bool total() const { return tiled() && row_axis == kNoAxis; }
+};
+
+struct Plan {
+  std::vector<Value> values;
+  std::vector<Stage> stages;
+  std::vector<std::vector<int>> members;  ///< For each stage, its computed values, in order.
+  std::vector<std::byte> constants;
+  Index arena_bytes = 0;
+
+  /// Whether `index` has an instruction, and so a result in memory.
+  [[nodiscard]] bool is_root(int index) const { return values[index].group == index; }
+};
+
+/// Lists the graph. Each of `outputs` must be a computed node of its own.
+Plan make_plan(const Tensors& inputs, const Tensors& outputs);
+
+// Every computed value is a loop nest, with the axes of its result (of its operands, for a
+// reduction) or, for matmul, with rows, columns and terms.
+
+Shape loop_extents(const Tensor& tensor);
+
+/// The loop axis that runs along `axis` of an operand of `tensor`.
+int loop_axis_of(const Tensor& tensor, int operand, int axis);
+
+/// The axis of the loop nest that is reduced, or `kNoAxis`.
+int reduced_axis(const Tensor& tensor);
+
+}  // namespace samebits::detail

@@ -1,0 +1,106 @@
+// What the passes hand to a back end: flat arrays of plain data, which can cross a C boundary.
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include "core/shape.h"
+#include "graph/primitives.h"
+
+namespace samebits::detail {
+
+/// Where an operand lives.
+enum class Space : std::uint8_t {
+  argument,  ///< A buffer given to the run: the inputs, then the outputs.
+  constant,  ///< The program's own constants.
+  arena,     ///< Intermediates that exist whole.
+  tile,      ///< Intermediates that exist for one tile of rows, private to a worker.
+  partial,   ///< A sum over some of the rows.
+};
+
+/// A strided window on memory, over the loop axes of its instruction.
+struct Operand {
+  Space space;
+  int argument;
+  Index offset;    ///< In bytes.
+  PerAxis stride;  ///< In elements; 0 along an axis that the operand does not have.
+};
+
+/// One operation in a fused map. Numbers below the instruction's operand count name operands, and
+/// the rest name temporaries. The last step, and no other, writes operand 0.
+struct Step {
+  Op op;
+  int result;
+  std::array<int, 3> sources;
+};
+
+/// A loop nest. Operand 0 is the result. The axes are, by kind:
+///   map       those of the result, the one to vectorise last
+///   reduce    those of the result (at least one), then the terms
+///   matmul    rows and columns of the result, then the terms
+///   cholesky  batch, row, column
+///   solve     batch, row, column; the two vectors run along the rows
+struct Instruction {
+  Op op;  ///< For a map, that of its last step.
+  DType dtype;
+  bool upper;  ///< solve.
+  int rank;
+  PerAxis extent;  ///< Along `row_axis`, that of a full tile.
+  int row_axis;    ///< Negative outside a tiled stage.
+  int first_operand, operand_count;
+  int first_step, step_count, temporaries;
+  Index leaf;
+  double least_pivot;  ///< cholesky.
+};
+
+/// A run of instructions. With `rows`, it is a pass over them: every tile goes through all the
+/// instructions, and those that reduce the rows write into a partial.
+struct Stage {
+  int first_instruction, instruction_count;
+  Index rows;  ///< 0 for a stage that runs once.
+  Index tile;  ///< Rows at a time: a power of two. It is scheduling, and changes no bit.
+  Index leaf;  ///< The longest leaf of its reductions. Rows may be split at its multiples.
+  Index tile_bytes;
+  Index partial_bytes;
+  Index total_offset;  ///< Where in the arena later stages read the partial of all rows.
+  Index work;          ///< Roughly, in multiply-adds, for choosing a thread count.
+};
+
+struct Program {
+  const Stage* stages;
+  const Instruction* instructions;
+  const Operand* operands;
+  const Step* steps;
+  const std::byte* constants;
+  int stage_count, instruction_count, operand_count, step_count;
+  Index constant_bytes, arena_bytes;
+};
+
+static_assert(std::is_trivial_v<Operand> && std::is_trivial_v<Step> &&
+              std::is_trivial_v<Instruction> && std::is_trivial_v<Stage> &&
+              std::is_trivial_v<Program> && std::is_standard_layout_v<Program>);
+
+/// Owns the arrays of a program.
+struct ProgramStorage {
+  std::vector<Stage> stages;
+  std::vector<Instruction> instructions;
+  std::vector<Operand> operands;
+  std::vector<Step> steps;
+  std::vector<std::byte> constants;
+  Index arena_bytes = 0;
+
+  [[nodiscard]] Program view() const {
+    const auto count = [](const auto& items) { return static_cast<int>(items.size()); };
+    return {stages.data(),    instructions.data(),   operands.data(),     steps.data(),
+            constants.data(), count(stages),         count(instructions), count(operands),
+            count(steps),     std::ssize(constants), arena_bytes};
+  }
+};
+
+/// How a back end would like its rows cut.
+struct TilePolicy {
+  Index cache_bytes;  ///< What a tile of the data and its intermediates should fit in.
+  bool split_leaves;  ///< Whether its kernels can carry a leaf over from one tile to the next.
+};
+
+}  // namespace samebits::detail

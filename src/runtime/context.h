@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "backends/backend.h"
+
+namespace samebits::detail {
+
+/// Where the calling thread's work runs.
+struct Context {
+  const Backend* backend;
+  int threads;
+  std::function<void(std::string_view)> log{};
+};
+
+/// The innermost scope's, or the default.
+const Context& context();
+
+/// Tells the scope's log of something that the user should know.
+void warn(std::string_view message);
+
+/// Makes a context the calling thread's for as long as it lives.
+class UsingContext {
+ public:
+  explicit UsingContext(Context context);
+  ~UsingContext();
+  UsingContext(const UsingContext&) = delete;
+  UsingContext& operator=(const UsingContext&) = delete;
+
+ private:
+  Context own_;
+  const Context* outer_;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+
+#include "backends/backend.h"
+#include "passes/passes.h"
+#include "runtime/row_executor.h"
+
+namespace samebits::detail {
+
+/// A graph compiled for the scope's back end. After its first call it allocates nothing. One thread
+/// at a time may call it.
+class Function {
+ public:
+  /// `parameters` are placeholders. Tensors that are `stored` are read where they are.
+  Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options = {});
+
+  /// Takes memory for the parameters and then for the outputs. An output may share its memory with
+  /// an input only if it is an element-wise function of that input, which nothing else reads.
+  void run(std::span<const Region> memory, RowExecutor& executor);
+
+  /// Runs on the scope's threads.
+  void operator()(std::span<const Region> memory) { run(memory, threads_); }
+  void operator()(std::initializer_list<Region> memory) { run(memory, threads_); }
+
+  [[nodiscard]] const ProgramStorage& program() const { return program_; }
+
+ private:
+  const Backend* backend_;
+  std::vector<Index> expected_bytes_;
+  std::vector<Buffer> stored_;
+  std::vector<Region> arguments_;  // Those of `stored_`, then the caller's.
+  ProgramStorage program_;
+  std::unique_ptr<Executable> executable_;
+  Buffer arena_;
+  std::vector<Buffer> partials_;
+  ThreadExecutor threads_;
+};
+
+}  // namespace samebits::detail

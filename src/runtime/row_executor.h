@@ -1,0 +1,54 @@
+// Every pass over rows is a function from some leaves to their partial, and a merge. An executor
+// decides who computes which leaves. The tree of merges is fixed, so it cannot change the result.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "core/order.h"
+
+namespace samebits::detail {
+
+class RowPass {
+ public:
+  struct Size {
+    Index leaves;
+    Index work;  ///< Of the whole pass, roughly, in multiply-adds.
+    Index partial_bytes;
+  };
+
+  virtual ~RowPass() = default;
+
+  [[nodiscard]] virtual Size size() const = 0;
+
+  /// Makes room for this many workers and numbered partials.
+  virtual void reserve(int workers, Index partials) = 0;
+
+  /// Sets a partial from `leaves` alone. Different workers may call it at the same time.
+  virtual void compute(Subtree leaves, Index partial, int worker) noexcept = 0;
+
+  /// Joins partial `right`, of the neighbouring subtree, into `left`.
+  virtual void merge(Index left, Index right) noexcept = 0;
+};
+
+class RowExecutor {
+ public:
+  virtual ~RowExecutor() = default;
+
+  /// Leaves the result for all the rows in partial 0.
+  virtual void run(RowPass& pass) = 0;
+};
+
+/// How many of the scope's threads that much work can keep busy.
+int threads_for(Index work);
+
+/// Hands subtrees to the scope's threads. Whoever finishes the second of two siblings merges them.
+class ThreadExecutor final : public RowExecutor {
+ public:
+  void run(RowPass& pass) override;
+
+ private:
+  std::vector<std::atomic<bool>> half_done_;  // For each merge, by its right partial.
+};
+
+}  // namespace samebits::detail

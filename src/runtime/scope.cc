@@ -1,0 +1,70 @@
+#include "samebits/scope.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "core/thread_pool.h"
+#include "runtime/context.h"
+
+namespace samebits {
+
+using namespace detail;
+
+namespace {
+
+void add_once(std::vector<std::string>& names, std::string_view name) {
+  if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+}
+
+const Backend* find_backend(std::string_view device, std::string_view isa) {
+  std::vector<std::string> isas;
+  for (const Backend* backend : available_backends()) {
+    if (backend->device() != device) continue;
+    if (isa.empty() || backend->isa() == isa) return backend;
+    add_once(isas, backend->isa());
+  }
+  if (isas.empty()) {
+    fail("the device {} is not available\nThese are: {}.", quote(device),
+         quote_list(info().devices));
+  }
+  fail("the instruction set {} is not available on the device {}\nThese are: {}.", quote(isa),
+       quote(device), quote_list(isas));
+}
+
+Context nested_context(const ScopeOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    fail("threads is {}, but must be from 1 to {}", options.threads, kMaxThreads);
+  }
+  Context nested = context();
+  const std::string_view device =
+      options.device.empty() ? nested.backend->device() : options.device;
+  if (device != nested.backend->device() || !options.isa.empty()) {
+    nested.backend = find_backend(device, options.isa);
+  }
+  if (options.threads > 0) nested.threads = options.threads;
+  if (options.log) nested.log = options.log;
+  return nested;
+}
+
+}  // namespace
+
+Info info() {
+  Info result{SAMEBITS_VERSION, {}, {}};
+  for (const Backend* backend : available_backends()) {
+    add_once(result.isas, backend->isa());
+    add_once(result.devices, backend->device());
+  }
+  return result;
+}
+
+struct Scope::State : UsingContext {
+  using UsingContext::UsingContext;
+};
+
+Scope::Scope(const ScopeOptions& options)
+    : state_(std::make_unique<State>(nested_context(options))) {}
+
+Scope::~Scope() = default;
+
+}  // namespace samebits
