@@ -1,0 +1,149 @@
+"""Runs the command, and recomputes what it reports with NumPy."""
+
+import csv
+import io
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("SAMEBITS_BUILD", ROOT / "build"))
+EVERYDAY = [str(BUILD / "samebits")]
+# tools/test-matrix sets this to another build.
+COMMAND = shlex.split(os.environ.get("SAMEBITS_COMMAND", "")) or EVERYDAY
+LOANS = ROOT / "examples/loans.csv"
+MODEL = Path("model.safetensors")
+
+
+def run(*arguments, status=0, command=COMMAND, **options):
+    done = subprocess.run(
+        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=1200, **options
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def fit(*arguments, **options):
+    return json.loads(run("fit", *arguments, "--json", **options).stdout)
+
+
+def predict(*arguments):
+    """The header and the rows."""
+    header, *rows = csv.reader(io.StringIO(run("predict", MODEL, *arguments).stdout))
+    return header, rows
+
+
+def predict_numbers(*arguments):
+    return np.array(predict(*arguments)[1], float)
+
+
+def show():
+    return json.loads(run("show", MODEL, "--json").stdout)
+
+
+def refusal(*arguments):
+    """The message of a run that must end with status 2 and print no result."""
+    done = run(*arguments, status=2)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def required(path):
+    if not path.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is absent")
+    return path
+
+
+def shared(name):
+    return required(Path(os.environ.get("SAMEBITS_DATA", ROOT.parent / "shared/data")) / name)
+
+
+def write_csv(name, **columns):
+    with open(name, "w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    return name
+
+
+def write_arrays(x, y):
+    """The arguments of `fit` for these arrays."""
+    np.save("x.npy", x)
+    np.save("y.npy", y)
+    return "x.npy", "--labels", "y.npy"
+
+
+def read_encoded(path, target):
+    """The features, with an indicator for each level, and the labels or class numbers."""
+    header, *rows = csv.reader(path.open())
+    features = []
+    for name, cells in zip(header, np.array(rows).T, strict=True):
+        try:
+            column = cells.astype(float)
+        except ValueError:
+            levels, codes = np.unique(cells, return_inverse=True)
+            column = codes if name == target else np.eye(len(levels))[codes]
+        if name == target:
+            labels = column
+        else:
+            features.append(column)
+    return np.column_stack(features), labels
+
+
+def parameters(path=MODEL):
+    tensors = load_file(path)
+    return tensors["layers.0.weight"], tensors["layers.0.bias"]
+
+
+def row_losses(objective, z, y):
+    """Each row's loss, and its gradient by the margins."""
+    if objective.startswith("multi"):
+        total = np.logaddexp.reduce(z, axis=1, keepdims=True)
+        chosen = np.eye(z.shape[1])[y.astype(int)]
+        return ((total - z) * chosen).sum(axis=1), np.exp(z - total) - chosen
+    y = y[:, None]
+    if objective == "reg:squarederror":
+        loss, gradient = (z - y) ** 2 / 2, z - y
+    elif objective == "reg:squaredlogerror":
+        r = np.log1p(z) - np.log1p(y)
+        loss, gradient = r**2 / 2, r / (1 + z)
+    else:
+        loss, gradient = np.logaddexp(0, z) - y * z, np.exp(-np.logaddexp(0, -z)) - y
+    return loss[:, 0], gradient
+
+
+def loss_and_gradient(objective, x, y, l2=1.0, weight=None):
+    """Of the saved model, in f64."""
+    w, b = (p.astype(float) for p in parameters())
+    weight = np.ones(len(x)) if weight is None else weight
+    losses, slopes = row_losses(objective, x @ w.T + b, y)
+    slopes = slopes * weight[:, None]
+    gradient = np.column_stack([slopes.T @ x + l2 * w, slopes.sum(axis=0)])
+    return (weight @ losses + l2 / 2 * (w**2).sum()) / weight.sum(), gradient / weight.sum()
+
+
+OBJECTIVES = [
+    "reg:squarederror",
+    "reg:squaredlogerror",
+    "reg:logistic",
+    "binary:logistic",
+    "binary:logitraw",
+    "multi:softprob",
+    "multi:softmax",
+]
+
+
+def generate(objective, rows, columns, classes=3):
+    """Seeded features, and labels that depend on them."""
+    rng = np.random.default_rng(rows + columns)
+    x = rng.normal(size=(rows, columns))
+    z = x @ rng.normal(size=(columns, classes)) / np.sqrt(columns)
+    z += rng.gumbel(size=z.shape)
+    p = 1 / (1 + np.exp(-z[:, 0]))
+    labels = {"reg:squarederror": z[:, 0], "reg:squaredlogerror": 2 + 3 * p, "reg:logistic": p}
+    discrete = z.argmax(axis=1) if objective.startswith("multi") else z[:, 0] > z[:, 1]
+    return x, labels.get(objective, discrete.astype(float))

@@ -1,0 +1,53 @@
+"""However and wherever it runs, the command writes the everyday build's files."""
+
+import json
+
+import pytest
+
+from support import EVERYDAY, LOANS, MODEL, OBJECTIVES, fit, generate, run, write_arrays
+
+ISAS = json.loads(run("info", "--json").stdout)["isas"]
+WAYS = [
+    *({"threads": threads} for threads in (1, 2, 3, 7)),
+    *({"isa": isa, "threads": 3} for isa in ISAS[1:]),
+    {"device": "reference"},
+]
+
+
+def expect_equal_files(*arguments):
+    fit(*arguments, "--threads=1", "--model=expected", command=EVERYDAY)
+    expected = MODEL.with_name("expected").read_bytes()
+    predictions = run("predict", "expected", arguments[0], command=EVERYDAY).stdout
+    for way in WAYS:
+        options = [f"--{name}={value}" for name, value in way.items()]
+        summary = fit(*arguments, *options)
+        assert {name: summary[name] for name in way} == way
+        assert MODEL.read_bytes() == expected, way
+        assert run("predict", MODEL, arguments[0], *options).stdout == predictions, way
+
+
+def test_a_vector_instruction_set_is_among_those_tested():
+    assert ISAS[0] in {"avx512", "avx2", "neon"}
+    assert ISAS[-1] == "scalar"
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+def test_text_missing_cells_and_weights(dtype):
+    expect_equal_files(LOANS, "--target=outcome", "--weight=rate", f"--dtype={dtype}")
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_every_objective(objective):
+    dtype = "f32" if OBJECTIVES.index(objective) % 2 else "f64"
+    data = write_arrays(*generate(objective, 4500, 4))
+    expect_equal_files(*data, f"--objective={objective}", f"--dtype={dtype}")
+
+
+def test_rows_wider_than_a_leaf_without_a_preconditioner():
+    data = write_arrays(*generate("multi", 600, 300, classes=10))
+    expect_equal_files(*data, "--objective=multi:softprob", "--precondition=none", "--max-iter=3")
+
+
+def test_rows_too_wide_for_more_than_the_diagonal():
+    data = write_arrays(*generate("multi", 40, 2100))
+    expect_equal_files(*data, "--objective=multi:softprob", "--max-iter=4")

@@ -1,0 +1,177 @@
+"""Fits end at the optimum, as NumPy and other solvers see it."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import (
+    COMMAND,
+    OBJECTIVES,
+    fit,
+    generate,
+    loss_and_gradient,
+    parameters,
+    predict_numbers,
+    read_encoded,
+    required,
+    row_losses,
+    shared,
+    write_arrays,
+    write_csv,
+)
+
+# The optimal losses with l2 = 1, found with Newton solvers of other libraries.
+TABLES = [
+    ("breast_cancer", "diagnosis", "binary:logistic", 0.09454237474602),
+    ("letter", "lettr", "multi:softprob", 0.8324402718400),
+    ("shuttle", "Class", "multi:softprob", 0.1073585710215),
+    ("diamonds", "cut", "multi:softprob", 0.9952844307905),
+    ("diamonds", "price", "reg:squarederror", 639698.9212408),
+    ("randhie", "mdvis", "reg:squaredlogerror", 0.3171114759572),
+]
+PRECISIONS = pytest.mark.parametrize(("dtype", "tolerance"), [("f64", 1e-8), ("f32", 1e-5)])
+
+
+@PRECISIONS
+@pytest.mark.parametrize(("name", "target", "objective", "optimum"), TABLES)
+def test_public_tables(name, target, objective, optimum, dtype, tolerance):
+    path = shared(f"tables/{name}.csv")
+    summary = fit(path, f"--target={target}", f"--objective={objective}", f"--dtype={dtype}")
+    loss, _ = loss_and_gradient(objective, *read_encoded(path, target))
+    assert summary["status"] == "converged"
+    assert loss == pytest.approx(optimum, rel=tolerance)
+    assert summary["loss"] == pytest.approx(optimum, rel=tolerance)
+
+
+@pytest.fixture
+def fashion():
+    def read(name, header):
+        path = required(Path("/usr/share/datasets/fashion-mnist") / name)
+        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
+
+    x = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784) / 255
+    y = read("train-labels-idx1-ubyte.gz", 8)
+    yield x, y, (*write_arrays(x, y), "--objective=multi:softprob")
+    Path("x.npy").unlink()
+
+
+@PRECISIONS
+def test_fashion_mnist(fashion, dtype, tolerance):
+    x, y, arguments = fashion
+    assert fit(*arguments, f"--dtype={dtype}")["status"] == "converged"
+    loss, _ = loss_and_gradient("multi:softprob", x, y)
+    assert loss == pytest.approx(0.349892805738, rel=tolerance)
+
+
+def test_fashion_mnist_is_held_once(fashion):
+    measured = ["time", "--format=%M", "--output=peak", *COMMAND]
+    fit(*fashion[2], "--precondition=none", "--max-iter=40", "--threads=2", command=measured)
+    assert int(Path("peak").read_text()) * 1024 < 470e6
+
+
+@pytest.mark.parametrize("precondition", ["auto", "none"])
+@pytest.mark.parametrize("columns", [5, 40])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_weights_penalty_and_metric(objective, columns, precondition):
+    x, y = generate(objective, 700, columns)
+    weight = np.random.default_rng(0).uniform(0.1, 3, len(y))
+    write_csv("data.csv", **{f"c{i}": c for i, c in enumerate(x.T)}, y=y, w=weight)
+    options = [f"--objective={objective}", f"--precondition={precondition}"]
+    summary = fit("data.csv", "--target=y", "--weight=w", "--l2=2.5", *options)
+    loss, gradient = loss_and_gradient(objective, x, y, 2.5, weight)
+    assert summary["status"] == "converged"
+    assert summary["loss"] == pytest.approx(loss, rel=1e-13)
+    assert abs(gradient).max() < 1e-8
+
+    w, b = parameters()
+    losses, slopes = row_losses(objective, x @ w.T + b, y)
+    mean = np.average(losses, weights=weight)
+    expected = {
+        "reg:squarederror": {"rmse": np.sqrt(2 * mean)},
+        "reg:squaredlogerror": {"rmsle": np.sqrt(2 * mean)},
+        "reg:logistic": {"rmse": np.sqrt(np.average(slopes[:, 0] ** 2, weights=weight))},
+    }.get(objective, {"mlogloss" if len(b) > 1 else "logloss": mean})
+    assert summary["metrics"] == pytest.approx(expected, rel=1e-12)
+    assert len(b) == 1 or abs(b.sum()) < 1e-14
+
+
+def test_coefficients_settle_to_eight_digits():
+    path = shared("tables/breast_cancer.csv")
+    fit(path, "--target=diagnosis")
+    x, y = read_encoded(path, "diagnosis")
+    ours = np.append(*parameters())
+    x1 = np.column_stack([x, np.ones(len(x))])
+    p = 1 / (1 + np.exp(-x1 @ ours))
+    hessian = (x1.T * (p * (1 - p))) @ x1 + np.diag([1.0] * x.shape[1] + [0.0])
+    gradient = loss_and_gradient("binary:logistic", x, y)[1][0] * len(x)
+    assert ours == pytest.approx(ours - np.linalg.solve(hessian, gradient), rel=1e-8)
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic", "multi:softprob"])
+@pytest.mark.parametrize(("factor", "shift"), [(1e9, 0), (1e-9, 0), (1, 1e8)])
+def test_a_rescaled_or_shifted_column_changes_no_prediction(objective, factor, shift):
+    x, y = generate(objective, 500, 3)
+    results = []
+    for column in (x[:, 0], x[:, 0] * factor + shift):
+        data = write_arrays(np.column_stack([column, x[:, 1:]]), y)
+        assert fit(*data, f"--objective={objective}", "--l2=0")["status"] == "converged"
+        results.append(predict_numbers("x.npy"))
+    assert results[1] == pytest.approx(results[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic", "multi:softprob"])
+def test_repeated_and_constant_columns_without_a_penalty(objective):
+    x, y = generate(objective, 500, 3)
+    plain = fit(*write_arrays(x, y), f"--objective={objective}", "--l2=0")
+    padded = np.column_stack([x, x[:, 0], np.full(500, 0.1)])
+    summary = fit(*write_arrays(padded, y), f"--objective={objective}", "--l2=0")
+    assert summary["status"] == "converged"
+    assert loss_and_gradient(objective, padded, y, 0)[0] == pytest.approx(plain["loss"], rel=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+@pytest.mark.parametrize("labels", ["aabbbb", "aabbcc"])
+def test_separable_classes_without_a_penalty_are_not_called_converged(labels, dtype):
+    write_csv("data.csv", x=range(6), y=labels)
+    summary = fit("data.csv", "--target=y", "--l2=0", f"--dtype={dtype}", status=1)
+    assert "no optimum exists" in summary["warnings"][0]
+    assert np.isfinite(np.append(*parameters())).all()
+
+
+def test_plain_lbfgs_does_not_call_a_crawl_converged():
+    x, y = generate("binary:logistic", 500, 3)
+    data = write_arrays(x * [1e12, 1, 1], y)
+    assert fit(*data, "--precondition=none", "--max-iter=3000", status=1)["status"] == "stalled"
+
+
+def test_squared_log_error_with_a_constant_column():
+    write_csv("data.csv", x=[7, 7, 7], y=[1, 1, 1000])
+    fit("data.csv", "--target=y", "--objective=reg:squaredlogerror")
+    assert predict_numbers("data.csv") == pytest.approx(4004 ** (1 / 3) - 1, rel=1e-8)
+
+
+def test_a_weight_is_a_count_of_rows():
+    x, y = generate("binary:logistic", 60, 1)
+    counts = np.arange(60) % 3
+    fit(write_csv("a.csv", x=x[:, 0], y=y, w=counts), "--target=y", "--weight=w")
+    weighted = np.append(*parameters())
+    fit(write_csv("b.csv", x=x[:, 0].repeat(counts), y=y.repeat(counts)), "--target=y")
+    assert weighted == pytest.approx(np.append(*parameters()), rel=1e-8)
+
+
+def test_limits_that_the_user_sets_end_with_status_0():
+    data = write_arrays(*generate("binary:logistic", 100, 3))
+    assert (
+        fit(*data, "--max-iter=2").items() >= {"status": "max_iterations", "iterations": 2}.items()
+    )
+    summary = fit(*data, "--max-eval=1")
+    assert (summary["status"], summary["evaluations"]) == ("max_evaluations", 1)
+    assert summary["loss"] == summary["initial_loss"] == pytest.approx(np.log(2))
+
+
+def test_a_loss_that_overflows_is_reported():
+    write_csv("data.csv", x=[1, 2, 3], y=[1e200, 0.5, 3])
+    summary = fit("data.csv", "--target=y", status=1)
+    assert (summary["status"], summary["loss"]) == ("not_finite", None)

@@ -1,0 +1,87 @@
+"""The README, the layers and the installed package."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from support import BUILD, LOANS, ROOT, fit, run, write_csv
+
+LAYERS = "core math graph ops autodiff passes backends runtime optim data learn"
+LIBM = r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)[fl]?"
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_readme_shows_what_its_commands_print():
+    Path("build").symlink_to(BUILD)
+    Path("examples").symlink_to(ROOT / "examples")
+    sessions = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    steps = [step.split("\n", 1) for text in sessions for step in text.split("$ ")[1:]]
+    assert len(steps) >= 2
+    for command, shown in steps:
+        printed = subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ).stdout
+        varying = re.compile(r"^(ran on +cpu), \w+, \d+ threads?, [\d.]+ s$", re.MULTILINE)
+        assert varying.sub(r"\1", printed) == varying.sub(r"\1", shown)
+
+
+def test_make_demo_prints_the_readmes_fingerprint():
+    (recipe,) = re.findall(r"^demo:.*\n\t(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    printed = run(*shlex.split(recipe.replace("$(BUILD)", str(BUILD)))[1:], cwd=ROOT).stdout
+    assert printed.splitlines()[-1] in (ROOT / "README.md").read_text().splitlines()
+
+
+def test_the_example_table_is_its_generators():
+    assert output_of(sys.executable, ROOT / "examples/make_loans.py") == LOANS.read_text()
+
+
+def test_the_polynomials_are_their_generators():
+    source = (ROOT / "src/math/constants.h").read_text()
+    written = [
+        [float.fromhex(number.strip().removesuffix("F")) for number in body.split(",")]
+        for body in re.findall(r"std::array k\w+ = {(.*?)}", source, re.DOTALL)
+    ]
+    assert written == list(runpy.run_path(ROOT / "tools/polynomials.py")["polynomials"]().values())
+
+
+def test_a_layer_includes_only_those_before_it():
+    order = LAYERS.split()
+    assert sorted(order) == sorted(folder.name for folder in (ROOT / "src").iterdir())
+    for index, layer in enumerate(order):
+        for path in (ROOT / "src" / layer).rglob("*.*"):
+            text = path.read_text()
+            included = set(re.findall(r'#include "(\w+)/', text))
+            assert included <= {"samebits", *order[: index + 1]}, path
+            assert "<hwy/" not in text or path.parent.name == "cpu", path
+
+
+def test_public_headers_include_only_each_other_and_the_standard_library():
+    for path in (ROOT / "include/samebits").iterdir():
+        for name in re.findall(r"#include (\S+)", path.read_text()):
+            assert re.fullmatch(r'<[a-z_]+>|"samebits/\w+\.h"', name), path
+
+
+def test_the_library_calls_no_inexact_function_of_libm():
+    needed = output_of("nm", "--undefined-only", BUILD / "libsamebits.a").split()
+    assert "memcpy" in needed
+    assert [name for name in needed if re.fullmatch(LIBM, name)] == []
+
+
+def test_a_program_built_against_the_installed_package_gives_the_commands_fingerprint():
+    prefix = Path("prefix").resolve()
+    output_of("cmake", "--install", BUILD, "--prefix", prefix)
+    flags = "-DCMAKE_CXX_FLAGS=-O2 -ffast-math"  # The user's flags cannot reach a result.
+    output_of("cmake", "-S", ROOT / "examples", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", flags)
+    output_of("cmake", "--build", "out")
+    write_csv("data.csv", hours=range(1, 7), sleep=[5, 8, 6, 4, 7, 8], passed=[0, 0, 1, 0, 1, 1])
+    summary = fit("data.csv", "--target=passed", "--l2=0.5", command=[prefix / "bin/samebits"])
+    status, _, fingerprint = output_of("out/fit_example").split()
+    assert (status, fingerprint) == ("converged", summary["fingerprint"])

@@ -1,0 +1,68 @@
+#include "learn/curvature.h"
+
+#include "autodiff/reverse.h"
+#include "optim/lbfgs.h"
+#include "tests/support/support.h"
+
+namespace samebits::detail {
+namespace {
+
+// Centred columns whose scales differ by a factor of a million.
+Problem unscaled_problem(std::string_view objective, Index outputs) {
+  constexpr Index kRows = 600;
+  Random random(1);
+  const Tensor raw =
+      random.tensor(DType::f64, {kRows, 4}) * constant(DType::f64, {4}, {1e-2, 1, 30, 1e4});
+  Numbers labels(kRows);
+  for (double& label : labels)
+    label = static_cast<double>(random.below(std::max<Index>(2, outputs)));
+  return {&find_objective(objective),
+          from_values(values_of(raw - (sum(raw, 0) / 600.0)), DType::f64, raw.shape(), 0),
+          from_values(labels, DType::f64, {kRows, 1}, 0),
+          from_values(Numbers(kRows, 2), DType::f64, {kRows, 1}, 0),
+          outputs,
+          0.5,
+          2 * kRows};
+}
+
+TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
+  for (const auto& [name, outputs] : {std::pair("binary:logistic", 1), {"multi:softprob", 3}}) {
+    const Problem problem = unscaled_problem(name, outputs);
+    Random random(2);
+    const Shape shape = {problem.parameter_count()};
+    const Tensor point = evaluate({random.tensor(DType::f64, shape) * 1e-4})[0];
+    // For softmax, a vector that sums to zero over the classes.
+    Tensor v = random.tensor(DType::f64, {outputs, 5});
+    v = reshape(outputs == 1 ? v : v - (sum(v, 0) / 3.0), shape);
+    CurvaturePreconditioner inverse(problem, CurvatureForm::whole);
+    inverse.refresh(0, memory_of(point));
+    const Tensor product = vjp(loss_and_gradient(problem, point).gradient, v, {point})[0];
+    EXPECT_LT(values_of(max(abs(inverse.apply(product) - v)))[0], 1e-6) << name;
+  }
+}
+
+TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
+  const Problem problem = unscaled_problem("multi:softprob", 4);
+  LossFunction loss(problem);
+  Numbers optima;
+  for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
+                                   CurvatureForm::kronecker, CurvatureForm::diagonal}) {
+    CurvaturePreconditioner curvature(problem, form);
+    Lbfgs optimiser(full(DType::f64, {problem.parameter_count()}, 0),
+                    {.max_evaluations = 40, .preconditioner = &curvature});
+    while (!optimiser.done()) optimiser.tell(loss(optimiser.ask().x, optimiser.ask().gradient));
+    EXPECT_EQ(optimiser.status(), Status::converged);
+    optima.push_back(optimiser.best_value());
+    EXPECT_NEAR(optima.back(), optima.front(), 1e-14);
+  }
+}
+
+TEST(Curvature, TheFormFollowsTheShape) {
+  EXPECT_EQ(choose_curvature_form(20'000, 16, 26), CurvatureForm::whole);
+  EXPECT_EQ(choose_curvature_form(60'000, 100, 30), CurvatureForm::class_blocks);
+  EXPECT_EQ(choose_curvature_form(60'000, 784, 10), CurvatureForm::kronecker);
+  EXPECT_EQ(choose_curvature_form(1'000, 50'000, 1), CurvatureForm::diagonal);
+}
+
+}  // namespace
+}  // namespace samebits::detail

@@ -1,0 +1,77 @@
+// The passes do their work. That they change no bit is the conformance suite's concern.
+#include <algorithm>
+
+#include "autodiff/reverse.h"
+#include "learn/linear.h"
+#include "tests/support/support.h"
+
+namespace samebits::detail {
+namespace {
+
+Index passes_over_rows(const ProgramStorage& program) {
+  return std::ranges::count_if(program.stages, [](const Stage& stage) { return stage.rows > 0; });
+}
+
+TEST(Passes, EveryBuiltInLossIsOnePassWithNothingAsTallAsTheData) {
+  constexpr Index kRows = 100'000;
+  const auto rows_of = [](Index width) { return allocate(DType::f64, {kRows, width}, 0); };
+  for (const ObjectiveRule& rule : objective_rules()) {
+    const Index outputs = rule.link == Link::softmax ? 10 : 1;
+    const LossFunction loss({&rule, rows_of(20), rows_of(1), rows_of(1), outputs, 1, kRows});
+    EXPECT_EQ(passes_over_rows(loss.program()), 1) << rule.name;
+    EXPECT_LT(loss.program().arena_bytes, kRows) << rule.name;
+  }
+}
+
+TEST(Passes, ATotalThatFeedsBackStartsAStageAndRowsAreMadeLate) {
+  const Tensor x = placeholder(DType::f64, {5000, 3}, 0);
+  const Function function({x}, {sum(exp(x) - sum(x, 0), 0)});
+  EXPECT_EQ(passes_over_rows(function.program()), 2);
+  EXPECT_LT(function.program().arena_bytes, 5000);
+}
+
+TEST(Passes, AnElementwiseChainIsOneInstructionWithFewTemporaries) {
+  const Tensor x = placeholder(DType::f64, {100});
+  const Function function({x}, {(0.1 / sqrt((x * 1.0) + 1e-8)) + exp(x) + exp(x)});
+  const ProgramStorage& program = function.program();
+  ASSERT_EQ(program.instructions.size(), 1);
+  EXPECT_EQ(program.arena_bytes, 0);
+  EXPECT_EQ(program.instructions[0].temporaries, 2);
+  EXPECT_EQ(std::ranges::count(program.steps, Op::exp, &Step::op), 1);
+  EXPECT_EQ(std::ranges::count(program.steps, Op::multiply, &Step::op), 0);
+}
+
+TEST(Passes, DeadMemoryIsUsedAgain) {
+  const Tensor x = placeholder(DType::f64, {16, 16});
+  Tensor power = x;
+  for (int i = 0; i < 20; ++i) power = matmul(power, x);
+  EXPECT_EQ(Function({x}, {power}).program().arena_bytes, 2 * x.bytes());
+}
+
+TEST(Passes, RewritingReachesAFixedPoint) {
+  const Tensor x = placeholder(DType::f64, {50, 4}, 0);
+  const Tensors once = rewrite(grad(softplus(softmax(x, 1) * 1.0), {x}), true);
+  EXPECT_EQ(rewrite(once, true), once);
+}
+
+TEST(Passes, TheVerifierCatchesABrokenPlan) {
+  const Tensor x = placeholder(DType::f64, {500}, 0);
+  Plan plan = make_plan({x}, {sqrt(sum(x, 0))});
+  tile_rows(plan, true);
+  verify(plan, After::tiling);
+  plan.values.back().stage = 0;
+  EXPECT_THROW(verify(plan, After::tiling), std::logic_error);
+}
+
+TEST(Passes, DeepChainsAndNestedDiamondsNeedNoDeepStack) {
+  const Tensor x = vector_of({1});
+  Tensor chain = x;
+  for (int i = 0; i < 300'000; ++i) chain = chain + x;
+  EXPECT_EQ(values_of(chain)[0], 300'001);
+  Tensor diamonds = x;
+  for (int i = 0; i < 60; ++i) diamonds = abs(diamonds) - (-diamonds);
+  EXPECT_EQ(values_of(grad(diamonds, {x})[0])[0], 0x1p60);
+}
+
+}  // namespace
+}  // namespace samebits::detail

@@ -1,0 +1,104 @@
+// The public classes, against XGBoost's formulas in plain arithmetic.
+#include "samebits/samebits.h"
+#include "tests/support/support.h"
+
+namespace samebits::detail {
+namespace {
+
+void expect_close(const Numbers& actual, const Numbers& expected) {
+  ASSERT_EQ(actual.size(), expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    EXPECT_NEAR(actual[i], expected[i], 1e-13 * std::abs(expected[i])) << "element " << i;
+  }
+}
+
+// The gradient, Hessian, loss, metric and output of one row with weight 3.
+Numbers facts_of(std::string_view name, const Numbers& z, double y) {
+  const Objective objective(name);
+  auto [facts, hessian] = objective.gradient_hessian(z, Numbers{y}, Numbers{3});
+  const Numbers output = objective.transform(z, static_cast<int>(z.size()));
+  facts.insert(facts.end(), hessian.begin(), hessian.end());
+  facts.push_back(objective.loss(z, Numbers{y}, Numbers{3}));
+  facts.push_back(objective.metric(z, Numbers{y}, Numbers{3}));
+  facts.insert(facts.end(), output.begin(), output.end());
+  return facts;
+}
+
+TEST(Objective, ScalarOnesHaveXgboostsValues) {
+  const double y = 0.25;
+  for (const double z : {-0.7, 0.0, 1.5}) {
+    const double p = 1 / (1 + std::exp(-z));
+    const double loss = std::log1p(std::exp(z)) - (y * z);
+    const double r = std::log1p(z) - std::log1p(y);
+    const double g = 3 * (p - y);
+    const double h = 3 * p * (1 - p);
+    expect_close(facts_of("reg:squarederror", {z}, y),
+                 {3 * (z - y), 3, (z - y) * (z - y) / 2, std::abs(z - y), z});
+    expect_close(facts_of("reg:squaredlogerror", {z}, y),
+                 {3 * r / (z + 1), 3 * (1 - r) / (z + 1) / (z + 1), r * r / 2, std::abs(r), z});
+    expect_close(facts_of("reg:logistic", {z}, y), {g, h, loss, std::abs(p - y), p});
+    expect_close(facts_of("binary:logistic", {z}, y), {g, h, loss, loss, p});
+    expect_close(facts_of("binary:logitraw", {z}, y), {g, h, loss, loss, z});
+  }
+}
+
+TEST(Objective, SoftmaxHasXgboostsValues) {
+  const Numbers z = {0, std::log(3.0)};
+  const double loss = std::log(4.0);
+  const double h = 3 * 2 * 0.25 * 0.75;
+  expect_close(facts_of("multi:softprob", z, 0), {-2.25, 2.25, h, h, loss, loss, 0.25, 0.75});
+  expect_close(facts_of("multi:softmax", z, 0), {-2.25, 2.25, h, h, loss, loss, 1});
+}
+
+TEST(Objective, HugeMarginsStayFiniteAndMeetTheFloors) {
+  expect_close(facts_of("binary:logistic", {1e4}, 0), {3, 3e-16, 1e4, 1e4, 1});
+  expect_close(facts_of("binary:logistic", {-1e4}, 1), {-3, 3e-16, 1e4, 1e4, 0});
+  expect_close(facts_of("multi:softmax", {1e4, -1e4}, 1), {3, -3, 3e-16, 3e-16, 2e4, 2e4, 0});
+  expect_close({Objective("binary:logistic").loss(Numbers{50}, Numbers{1})}, {std::exp(-50.0)});
+  const Objective log_error("reg:squaredlogerror");
+  EXPECT_EQ(log_error.gradient_hessian(Numbers{100}, Numbers{0}).hessian[0], 1e-6);
+  EXPECT_NEAR(log_error.gradient_hessian(Numbers{-5}, Numbers{0}).gradient[0],
+              std::log(1e-6) / 1e-6, 1);
+}
+
+TEST(Objective, BaseMarginInvertsTheOutput) {
+  expect_close({Objective("binary:logistic").base_margin(0.75)}, {std::log(3.0)});
+  EXPECT_EQ(Objective("binary:logitraw").base_margin(0.75), 0.75);
+  EXPECT_EQ(error_of([] { return Objective("reg:logistic").base_margin(1); }),
+            "reg:logistic: the base score is 1, but must be in (0, 1)");
+}
+
+TEST(Objective, ALabelOutOfRangeGivesTheRowTheValueAndTheRange) {
+  EXPECT_EQ(error_of([] { return Objective("reg:logistic").loss(Numbers{0, 0}, Numbers{1, 2}); }),
+            "reg:logistic, row 2: the label is 2, but must be in [0, 1]");
+  EXPECT_EQ(error_of([] { return Objective("multi:softmax").loss(Numbers{0, 0}, Numbers{2}); }),
+            "multi:softmax, row 1: the label is 2, but must be a class number below 2");
+}
+
+TEST(Fit, RecoversALineFromSpans) {
+  const Numbers x = {0, 1, 1, 0, 2, 5, 3, 1};
+  const Model model = fit(x, Numbers{-2, 3, -10, 4}, {.objective = "reg:squarederror", .l2 = 0});
+  EXPECT_EQ(model.summary().status, Status::converged);
+  EXPECT_EQ(model.features(), (std::vector<std::string>{"x0", "x1"}));
+  EXPECT_NEAR(model.coef()[0], 2, 1e-12);
+  EXPECT_NEAR(model.coef()[1], -3, 1e-12);
+  EXPECT_NEAR(model.intercept()[0], 1, 1e-12);
+  EXPECT_NEAR(model.predict(Numbers{10, kNaN})[0], 1 + 20 - (3 * 1.75), 1e-11);
+  EXPECT_EQ(model.predict({}), Numbers());
+  EXPECT_EQ(error_of([&] { return model.predict(Numbers{1}); }),
+            "predict: 1 values do not make rows of 2 features");
+}
+
+TEST(Scope, NestsAndRestores) {
+  const Backend* const outer = context().backend;
+  {
+    const Scope first({.threads = 5, .isa = "scalar"});
+    const Scope second({.threads = 3});
+    EXPECT_EQ(context().threads, 3);
+    EXPECT_EQ(context().backend->isa(), "scalar");
+  }
+  EXPECT_EQ(context().backend, outer);
+}
+
+}  // namespace
+}  // namespace samebits::detail
