@@ -1,0 +1,2 @@
+add_executable(softmax_benchmark softmax.cc)
+target_link_libraries(softmax_benchmark PRIVATE samebits samebits_internal)

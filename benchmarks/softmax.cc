@@ -1,0 +1,61 @@
+// Times the compiled loss and gradient that `fit` runs, for run.py to set beside the peers'.
+//
+// Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS
+// For each line of standard input, which holds a count, it evaluates that many times and prints the
+// seconds of each, the loss and the gradient's squared length as JSON.
+#include <chrono>
+#include <iostream>
+
+#include "data/json.h"
+#include "learn/dataset.h"
+#include "learn/linear.h"
+#include "ops/ops.h"
+#include "runtime/values.h"
+#include "samebits/scope.h"
+
+namespace {
+
+using namespace samebits;
+using namespace samebits::detail;
+
+void serve(const std::vector<std::string>& arguments) {
+  const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
+  const Scope scope({.threads = std::stoi(arguments.at(5))});
+  const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
+  const Dataset data = make_dataset(read_sources(arguments[1], options), options);
+  const auto rows = static_cast<double>(data.x.shape()[0]);
+  const Problem problem{data.objective, data.x, data.y, data.weight, data.outputs(), 1, rows};
+  const Shape shape = {problem.parameter_count()};
+  const Table start = read_table(arguments[3]);
+  const Tensor parameters = from_values(
+      {start.numbers.as<double>(), static_cast<std::size_t>(start.rows * start.width())}, dtype,
+      shape);
+  const Tensor gradient = allocate(dtype, shape);
+  LossFunction function(problem);
+
+  for (int count = 0; std::cin >> count;) {
+    std::vector<double> seconds;
+    double loss = 0;
+    for (int i = 0; i < count; ++i) {
+      const auto before = std::chrono::steady_clock::now();
+      loss = function(memory_of(parameters), memory_of(gradient));
+      seconds.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count());
+    }
+    const double length = values_of(dot(gradient, gradient, 0))[0];
+    std::cout << json_text({{"seconds", seconds}, {"loss", loss}, {"gradient", length}}) << '\n'
+              << std::flush;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    serve({argv, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 2;
+  }
+}

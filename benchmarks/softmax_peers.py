@@ -1,0 +1,93 @@
+"""The softmax loss and gradient in each peer, served as softmax.cc serves ours.
+
+Usage: softmax_peers.py PEER X.npy Y.npy PARAMETERS.npy DTYPE THREADS
+
+Each peer has a process of its own, so that one's idle threads cannot slow another. They are
+imported late for the same reason.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Evaluate = Callable[[], tuple[float, Array]]
+
+
+def scikit_learn(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
+    """The function that LogisticRegression hands to its L-BFGS."""
+    from sklearn._loss import HalfMultinomialLoss
+    from sklearn.linear_model._linear_loss import LinearModelLoss
+
+    loss = LinearModelLoss(HalfMultinomialLoss(n_classes=len(parameters)), fit_intercept=True)
+    labels = y.astype(x.dtype)
+    flat = parameters.ravel(order="F")
+    return lambda: loss.loss_gradient(flat, x, labels, None, 1 / len(x), threads)
+
+
+def jax_jit(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
+    """JAX sizes its thread pool by the affinity mask, which run.py sets."""
+    import jax
+    import jax.numpy as jnp
+
+    jax.config.update("jax_enable_x64", True)
+
+    def loss(p: Any, rows: Any, labels: Any) -> Any:
+        z = rows @ p[:, :-1].T + p[:, -1]
+        losses = jax.nn.logsumexp(z, axis=1) - jnp.take_along_axis(z, labels[:, None], 1)[:, 0]
+        return (losses.sum() + (p[:, :-1] ** 2).sum() / 2) / len(rows)
+
+    compiled = jax.jit(jax.value_and_grad(loss))
+    arguments = jax.device_put((parameters, x, y.astype(np.int32)))
+
+    def evaluate() -> tuple[float, Array]:
+        value, gradient = compiled(*arguments)
+        return float(value), np.asarray(gradient)
+
+    return evaluate
+
+
+def pytorch(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
+    import torch
+    from torch.nn import functional
+
+    torch.set_num_threads(threads)
+    rows, labels = torch.from_numpy(x), torch.from_numpy(y.astype(np.int64))
+    weights = torch.tensor(parameters[:, :-1], requires_grad=True)
+    intercepts = torch.tensor(parameters[:, -1], requires_grad=True)
+
+    def evaluate() -> tuple[float, Array]:
+        value = functional.cross_entropy(functional.linear(rows, weights, intercepts), labels)
+        value = value + weights.square().sum() / (2 * len(rows))
+        gradient = torch.column_stack(torch.autograd.grad(value, (weights, intercepts)))
+        return value.item(), gradient.numpy()
+
+    return evaluate
+
+
+PEERS = {"scikit-learn": scikit_learn, "JAX": jax_jit, "PyTorch": pytorch}
+
+
+def main() -> None:
+    peer, x, y, parameters, dtype, threads = sys.argv[1:]
+    kind = np.float32 if dtype == "f32" else np.float64
+    evaluate = PEERS[peer](
+        np.load(x).astype(kind), np.load(y), np.load(parameters).astype(kind), int(threads)
+    )
+    for line in sys.stdin:
+        seconds = []
+        for _ in range(int(line)):
+            before = time.perf_counter()
+            loss, gradient = evaluate()
+            seconds.append(time.perf_counter() - before)
+        length = float(np.square(gradient).sum())
+        print(json.dumps({"seconds": seconds, "loss": float(loss), "gradient": length}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
