@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from softmax_peers import PEERS
 
 HERE = Path(__file__).parent
@@ -76,7 +77,7 @@ def time_evaluations(build: Path, files: list[Path], dtype: str, threads: int) -
         }
         for turn in range(ROUNDS + 1):
             for name, server in servers.items():
-                assert server.stdin and server.stdout
+                assert server.stdout
                 print(EVALUATIONS_PER_ROUND, file=server.stdin, flush=True)
                 replies[name] = json.loads(server.stdout.readline())
                 if turn > 0:  # The first round compiles and warms up.
@@ -105,7 +106,13 @@ def run_fit(build: Path, *arguments: Any) -> dict[str, Any]:
         peak = Path(folder) / "peak"
         # A child of this process would count this process's memory in its peak.
         measure = ["time", "--format=%M", f"--output={peak}"]
-        command = [build / "samebits", "fit", *arguments, "--json", f"--model={folder}/model"]
+        command: list[Any] = [
+            build / "samebits",
+            "fit",
+            *arguments,
+            "--json",
+            f"--model={folder}/model",
+        ]
         before = time.perf_counter()
         result: dict[str, Any] = json.loads(subprocess.check_output([*measure, *command]))
         wall = time.perf_counter() - before

@@ -10,6 +10,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,24 +31,29 @@ def scikit_learn(x: Array, y: Array, parameters: Array, threads: int) -> Evaluat
     return lambda: loss.loss_gradient(flat, x, labels, None, 1 / len(x), threads)
 
 
-def jax_jit(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
-    """JAX sizes its thread pool by the affinity mask, which run.py sets."""
+def jax_jit(x: Array, y: Array, parameters: Array, threads: int, by_class: bool) -> Evaluate:
+    """Its speed depends on whether the weights are stored by class or by feature.
+
+    It sizes its thread pool by the affinity mask, which run.py sets.
+    """
     import jax
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
 
     def loss(p: Any, rows: Any, labels: Any) -> Any:
-        z = rows @ p[:, :-1].T + p[:, -1]
+        w, b = p
+        z = rows @ (w.T if by_class else w) + b
         losses = jax.nn.logsumexp(z, axis=1) - jnp.take_along_axis(z, labels[:, None], 1)[:, 0]
-        return (losses.sum() + (p[:, :-1] ** 2).sum() / 2) / len(rows)
+        return (losses.sum() + (w**2).sum() / 2) / len(rows)
 
     compiled = jax.jit(jax.value_and_grad(loss))
-    arguments = jax.device_put((parameters, x, y.astype(np.int32)))
+    weights = np.ascontiguousarray(parameters[:, :-1] if by_class else parameters[:, :-1].T)
+    arguments = jax.device_put(((weights, parameters[:, -1].copy()), x, y.astype(np.int32)))
 
     def evaluate() -> tuple[float, Array]:
         value, gradient = compiled(*arguments)
-        return float(value), np.asarray(gradient)
+        return float(value), np.append(*gradient)
 
     return evaluate
 
@@ -70,7 +76,12 @@ def pytorch(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
     return evaluate
 
 
-PEERS = {"scikit-learn": scikit_learn, "JAX": jax_jit, "PyTorch": pytorch}
+PEERS: dict[str, Callable[[Array, Array, Array, int], Evaluate]] = {
+    "scikit-learn": scikit_learn,
+    "JAX, x @ W": partial(jax_jit, by_class=False),
+    "JAX, x @ W.T": partial(jax_jit, by_class=True),
+    "PyTorch": pytorch,
+}
 
 
 def main() -> None:

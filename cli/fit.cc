@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/error.h"
 #include "core/text.h"
 #include "learn/model_file.h"
 #include "learn/records.h"
@@ -42,6 +41,7 @@ int run_fit(FitArguments arguments) {
   };
   const Scope scope(arguments.scope);
   check_options(options);
+  if (arguments.model == "-") fail("--model needs the name of a file");
   refuse_overwrite(arguments.model, arguments.data);
   refuse_overwrite(arguments.model, options.labels);
   OutputFile::check(arguments.model);

@@ -31,7 +31,7 @@ class CsvWriter {
 
   void text(std::string cell) {
     // A spreadsheet would run such a cell as a formula. After an apostrophe it stays text.
-    if (cell.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_cell(cell)))
+    if (cell.size() > 1 && cell.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_cell(cell)))
       cell.insert(0, "'");
     if (to_terminal_) cell = printable(cell);
     if (cell.find_first_of(",;\t\"\n\r") == std::string::npos) {

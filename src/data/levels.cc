@@ -37,7 +37,9 @@ std::optional<Levels> Levels::collect(ColumnRef column, std::span<const Index> r
   std::vector<std::string> names(spellings.begin(), spellings.end());
   if (std::ranges::all_of(names, is_plain_number)) {
     // Of the spellings of one value, the first by bytes stays, whichever row came first.
-    std::ranges::stable_sort(names, {}, parse_cell);
+    std::ranges::sort(names, {}, [](const std::string& name) {
+      return std::pair(parse_cell(name), std::string_view(name));
+    });
     names.erase(std::ranges::unique(names, {}, parse_cell).begin(), names.end());
   }
   if (std::ssize(names) > most) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -26,6 +27,19 @@ bool looks_like_number(std::string_view text) {
   return digits;
 }
 
+// Many different numbers among very few different words, such as "?" for a value that is missing.
+bool has_placeholders(ColumnRef column, const Survey& survey, std::span<const Index> rows) {
+  constexpr std::size_t kNumbersPerWord = 5;
+  if (survey.numbers == 0) return false;
+  std::set<double> numbers;
+  std::set<std::string> words;
+  for (const Index row : rows) {
+    if (std::isfinite(column.number(row))) numbers.insert(column.number(row));
+    if (std::isinf(column.number(row))) words.insert(column.text(row));
+  }
+  return numbers.size() > kNumbersPerWord * words.size();
+}
+
 }  // namespace
 
 std::vector<Survey> survey_columns(const Table& table, std::span<const Index> rows) {
@@ -47,7 +61,9 @@ bool is_text(ColumnRef column, const Survey& survey, std::span<const Index> rows
   const Index formatted = std::ranges::count_if(rows, [&](Index row) {
     return std::isinf(column.number(row)) && looks_like_number(column.text(row));
   });
-  if (survey.numbers + formatted <= survey.words - formatted) return true;
+  if (survey.numbers + formatted <= survey.words - formatted &&
+      !has_placeholders(column, survey, rows))
+    return true;
   const std::string place = column.place(survey.first_word);
   const std::string word = column.text(survey.first_word);
   if (looks_like_number(word)) {

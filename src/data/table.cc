@@ -62,8 +62,10 @@ double parse_cell(std::string_view text) {
   const char* const end = digits.data() + digits.size();
   const auto parsed = fast_float::from_chars(digits.data(), end, value);
   // Out of range still gives the rounded value: 0 or infinity.
-  if (parsed.ec != std::errc::invalid_argument && parsed.ptr == end) return value;
-  constexpr std::array kMissing = {""sv, "NA"sv, "N/A"sv, "n/a"sv, "#N/A"sv, "null"sv, "NULL"sv};
+  if (parsed.ec != std::errc::invalid_argument && parsed.ptr == end && !std::isnan(value))
+    return value;
+  constexpr std::array kMissing = {""sv,     "NA"sv,   "N/A"sv, "n/a"sv, "#N/A"sv,
+                                   "null"sv, "NULL"sv, "NaN"sv, "nan"sv, "-nan"sv};
   return std::ranges::find(kMissing, text) != kMissing.end() ? kNaN : kInfinity;
 }
 

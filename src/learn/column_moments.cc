@@ -26,7 +26,7 @@ Tensor column_means(const Dataset& data) {
 
 }  // namespace
 
-ColumnMoments prepare_features(const Dataset& data, bool centre) {
+ColumnMoments prepare_features(const Dataset& data, bool centre, bool penalised) {
   const Tensors first = evaluate({column_means(data), sum(data.weight)});
   const Tensor& mean = first[0];
   const double total_weight = values_of(first[1])[0];
@@ -39,14 +39,20 @@ ColumnMoments prepare_features(const Dataset& data, bool centre) {
     const Tensor filled = data.has_missing ? if_nan(data.x, mean, data.x) : data.x;
     Function({}, {centre ? filled - mean : filled})({memory_of(data.x)});
   }
-  const Tensor squares = matmul(transpose(data.weight), square(centre ? data.x : data.x - mean));
-  const Tensor spread = evaluate({sqrt(squares / total_weight)})[0];
-  for (std::size_t feature = 0; const double value : values_of(spread)) {
-    if (!std::isfinite(value)) {
-      fail("{}, column {}: the values are too large to square in {}\nRescale them.", data.source,
-           quote(feature_names(data.columns)[feature]), to_string(dtype));
+  const Tensor centred = centre ? data.x : data.x - mean;
+  const Tensor squares = matmul(transpose(data.weight), square(centred));
+  const Tensors second = evaluate({sqrt(squares / total_weight), max(abs(centred), 0)});
+  const Tensor& spread = second[0];
+  const std::vector<double> spreads = values_of(spread);
+  const std::vector<double> reaches = values_of(second[1]);
+  const double smallest = dtype == DType::f64 ? 0x1p-500 : 0x1p-56;
+  for (std::size_t feature = 0; feature < spreads.size(); ++feature) {
+    const bool vanishes = !penalised && reaches[feature] > 0 && reaches[feature] < smallest;
+    if (vanishes || !std::isfinite(spreads[feature])) {
+      fail("{}, column {}: the values are too {} to square in {}\nRescale them.", data.source,
+           quote(feature_names(data.columns)[feature]), vanishes ? "small" : "large",
+           to_string(dtype));
     }
-    ++feature;
   }
   return {mean, spread, total_weight};
 }

@@ -10,7 +10,8 @@ struct ColumnMoments {
 };
 
 /// Measures the features and fills the missing ones with their means, in place. With `centre` it
-/// subtracts the means too. Throws if a feature or the weights are too large to square or to add.
-ColumnMoments prepare_features(const Dataset& data, bool centre);
+/// subtracts the means too. Throws if a feature or the weights are too large to square or to add,
+/// or if a feature is too small to square and no penalty makes it negligible.
+ColumnMoments prepare_features(const Dataset& data, bool centre, bool penalised);
 
 }  // namespace samebits::detail

@@ -29,9 +29,13 @@ Tensor squared_probability_error(const Tensor& z, const Tensor& y) {
   return squared_error(sigmoid(z), y);
 }
 
+// logsumexp(z) - z[y], as the softplus of the log odds against the label. In that form nothing
+// cancels, in the loss or in its gradient, when the label's probability is close to 1.
 Tensor cross_entropy(const Tensor& z, const Tensor& y) {
-  const Tensor shifted = below_max(z, 1);
-  return log(sum(exp(shifted), 1)) - dot(one_hot(y, z.shape()[1]), shifted, 1);
+  const Tensor is_label = one_hot(y, z.shape()[1]);
+  const Tensor others = where(is_label, -kInfinity, z);
+  const Tensor top = stop_gradient(max(others, 1));
+  return softplus((top - dot(is_label, z, 1)) + log(sum(exp(others - top), 1)));
 }
 
 constexpr LabelRange kFinite = {[](double y) { return std::isfinite(y); }, "a finite number"};
@@ -92,8 +96,12 @@ Tensor margin_gradient(const ObjectiveRule& rule, const Tensor& margin, const Te
 Tensor margin_curvature(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label) {
   if (rule.link != Link::softmax) return grad(margin_gradient(rule, margin, label), {margin})[0];
   // Autodiff would need a pass for each class.
-  const Tensor p = softmax(margin, 1);
-  return p * (1.0 - p);
+  const Tensor powers = exp(margin - max(margin, 1));
+  const Tensor total = sum(powers, 1);
+  // 1 - p would cancel for the likeliest class, so there the other classes are added up.
+  const Tensor is_top = equal(powers, 1.0);
+  const Tensor besides_top = sum(powers - is_top, 1) + (sum(is_top, 1) - 1.0);
+  return (powers / total) * (where(is_top, besides_top, total - powers) / total);
 }
 
 Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output) {

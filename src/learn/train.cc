@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "learn/column_moments.h"
 #include "learn/curvature.h"
+#include "learn/diagnosis.h"
 #include "learn/records.h"
 #include "ops/ops.h"
 #include "optim/lbfgs.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -82,31 +81,6 @@ Tensor minimise(const Problem& problem, const ColumnMoments& moments, const FitO
   return optimiser.best_point();
 }
 
-// Plain L-BFGS on badly scaled columns can crawl so slowly that it seems to have arrived. The
-// curvature of the centred problem shows how much decrease is really left.
-bool has_decrease_left(Problem problem, const Affine& layer, const ColumnMoments& moments,
-                       const FitOptions& options, const Summary& summary) {
-  problem.x = problem.x - moments.mean;
-  const Tensor point = evaluate({layer.shifted(moments.mean).flatten()})[0];
-  CurvaturePreconditioner curvature(problem, CurvatureForm::diagonal);
-  curvature.refresh(0, memory_of(point));
-  const Tensor gradient = loss_and_gradient(problem, point).gradient;
-  const double left = values_of(dot(gradient, curvature.apply(gradient), 0))[0] / 2;
-  const double tolerance = options.tolerance.value_or(0);
-  const double precision = epsilon(problem.dtype());
-  const double allowed = std::max({1e-9, 100 * tolerance * tolerance, 10 * precision});
-  return !(left <= allowed * (summary.loss + (precision * summary.initial_loss)));
-}
-
-// If every row's own class has a probability well above a half, larger weights are always better.
-bool separates_classes(const Problem& problem, const Affine& layer) {
-  const Link link = problem.objective->link;
-  if (link == Link::identity) return false;
-  Tensor losses = problem.objective->loss(layer(problem.x), problem.y);
-  if (link == Link::logit) losses = where(problem.y * (1.0 - problem.y), kInfinity, losses);
-  return values_of(max(losses))[0] < std::numbers::ln2 / 2;
-}
-
 }  // namespace
 
 void check_options(const FitOptions& options) {
@@ -122,6 +96,8 @@ void check_options(const FitOptions& options) {
        quote(options.precondition), "auto or none");
   need(options.l2 >= 0 && std::isfinite(options.l2), "--l2", options.l2,
        "a finite number, 0 or more");
+  need(options.dtype == DType::f64 || options.l2 <= std::numeric_limits<float>::max(), "--l2",
+       options.l2, "within the range of f32");
   const double tolerance = options.tolerance.value_or(0);
   need(tolerance >= 0 && tolerance < 1, "--tol", tolerance, "0 or more, and below 1");
   const Index iterations = options.max_iterations.value_or(0);
@@ -137,7 +113,7 @@ ModelState train(Dataset data, const FitOptions& options,
   const DefaultFloatMode mode;
   const FitOptions settings = resolve(options, data);
   const bool centred = settings.precondition != "none";
-  const ColumnMoments moments = prepare_features(data, centred);
+  const ColumnMoments moments = prepare_features(data, centred, settings.l2 > 0);
   const Problem problem{data.objective,
                         data.x,
                         data.y,
@@ -150,24 +126,22 @@ ModelState train(Dataset data, const FitOptions& options,
   ModelState model;
   Summary& summary = model.summary;
   summary = {.objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
-  Affine layer =
-      Affine::unflatten(minimise(problem, moments, settings, report, summary), problem.outputs);
-  if (problem.l2 == 0 && separates_classes(problem, layer)) {
-    if (summary.status == Status::converged) summary.status = Status::stalled;
-    warn("the classes are separable, so without a penalty no optimum exists; pass a positive --l2");
-  } else if (!centred && summary.status == Status::converged &&
-             has_decrease_left(problem, layer, moments, settings, summary)) {
-    summary.status = Status::stalled;
-    warn("the columns are too badly scaled for --precondition none to reach the optimum");
-  }
-  summary.metrics[std::string(data.objective->metric.name)] =
-      values_of(metric_of(*data.objective, layer(data.x), data.y, data.weight))[0];
+  const Tensor best = minimise(problem, moments, settings, report, summary);
+  const Affine fitted = Affine::unflatten(best, problem.outputs);
+  if (problem.l2 == 0) check_separation(problem, fitted, summary);
+  if (!centred)
+    check_plain_convergence(problem, fitted, moments, settings.tolerance.value_or(0), summary);
 
-  if (centred) layer = layer.shifted(-moments.mean);
+  Affine layer = centred ? fitted.shifted(-moments.mean) : fitted;
   if (data.objective->link == Link::softmax) {
     layer.intercepts =
         layer.intercepts - (sum(layer.intercepts, 0) / static_cast<double>(problem.outputs));
   }
+  const Tensor margin = layer(centred ? data.x + moments.mean : data.x);
+  summary.metrics[std::string(data.objective->metric.name)] =
+      values_of(metric_of(*data.objective, margin, data.y, data.weight))[0];
+  check_cancellation(data, layer, moments);
+
   model.objective = data.objective;
   model.columns = std::move(data.columns);
   model.array_width = data.array_width;

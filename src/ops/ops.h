@@ -69,9 +69,6 @@ Tensor min(const Tensor& x, int axis);
 Tensor argmax(const Tensor& x, int axis);
 /// The sum of products, each joined to its lane by one FMA.
 Tensor dot(const Tensor& a, const Tensor& b, int axis);
-/// x less its maximum, which is held constant: for functions that such a shift does not change.
-/// Their derivatives of every order are then right at tied maxima too.
-Tensor below_max(const Tensor& x, int axis);
 Tensor softmax(const Tensor& x, int axis);
 
 /// Over all axes, last axis first, to a scalar.

@@ -35,10 +35,10 @@ Tensor dot(const Tensor& a, const Tensor& b, int axis) {
   return unless_empty(broadcast_apply(Op::dot, {a, b}, {.axis = axis}), 0);
 }
 
-Tensor below_max(const Tensor& x, int axis) { return x - stop_gradient(max(x, axis)); }
-
+// Softmax does not change under a shift, so the shift needs no derivative. That keeps derivatives
+// of every order right at tied maxima.
 Tensor softmax(const Tensor& x, int axis) {
-  const Tensor powers = exp(below_max(x, axis));
+  const Tensor powers = exp(x - stop_gradient(max(x, axis)));
   return powers / sum(powers, axis);
 }
 

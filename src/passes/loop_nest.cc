@@ -34,7 +34,7 @@ void simplify_loops(Instruction& instruction, std::span<Operand> operands, int r
   for (int index = 0; index < instruction.rank; ++index) {
     if (index != reduced && instruction.extent[index] != 1) free.push_back(axis_at(index));
   }
-  std::ranges::stable_sort(free, std::greater(), [](const Axis& axis) { return axis.stride[0]; });
+  std::ranges::sort(free, std::greater(), &Axis::stride);
 
   std::vector<Axis> axes;
   for (Axis& axis : free) {

@@ -48,6 +48,6 @@ def test_rows_wider_than_a_leaf_without_a_preconditioner():
     expect_equal_files(*data, "--objective=multi:softprob", "--precondition=none", "--max-iter=3")
 
 
-def test_rows_too_wide_for_more_than_the_diagonal():
-    data = write_arrays(*generate("multi", 40, 2100))
+def test_more_columns_than_rows():
+    data = write_arrays(*generate("multi", 40, 1100))
     expect_equal_files(*data, "--objective=multi:softprob", "--max-iter=4")

@@ -48,6 +48,7 @@ def expect_refusal(arguments, message):
         ("--labels=data.csv", "either --target or --labels"),
         ("--model=data.csv", "this is an input"),
         ("--model=nowhere/model", "nowhere/model: cannot be written"),
+        ("--model=-", "--model needs the name of a file"),
         ("--model=.", "cannot be written"),
     ],
 )
@@ -76,6 +77,9 @@ def test_bad_options(options, message):
         ("\x1f\x8b\x08", "", "it is compressed"),
         (GOOD + "1e39,1,0\n", "--dtype=f32", 'line 6, column "x": 1e+39 is too large for f32'),
         (GOOD + "1e200,1,0\n", "", 'column "x": the values are too large to square'),
+        ("x,y\n1e-170,1\n3e-170,2\n0,4\n", "--l2=0", "the values are too small to square"),
+        (GOOD, "--l2=1e39 --dtype=f32", "--l2 is 1e+39, but must be within the range of f32"),
+        ("x,y\n" + "".join(f"{i},0\n?,1\n?,1\n" for i in range(6)), "", '"?" is not a number'),
         (GOOD + ",1,0\n", "--missing=error", 'line 6, column "x": the value is missing'),
         (GOOD + "5,1,\n", "", 'line 6, column "y": the value is missing'),
         (GOOD + "5,,1\n", "--weight=w", 'line 6, column "w": the value is missing'),

@@ -140,6 +140,44 @@ def test_separable_classes_without_a_penalty_are_not_called_converged(labels, dt
     assert np.isfinite(np.append(*parameters())).all()
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f64", 1e-10), ("f32", 1e-5)])
+def test_far_more_columns_than_rows(dtype, tolerance):
+    rng = np.random.default_rng(0)
+    x = rng.poisson(np.exp(rng.normal(3, 1.5, 2000)), (200, 2000)).astype(float)
+    y = rng.normal(size=200)
+    centred = x - x.mean(axis=0)
+    dual = np.linalg.solve(centred @ centred.T + np.eye(200), y - y.mean())
+    optimum = (dual @ dual + np.square(dual @ centred).sum()) / 2 / 200
+    summary = fit(*write_arrays(x, y), f"--dtype={dtype}")
+    assert (summary["status"], summary["iterations"] < 20) == ("converged", True)
+    assert summary["loss"] == pytest.approx(optimum, rel=tolerance, abs=0)
+
+
+@pytest.mark.parametrize("columns", [100, 1500])
+def test_softmax_with_a_tiny_optimal_loss(columns):
+    rng = np.random.default_rng(0)
+    x = rng.poisson(np.exp(rng.normal(5, 2, columns)), (30, columns)).astype(float)
+    arguments = (*write_arrays(x, np.arange(30) % 3), "--objective=multi:softprob")
+    narrow, wide = fit(*arguments, "--dtype=f32"), fit(*arguments)
+    assert narrow["status"] == wide["status"] == "converged"
+    assert narrow["loss"] == pytest.approx(wide["loss"], rel=1e-5, abs=0)
+    gradient = loss_and_gradient("multi:softprob", x, np.arange(30) % 3)[1]
+    assert abs(gradient).max() < 1e-4 * abs(parameters()[0]).max() / 30
+
+
+def test_classes_that_touch_are_warned_of_without_a_penalty():
+    write_csv("data.csv", x=[1, 2, 3, 3, 4, 5], y="aaabbb")
+    assert "predicted with certainty" in fit("data.csv", "--target=y", "--l2=0")["warnings"][0]
+
+
+def test_the_metric_is_the_saved_models_even_where_it_loses_digits():
+    x, y = generate("reg:squarederror", 300, 1)
+    summary = fit(*write_arrays(np.round(x) * 128 + 1.7e9, y), "--dtype=f32")
+    assert 'column "x0" is so far from zero' in summary["warnings"][0]
+    errors = predict_numbers("x.npy")[:, 0] - y
+    assert summary["metrics"]["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-2)
+
+
 def test_plain_lbfgs_does_not_call_a_crawl_converged():
     x, y = generate("binary:logistic", 500, 3)
     data = write_arrays(x * [1e12, 1, 1], y)

@@ -41,6 +41,26 @@ TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
   }
 }
 
+TEST(Curvature, TheDualFormIsTheBlocksOfAWideProblem) {
+  Random random(3);
+  const Tensor raw = random.tensor(DType::f64, {6, 50});
+  const Problem problem{&find_objective("reg:squarederror"),
+                        evaluate({raw - (sum(raw, 0) / 6.0)})[0],
+                        random.tensor(DType::f64, {6, 1}),
+                        full(DType::f64, {6, 1}, 1),
+                        1,
+                        1e-4,
+                        6};
+  const Tensor v = random.tensor(DType::f64, {51});
+  Tensors products;
+  for (const CurvatureForm form : {CurvatureForm::class_blocks, CurvatureForm::dual}) {
+    CurvaturePreconditioner inverse(problem, form);
+    inverse.refresh(0, memory_of(v));
+    products.push_back(evaluate({inverse.apply(v)})[0]);
+  }
+  EXPECT_LT(values_of(max(abs((products[1] / products[0]) - 1.0)))[0], 1e-4);
+}
+
 TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
   const Problem problem = unscaled_problem("multi:softprob", 4);
   LossFunction loss(problem);
@@ -61,7 +81,8 @@ TEST(Curvature, TheFormFollowsTheShape) {
   EXPECT_EQ(choose_curvature_form(20'000, 16, 26), CurvatureForm::whole);
   EXPECT_EQ(choose_curvature_form(60'000, 100, 30), CurvatureForm::class_blocks);
   EXPECT_EQ(choose_curvature_form(60'000, 784, 10), CurvatureForm::kronecker);
-  EXPECT_EQ(choose_curvature_form(1'000, 50'000, 1), CurvatureForm::diagonal);
+  EXPECT_EQ(choose_curvature_form(1'000, 50'000, 1), CurvatureForm::dual);
+  EXPECT_EQ(choose_curvature_form(20'000, 20'000, 1), CurvatureForm::diagonal);
 }
 
 }  // namespace

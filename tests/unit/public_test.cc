@@ -55,6 +55,10 @@ TEST(Objective, HugeMarginsStayFiniteAndMeetTheFloors) {
   expect_close(facts_of("binary:logistic", {-1e4}, 1), {-3, 3e-16, 1e4, 1e4, 0});
   expect_close(facts_of("multi:softmax", {1e4, -1e4}, 1), {3, -3, 3e-16, 3e-16, 2e4, 2e4, 0});
   expect_close({Objective("binary:logistic").loss(Numbers{50}, Numbers{1})}, {std::exp(-50.0)});
+  const auto certain = Objective("multi:softprob").gradient_hessian(Numbers{30, 0}, Numbers{0});
+  const double tiny = 1 / (1 + std::exp(30.0));
+  expect_close(certain.gradient, {-tiny, tiny});
+  expect_close(certain.hessian, Numbers(2, 2 * tiny * (1 - tiny)));
   const Objective log_error("reg:squaredlogerror");
   EXPECT_EQ(log_error.gradient_hessian(Numbers{100}, Numbers{0}).hessian[0], 1e-6);
   EXPECT_NEAR(log_error.gradient_hessian(Numbers{-5}, Numbers{0}).gradient[0],

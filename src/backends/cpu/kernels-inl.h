@@ -55,7 +55,8 @@ inline constexpr TypedKernels kKernels = {map<T>,   reduce<T>, matmul<T>,       
                                           solve<T>, merge<T>,  workspace_bytes<T>};
 
 inline KernelSet kernel_set(std::string_view isa) {
-  // A tile, the next one on its way in, and the weights share the second-level cache.
-  const TilePolicy policy = {.cache_bytes = Index{192} << 10, .split_leaves = true};
+  // Most of a small second-level cache. Shorter tiles lose more to overhead than they save in
+  // misses.
+  const TilePolicy policy = {.cache_bytes = Index{448} << 10, .split_leaves = true};
   return {isa, policy, {kKernels<double>, kKernels<float>}};
 }

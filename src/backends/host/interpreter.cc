@@ -14,7 +14,7 @@ struct Slot {
   Index total_count = 0;
   Index stack = 0;
   Index stack_step = 0;
-  // A product's share of the next tile's data, from and to, in parts of the stage's products.
+  // A product's share of the upcoming rows, from and to, in parts of the stage's products.
   Index share_begin = 0, share_end = 0;
 };
 
@@ -83,19 +83,22 @@ class Interpreter final : public Executable {
     at.end = std::min(stage.rows, at.begin + (leaves.count * stage.leaf));
     for (at.row = at.begin; at.row < at.end; at.row += at.rows) {
       at.rows = std::min(stage.tile, at.end - at.row);
-      Region next_tile;
-      if (const Index next = at.row + at.rows; stream.operand != nullptr && next < at.end) {
-        next_tile = {locate(*stream.operand, bindings, partial, worker) + (next * stream.row_bytes),
-                     std::min(stage.tile, at.end - next) * stream.row_bytes};
+      // The forward products take about half of a tile's time, so fetching a little over half a
+      // tile ahead keeps in front of them with the least room in the cache.
+      Region upcoming;
+      if (const Index next = at.row + (at.rows * 5 / 8);
+          stream.operand != nullptr && next < at.end) {
+        upcoming = {locate(*stream.operand, bindings, partial, worker) + (next * stream.row_bytes),
+                    std::min(stage.tile, at.end - next) * stream.row_bytes};
       }
       for (int i = stage.first_instruction; i < end_of(stage); ++i) {
         const Slot& slot = slots_[i];
         Call& call = worker.calls[i];
         aim(call, at, bindings, partial, worker);
         if (slot.share_end > 0) {
-          const Index skip = next_tile.bytes * slot.share_begin / stream.shares;
+          const Index skip = upcoming.bytes * slot.share_begin / stream.shares;
           call.ahead =
-              next_tile.part(skip, (next_tile.bytes * slot.share_end / stream.shares) - skip);
+              upcoming.part(skip, (upcoming.bytes * slot.share_end / stream.shares) - skip);
         }
         if (slot.total_count == 0) {
           slot.kernel(call);

@@ -22,7 +22,7 @@ struct Call {
   bool warm = false;     ///< The workspace is as the previous tile left it.
   bool resume = false;   ///< The previous tile began this leaf: go on from its accumulators.
   bool suspend = false;  ///< The next tile goes on with this leaf.
-  Region ahead{};        ///< Data of the next tile, for a product to fetch while it computes.
+  Region ahead{};        ///< Rows that are needed soon, for a product to fetch while it computes.
   int threads = 1;
 
   template <class T>

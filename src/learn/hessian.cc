@@ -1,0 +1,97 @@
+#include "learn/hessian.h"
+
+#include <algorithm>
+
+#include "ops/ops.h"
+
+namespace samebits::detail {
+namespace {
+
+// Few and long leaves for a large result, which would otherwise cost more to merge and to hold than
+// to compute.
+Index leaf_for(Index rows, Index results) {
+  constexpr Index kLargeResult = Index{1} << 16;
+  constexpr Index kFewLeaves = 16;
+  if (results < kLargeResult) return kLeaf;
+  return std::max(kLeaf, Index(std::bit_ceil(std::uint64_t(ceil_div(rows, kFewLeaves)))));
+}
+
+// For each column c of `weights`, the sum over rows of c x x'.
+Tensor weighted_grams(const Tensor& weights, const Tensor& x) {
+  const Index rows = x.shape()[0];
+  const Index size = x.shape()[1];
+  const Index count = weights.shape()[1];
+  const Tensor scaled = reshape(expand_dims(weights, 2) * expand_dims(x, 1), {rows, count * size});
+  return reshape(matmul(transpose(scaled), x, leaf_for(rows, count * size * size)),
+                 {count, size, size});
+}
+
+// In each row, a[i] b[j] for every i < j, with diagonal[i] before each run of i.
+Tensor pack_pairs(const Tensor& diagonal, const Tensor& a, const Tensor& b) {
+  const Index size = a.shape()[1];
+  Tensors runs;
+  for (Index i = 0; i < size; ++i) {
+    runs.push_back(slice(diagonal, 1, i, i + 1));
+    runs.push_back(slice(a, 1, i, i + 1) * slice(b, 1, i + 1, size));
+  }
+  return concatenate(runs, 1);
+}
+
+// Turns the first axis of a matrix, which is in that order, into the two of a symmetric matrix.
+Tensor unpack_pairs(const Tensor& packed, Index size) {
+  const Index rest = packed.shape()[1];
+  Tensors runs;
+  for (Index i = 0, first = 0; i < size; first += size - i++) {
+    runs.push_back(full(packed.dtype(), {i, rest}, 0));
+    runs.push_back(slice(packed, 0, first, first + size - i));
+  }
+  const Tensor upper = reshape(concatenate(runs, 0), {size, size, rest});
+  return where(expand_dims(eye(packed.dtype(), size), 2), upper,
+               upper + transpose(upper, {1, 0, 2}));
+}
+
+// The softmax Hessian, as one matrix. It is symmetric in the classes and in the inputs separately,
+// so a quarter of it is computed.
+Tensor coupled_grams(const Tensor& diagonal, const Tensor& p, const Tensor& weight,
+                     const Tensor& x) {
+  const Index classes = p.shape()[1];
+  const Index size = x.shape()[1];
+  const Tensor class_pairs = pack_pairs(diagonal, p * -weight, p);
+  const Tensor input_pairs = pack_pairs(square(x), x, x);
+  const Index leaf = leaf_for(x.shape()[0], class_pairs.shape()[1] * input_pairs.shape()[1]);
+  const Tensor by_class = unpack_pairs(matmul(transpose(class_pairs), input_pairs, leaf), classes);
+  const Tensor flat = reshape(by_class, {classes * classes, input_pairs.shape()[1]});
+  const Tensor blocks =
+      reshape(unpack_pairs(transpose(flat), size), {size, size, classes, classes});
+  return reshape(transpose(blocks, {2, 0, 3, 1}), {1, classes * size, classes * size});
+}
+
+}  // namespace
+
+// Where a loss is not convex, the size of its curvature still gives the right scale.
+Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
+  return abs(margin_curvature(*problem.objective, margin, problem.y)) * problem.weight;
+}
+
+Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form) {
+  const Tensor h = row_curvatures(problem, margin);
+  const Tensor class_totals = transpose(sum(h, 0));
+  if (form == CurvatureForm::diagonal) {
+    Tensor weights = matmul(transpose(h), square(problem.x));
+    // With few rows, most directions have only the penalty's curvature. Scaling all the weights
+    // alike keeps the iterates out of them.
+    if (problem.rows() <= problem.inputs()) {
+      weights =
+          broadcast_to(sum(weights, 1) / static_cast<double>(problem.inputs()), weights.shape());
+    }
+    return concatenate({weights, class_totals}, 1);
+  }
+  const Tensor x = concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, 1)}, 1);
+  if (form == CurvatureForm::kronecker) {
+    return expand_dims(class_totals / sum(class_totals, 0), 2) * weighted_grams(sum(h, 1), x);
+  }
+  if (form == CurvatureForm::class_blocks || problem.outputs == 1) return weighted_grams(h, x);
+  return coupled_grams(h, softmax(margin, 1), problem.weight, x);
+}
+
+}  // namespace samebits::detail
