@@ -24,9 +24,7 @@ class CsvWriter {
   }
 
   void number(double value, DType dtype) {
-    with_type(dtype, [&]<class T>(T) {
-      fmt::format_to(std::back_inserter(pending_), "{},", static_cast<T>(value));
-    });
+    with_type(dtype, [&]<class T>(T) { pending_ += fmt::format("{},", static_cast<T>(value)); });
   }
 
   void text(std::string cell) {

@@ -8,6 +8,10 @@
 template <class V>
 using Limits = std::numeric_limits<Lane<V>>;
 
+/// std::array's constructor would be compiled for another instruction set than that of its vectors.
+template <class V, int kCount>
+using Registers = V[kCount];  // NOLINT(modernize-avoid-c-arrays)
+
 template <class V>
 inline V negate(V x) {
   return from_bits<V>(to_bits(x) ^ to_bits(splat<V>(-0.0F)));
@@ -34,7 +38,7 @@ inline V maximum(V a, V b) {
 template <class V, std::size_t kTerms>
 inline V polynomial(V x, const std::array<Lane<V>, kTerms>& coefficients) {
   const V square = x * x;
-  std::array<V, 2> chain;
+  Registers<V, 2> chain;
   chain[(kTerms - 1) % 2] = splat<V>(coefficients[kTerms - 1]);
   chain[kTerms % 2] = splat<V>(coefficients[kTerms - 2]);
 #pragma GCC unroll 16

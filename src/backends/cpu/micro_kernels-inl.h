@@ -103,7 +103,7 @@ void micro_kernel(Block<T>& arguments) {
     const T* a = block.a + (repeat * Form::kHeight * block.a_row);
     const T* b = block.b + column;
     T* c = block.c + (repeat * Form::kHeight * block.c_row) + column;
-    V sums[Form::kCount];  // NOLINT(modernize-avoid-c-arrays): compilers keep this in registers.
+    Registers<V, Form::kCount> sums;
 #pragma GCC unroll 32
     for (int i = 0; i < Form::kCount; ++i) {
       sums[i] = block.resume ? load(c + Form::place(block, i)) : splat<V>(0);

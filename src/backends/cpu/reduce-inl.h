@@ -101,7 +101,7 @@ class ReduceRun {
     constexpr Index kVectors = kLanes / kWidth<T>;
     const Index stride_a = call_.stride(1, terms_);
     const Index stride_b = call_.stride(kSecond, terms_);
-    std::array<V, kVectors> lanes;
+    Registers<V, kVectors> lanes;
     for (Index v = 0; v < kVectors; ++v) {
       lanes[v] = call_.resume ? load(parked_ + (v * kWidth<T>)) : splat<V>(kLaneStart<kOp, T>);
     }

@@ -8,7 +8,7 @@ inline Index subtract_rows(const T* factors, const T* rows, Index step, Index te
                            Index count) {
   Index j = 0;
   for (; j + (kVectors * kWidth<T>) <= count; j += kVectors * kWidth<T>) {
-    std::array<Vector<T>, kVectors> rest;
+    Registers<Vector<T>, kVectors> rest;
     for (int v = 0; v < kVectors; ++v) rest[v] = load(to + j + (v * kWidth<T>));
     for (Index k = 0; k < terms; ++k) {
       const auto factor = splat<Vector<T>>(-factors[k * step]);
