@@ -10,6 +10,9 @@ endfunction()
 
 # Every build of tools/test-matrix runs this one, so it needs nothing but GoogleTest.
 samebits_test(conformance)
+# Fully optimised, its emulated vectors take longer to compile than everything else.
+set_source_files_properties(conformance/wide_kernels.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 option(SAMEBITS_UNIT_TESTS "Build the tests that need MPFR too" ON)
 if(SAMEBITS_UNIT_TESTS)

@@ -1,6 +1,7 @@
 #include "autodiff/reverse.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "autodiff/rules.h"
@@ -22,13 +23,13 @@ Tensors vjp(const Tensor& output, const Tensor& cotangent, const Tensors& wrt) {
   }
 
   cotangents[output.node()] = cotangent;
-  for (auto tensor = order.rbegin(); tensor != order.rend(); ++tensor) {
-    const Tensor incoming = varies(*tensor) ? cotangents[tensor->node()] : Tensor();
+  for (const Tensor& tensor : std::views::reverse(order)) {
+    const Tensor incoming = varies(tensor) ? cotangents[tensor.node()] : Tensor();
     if (!incoming) continue;
-    const Tensors& operands = (*tensor)->operands;
+    const Tensors& operands = tensor->operands;
     for (int i = 0; i < std::ssize(operands); ++i) {
       if (!varies(operands[i])) continue;
-      if (const Tensor term = pull_back(*tensor, incoming, i)) {
+      if (const Tensor term = pull_back(tensor, incoming, i)) {
         Tensor& total = cotangents[operands[i].node()];
         total = total ? total + term : term;
       }

@@ -8,7 +8,7 @@ constexpr std::uint64_t kDefault = 0x1F80;  // MXCSR with every exception masked
 constexpr std::uint64_t kFlags = 0x3F;      // These record exceptions and control nothing.
 
 std::uint64_t read_control() {
-  std::uint32_t value = 0;
+  std::uint32_t value = 0;  // NOLINT(misc-const-correctness): the assembly writes it.
   asm volatile("stmxcsr %0" : "=m"(value));
   return value;
 }

@@ -20,7 +20,7 @@ bool looks_like_number(std::string_view text) {
         std::ranges::find_if(kMarks, [&](auto m) { return text.starts_with(m); });
     const bool digit = text.front() >= '0' && text.front() <= '9';
     const bool sign = text.front() == '-' || text.front() == '+';
-    if (!digit && mark == kMarks.end() && !(sign && !digits)) return false;
+    if (!digit && mark == kMarks.end() && (!sign || digits)) return false;
     digits = digits || digit;
     text.remove_prefix(mark == kMarks.end() ? 1 : mark->size());
   }

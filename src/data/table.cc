@@ -60,7 +60,7 @@ double parse_cell(std::string_view text) {
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   double value = 0;
   const char* const end = digits.data() + digits.size();
-  const auto parsed = fast_float::from_chars(digits.data(), end, value);
+  const auto parsed = fast_float::from_chars(end - digits.size(), end, value);
   // Out of range still gives the rounded value: 0 or infinity.
   if (parsed.ec != std::errc::invalid_argument && parsed.ptr == end && !std::isnan(value))
     return value;

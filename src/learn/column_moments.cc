@@ -31,7 +31,7 @@ ColumnMoments prepare_features(const Dataset& data, bool centre, bool penalised)
   const Tensor& mean = first[0];
   const double total_weight = values_of(first[1])[0];
   const DType dtype = data.x.dtype();
-  if (!(std::isfinite(total_weight) && total_weight > 0)) {
+  if (!std::isfinite(total_weight) || total_weight <= 0) {
     fail("{}: the weights add up to {} in {}\nRescale them.", data.source, total_weight,
          to_string(dtype));
   }

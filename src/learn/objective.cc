@@ -49,7 +49,7 @@ Rows check_rows(const ObjectiveRule& rule, Numbers margin, Numbers label, Number
       fail("{}, row {}: the label is {}, but must be {}{}", rule.name, row + 1, label[row],
            rule.labels.text, rule.link == Link::softmax ? fmt::format(" below {}", columns) : "");
     }
-    if (!weight.empty() && !(weight[row] >= 0 && std::isfinite(weight[row]))) {
+    if (!weight.empty() && (weight[row] < 0 || !std::isfinite(weight[row]))) {
       fail("{}, row {}: the weight is {}, but must be 0 or more", rule.name, row + 1, weight[row]);
     }
   }
@@ -90,7 +90,7 @@ std::vector<double> Objective::transform(Numbers margin, int columns) const {
 
 double Objective::base_margin(double score) const {
   if (rule_->link != Link::logit || rule_->output == Output::margin) return score;
-  if (!(score > 0 && score < 1))
+  if (std::isnan(score) || score <= 0 || score >= 1)
     fail("{}: the base score is {}, but must be in (0, 1)", rule_->name, score);
   const Tensor p = full(DType::f64, {}, score);
   return values_of(log(p / (1.0 - p)))[0];

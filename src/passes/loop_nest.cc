@@ -46,8 +46,7 @@ void simplify_loops(Instruction& instruction, std::span<Operand> operands, int r
   }
   if (axes.empty()) axes.push_back({1, std::vector<Index>(operands.size(), 1), false});
   // The easiest axis goes innermost. Among equals, the one along which the result is densest.
-  const auto easiest = std::max_element(axes.rbegin(), axes.rend(),
-                                        [](auto& a, auto& b) { return a.ease() < b.ease(); });
+  const auto easiest = std::ranges::max_element(axes.rbegin(), axes.rend(), {}, &Axis::ease);
   std::rotate(axes.rbegin(), easiest, easiest + 1);
   if (reduced >= 0) axes.push_back(axis_at(reduced));
 

@@ -3,7 +3,8 @@
 // `store`, `splice` and `kRegisters`.
 
 template <class T>
-inline constexpr Index kWidth = sizeof(Vector<T>) / sizeof(T);
+inline constexpr Index kWidth =
+    sizeof(Vector<T>) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
 /// to[i] = from[i * stride].
 template <class T>
