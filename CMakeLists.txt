@@ -32,7 +32,7 @@ target_compile_features(samebits PUBLIC cxx_std_20)
 target_compile_options(samebits PRIVATE -fno-semantic-interposition)
 target_include_directories(samebits
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_include_directories(samebits SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(samebits SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(samebits PRIVATE
   $<BUILD_INTERFACE:samebits_internal> $<BUILD_INTERFACE:FastFloat::fast_float>
   fmt::fmt hwy::hwy OpenSSL::Crypto Threads::Threads)

@@ -67,6 +67,8 @@ Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand) {
       return g / x;
     case Op::log1p:
       return g / (x + 1.0);
+    case Op::tanh:
+      return g * fma(-result, result, 1.0);
     case Op::sigmoid:
       return g * (result * sigmoid(-x));  // 1 - result would lose the upper tail.
     case Op::softplus:

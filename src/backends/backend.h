@@ -50,6 +50,8 @@ class Backend {
   [[nodiscard]] virtual Buffer allocate(Index bytes) const = 0;
   /// Takes host memory over, without a copy where the device can use it as it is.
   [[nodiscard]] virtual Buffer adopt(Buffer host) const = 0;
+  /// Where a callback on the host can read and write this memory.
+  [[nodiscard]] virtual std::byte* host_address(Region region) const = 0;
   virtual void upload(const std::byte* from, Region to) const = 0;
   virtual void download(Region from, std::byte* to) const = 0;
   virtual void copy(Region from, Region to) const = 0;

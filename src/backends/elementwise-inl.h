@@ -12,6 +12,7 @@ template <Op kOp, class V>
   if constexpr (kOp == Op::exp) return exp(a);
   if constexpr (kOp == Op::log) return log(a);
   if constexpr (kOp == Op::log1p) return log1p(a);
+  if constexpr (kOp == Op::tanh) return tanh(a);
   if constexpr (kOp == Op::sigmoid) return sigmoid(a);
   if constexpr (kOp == Op::softplus) return softplus(a);
   if constexpr (kOp == Op::add) return a + b;

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "samebits/tensor.h"
 
 namespace samebits::detail {
 
 inline constexpr int kMaxRank = 8;
-
-using Shape = std::vector<Index>;
 
 /// One number per axis, without allocation: the extents, strides or position of a loop nest.
 using PerAxis = std::array<Index, kMaxRank>;

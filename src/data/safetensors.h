@@ -1,25 +1,13 @@
 // The safetensors container, with sorted keys and a checksum.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "core/shape.h"
+#include "core/archive.h"
 #include "data/files.h"
 
 namespace samebits::detail {
-
-struct Archive {
-  struct Array {
-    DType dtype;
-    Shape shape;
-    std::vector<double> values;
-  };
-
-  std::map<std::string, std::string> metadata;
-  std::map<std::string, Array> arrays;
-};
 
 /// The array's elements as they are stored: little-endian, in its dtype.
 std::string stored_bytes(const Archive::Array& array);

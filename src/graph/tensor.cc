@@ -3,14 +3,32 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/error.h"
 #include "graph/shape_rules.h"
 
-namespace samebits::detail {
+namespace samebits {
+
+using namespace detail;
 
 Tensor::Tensor(Op op, Tensors operands, Attributes attributes)
     : node_(std::make_shared<Node>(op, std::move(operands), std::move(attributes))) {}
 
 Tensor::Tensor(Op op, Tensors operands) : Tensor(op, std::move(operands), {}) {}
+
+const Node* Tensor::operator->() const {
+  if (node_ == nullptr) fail("the tensor is an empty handle");
+  return node_.get();
+}
+
+DType Tensor::dtype() const { return (*this)->dtype; }
+const Shape& Tensor::shape() const { return (*this)->shape; }
+int Tensor::rank() const { return static_cast<int>(shape().size()); }
+Index Tensor::size() const { return element_count(shape()); }
+Index Tensor::bytes() const { return size() * size_of(dtype()); }
+
+}  // namespace samebits
+
+namespace samebits::detail {
 
 Node::Node(Op op, Tensors operands, Attributes attributes)
     : op(op),

@@ -7,38 +7,11 @@
 #include "core/order.h"
 #include "core/shape.h"
 #include "graph/primitives.h"
+#include "samebits/tensor.h"
 
 namespace samebits::detail {
 
-struct Node;
-struct Attributes;
-
-/// A cheap handle to an immutable node. Nothing is computed until the graph is compiled and run.
-class Tensor {
- public:
-  Tensor() = default;
-
-  /// Applies a primitive. Its shape rule throws if the operands do not suit it.
-  Tensor(Op op, std::vector<Tensor> operands, Attributes attributes);
-  Tensor(Op op, std::vector<Tensor> operands);
-
-  /// False for the empty handle, which autodiff uses as a symbolic zero.
-  explicit operator bool() const { return node_ != nullptr; }
-  bool operator==(const Tensor&) const = default;
-
-  const Node* operator->() const { return node_.get(); }
-  [[nodiscard]] const Node* node() const { return node_.get(); }
-  [[nodiscard]] DType dtype() const;
-  [[nodiscard]] const Shape& shape() const;
-  [[nodiscard]] int rank() const { return static_cast<int>(shape().size()); }
-  [[nodiscard]] Index size() const { return element_count(shape()); }
-  [[nodiscard]] Index bytes() const { return size() * size_of(dtype()); }
-
- private:
-  friend struct Node;
-  std::shared_ptr<Node> node_;
-};
-
+/// In the library, the empty handle is also autodiff's symbolic zero.
 using Tensors = std::vector<Tensor>;
 
 /// Given the cotangent of `result`, returns that of its operand number `operand`, or the empty
@@ -75,9 +48,6 @@ struct Node {
   DType dtype;
   Shape shape;
 };
-
-inline DType Tensor::dtype() const { return node_->dtype; }
-inline const Shape& Tensor::shape() const { return node_->shape; }
 
 /// Every node that `roots` depend on, operands first: the post-order of a depth-first walk by
 /// operand position. It depends on the graph's structure alone, not on when nodes were made.

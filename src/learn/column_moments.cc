@@ -19,8 +19,7 @@ Tensor column_means(const Dataset& data) {
   const Tensor mean = matmul(weights, or_else(0)) / present;
   // Rounding may put the mean of a constant column beside its value. Centred, that column would be
   // a tiny copy of the intercept's.
-  const Tensor within =
-      minimum(maximum(mean, min(or_else(kInfinity), 0)), max(or_else(-kInfinity), 0));
+  const Tensor within = clip(mean, min(or_else(kInfinity), 0), max(or_else(-kInfinity), 0));
   return where(present, within, 0.0);
 }
 

@@ -82,33 +82,74 @@ inline Pair<V> exact_sum(V a, V b) {
   return {high, (a - high) + b};
 }
 
-/// (high + low) * scale_a * scale_b. The scales are powers of two; one alone could overflow.
+/// (high + low) * 2^exponent.
 template <class V>
 struct Exponential {
-  V high, low, scale_a, scale_b;
+  V high, low, exponent;
 };
 
+/// For x within the range of `exp`.
 template <class V>
-[[gnu::always_inline]] inline Exponential<V> exp_parts(V x) {
+[[gnu::always_inline]] inline Exponential<V> exp_reduced(V x) {
   using C = Constants<Lane<V>>;
-  const V one = splat<V>(1);
-  x = select(x < splat<V>(C::kExpLowest), splat<V>(C::kExpLowest), x);
-  x = select(splat<V>(C::kExpHighest) < x, splat<V>(C::kExpHighest), x);
   // x = k ln(2) + r, and the product with the high part of ln(2) is exact.
   const V k = round_product(x, C::kLog2E);
   const V r_high = fma(k, splat<V>(-C::kLn2High), x);
   const V r_low = k * splat<V>(-C::kLn2Low);
   const V r = r_high + r_low;
-  const Pair<V> head = exact_sum(one, r_high);
-  const V low = fma(r * r, polynomial(r, C::kExp), head.low + r_low);
-  const V half = round_product(k, 0.5F);
-  return {head.high, low, power_of_two(half), power_of_two(k - half)};
+  const Pair<V> head = exact_sum(splat<V>(1), r_high);
+  return {head.high, fma(r * r, polynomial(r, C::kExp), head.low + r_low), k};
+}
+
+/// (high + low) * scale_a * scale_b. The scales are powers of two; one alone could overflow.
+template <class V>
+struct ScaledExponential {
+  V high, low, scale_a, scale_b;
+};
+
+template <class V>
+[[gnu::always_inline]] inline ScaledExponential<V> exp_parts(V x) {
+  using C = Constants<Lane<V>>;
+  x = select(x < splat<V>(C::kExpLowest), splat<V>(C::kExpLowest), x);
+  x = select(splat<V>(C::kExpHighest) < x, splat<V>(C::kExpHighest), x);
+  const Exponential<V> e = exp_reduced(x);
+  const V half = round_product(e.exponent, 0.5F);
+  return {e.high, e.low, power_of_two(half), power_of_two(e.exponent - half)};
 }
 
 template <class V>
 [[gnu::always_inline]] inline V exp(V x) {
-  const Exponential<V> e = exp_parts(x);
+  const ScaledExponential<V> e = exp_parts(x);
   return ((e.high + e.low) * e.scale_a) * e.scale_b;
+}
+
+/// One step of long division corrects the quotient for its rounding and for the low parts.
+template <class V>
+[[gnu::always_inline]] inline V divide(Pair<V> above, Pair<V> below) {
+  const V inverse = splat<V>(1) / below.high;
+  const V quotient = above.high * inverse;
+  const V minus = negate(quotient);
+  const V remainder = fma(minus, below.low, fma(minus, below.high, above.high) + above.low);
+  return fma(remainder, inverse, quotient);
+}
+
+/// (1 - e) / (1 + e), where e = exp(-2|x|).
+template <class V>
+[[gnu::always_inline]] inline V tanh(V x) {
+  const V one = splat<V>(1);
+  const V size = abs(x);
+  const V saturated = splat<V>(20);
+  const Exponential<V> e = exp_reduced(splat<V>(-2) * select(saturated < size, saturated, size));
+  const V scale = power_of_two(e.exponent);
+  const V high = e.high * scale;
+  const V low = e.low * scale;
+  const Pair<V> difference = exact_sum(one, negate(high));
+  const Pair<V> above = exact_sum(difference.high, difference.low - low);
+  const Pair<V> sum = exact_sum(one, high);
+  const V result = divide(above, exact_sum(sum.high, sum.low + low));
+  // Where x^2 / 3 is below a quarter of an ulp, x itself is the nearest number.
+  const auto tiny = x * x < splat<V>(Limits<V>::epsilon() / 2);
+  return select(tiny, x, from_bits<V>(to_bits(result) ^ (to_bits(x) ^ to_bits(size))));
 }
 
 /// 1 / (1 + e) for positive x and e / (1 + e) otherwise, where e = exp(-|x|) cannot overflow.
@@ -116,20 +157,14 @@ template <class V>
 [[gnu::always_inline]] inline V sigmoid(V x) {
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
-  const Exponential<V> e = exp_parts(negate(abs(x)));
+  const ScaledExponential<V> e = exp_parts(negate(abs(x)));
   const auto [high, low] = exact_sum(e.high, e.low);
   const V scale = e.scale_a * e.scale_b;
   const V below = fma(high, scale, one);
   const V below_low = fma(low, scale, fma(high, scale, one - below));
   const auto positive = zero < x;
-  const V above = select(positive, one, high);
-  const V above_low = select(positive, zero, low);
-  // One step of long division corrects the quotient for its rounding and for the low parts.
-  const V inverse = one / below;
-  const V quotient = above * inverse;
-  const V minus = negate(quotient);
-  const V remainder = fma(minus, below_low, fma(minus, below, above) + above_low);
-  const V result = fma(remainder, inverse, quotient);
+  const V result =
+      divide<V>({select(positive, one, high), select(positive, zero, low)}, {below, below_low});
   return select(positive, result, (result * e.scale_a) * e.scale_b);
 }
 
@@ -212,7 +247,7 @@ template <class V>
 template <class V>
 [[gnu::always_inline]] inline V softplus(V x) {
   const V zero = splat<V>(0);
-  const Exponential<V> e = exp_parts(negate(abs(x)));
+  const ScaledExponential<V> e = exp_parts(negate(abs(x)));
   const auto [high, low] = exact_sum(e.high, e.low);
   const V power = (high * e.scale_a) * e.scale_b;
   const Pair<V> rest = log1p_parts(power, (low * e.scale_a) * e.scale_b);

@@ -1,9 +1,8 @@
-// The operations, with NumPy's names and broadcasting. A plain number takes its partner's dtype.
+// The operations that are not public, beside those that are.
 #pragma once
 
-#include <variant>
-
 #include "graph/tensor.h"
+#include "samebits/ops.h"
 
 namespace samebits::detail {
 
@@ -20,43 +19,20 @@ Tensor eye(DType dtype, Index size);
 /// Class numbers in a column become rows of indicators.
 Tensor one_hot(const Tensor& classes, Index count);
 
-Tensor reshape(const Tensor& x, Shape shape);
 Tensor expand_dims(const Tensor& x, int axis);
-Tensor broadcast_to(const Tensor& x, const Shape& shape);
-Tensor transpose(const Tensor& x, std::vector<int> order = {1, 0});
-Tensor slice(const Tensor& x, int axis, Index start, Index stop);
-Tensor concatenate(const Tensors& parts, int axis);
+Tensor transpose(const Tensor& x, std::vector<int> order);
 
 // Element-wise: elementwise.cc
-
-/// An argument that is a tensor or a plain number.
-using Term = std::variant<Tensor, double>;
 
 /// Applies `op` to `terms`, broadcast against each other.
 Tensor broadcast_apply(Op op, const std::vector<Term>& terms, Attributes attributes = {});
 
-Tensor operator-(const Tensor& x);
-Tensor operator+(const Term& a, const Term& b);
-Tensor operator-(const Term& a, const Term& b);
-Tensor operator*(const Term& a, const Term& b);
-Tensor operator/(const Term& a, const Term& b);
-Tensor fma(const Term& a, const Term& b, const Term& c);
-Tensor maximum(const Term& a, const Term& b);
-Tensor minimum(const Term& a, const Term& b);
 Tensor less(const Term& a, const Term& b);
 Tensor equal(const Term& a, const Term& b);
 Tensor where(const Term& condition, const Term& yes, const Term& no);
 Tensor if_nan(const Tensor& x, const Term& yes, const Term& no);
-Tensor abs(const Tensor& x);
-Tensor square(const Tensor& x);
-Tensor sqrt(const Tensor& x);
-Tensor exp(const Tensor& x);
-Tensor log(const Tensor& x);
-Tensor log1p(const Tensor& x);
-Tensor sigmoid(const Tensor& x);
-Tensor softplus(const Tensor& x);
+Tensor clip(const Tensor& x, const Term& least, const Term& most);
 
-Tensor stop_gradient(const Tensor& x);
 /// `value`, differentiated by `rule` with respect to `operands`, which the rule numbers from 1.
 Tensor with_derivative(const Tensor& value, Tensors operands, DerivativeRule rule);
 
@@ -72,10 +48,9 @@ Tensor dot(const Tensor& a, const Tensor& b, int axis);
 Tensor softmax(const Tensor& x, int axis);
 
 /// Over all axes, last axis first, to a scalar.
-Tensor sum(const Tensor& x);
 Tensor max(const Tensor& x);
 
-Tensor matmul(const Tensor& a, const Tensor& b, Index leaf = kLeaf);
+Tensor matmul(const Tensor& a, const Tensor& b, Index leaf);
 /// For each matrix of a batch, the upper triangular U with U'U = A. Only the upper triangle of A is
 /// read. A pivot below `least_pivot` is raised to it.
 Tensor cholesky(const Tensor& a, double least_pivot);

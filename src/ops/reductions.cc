@@ -42,7 +42,6 @@ Tensor softmax(const Tensor& x, int axis) {
   return powers / sum(powers, axis);
 }
 
-Tensor sum(const Tensor& x) { return over_all_axes(x, sum); }
 Tensor max(const Tensor& x) { return over_all_axes(x, max); }
 
 Tensor matmul(const Tensor& a, const Tensor& b, Index leaf) {
@@ -58,3 +57,11 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper) {
 }
 
 }  // namespace samebits::detail
+
+namespace samebits {
+
+Tensor sum(const Tensor& x) { return detail::over_all_axes(x, detail::sum); }
+
+Tensor matmul(const Tensor& a, const Tensor& b) { return detail::matmul(a, b, detail::kLeaf); }
+
+}  // namespace samebits

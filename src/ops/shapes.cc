@@ -38,16 +38,26 @@ Tensor one_hot(const Tensor& classes, Index count) {
   return equal(classes, arange(classes.dtype(), count));
 }
 
-Tensor reshape(const Tensor& x, Shape shape) {
-  if (shape == x.shape()) return x;
-  return {Op::reshape, {x}, {.shape = std::move(shape)}};
-}
-
 Tensor expand_dims(const Tensor& x, int axis) {
   if (axis < 0 || axis > x.rank()) reject("expand_dims", {x}, "there is no such axis");
   Shape shape = x.shape();
   shape.insert(shape.begin() + axis, 1);
   return reshape(x, shape);
+}
+
+Tensor transpose(const Tensor& x, std::vector<int> order) {
+  return {Op::transpose, {x}, {.order = std::move(order)}};
+}
+
+}  // namespace samebits::detail
+
+namespace samebits {
+
+using namespace detail;
+
+Tensor reshape(const Tensor& x, Shape shape) {
+  if (shape == x.shape()) return x;
+  return {Op::reshape, {x}, {.shape = std::move(shape)}};
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
@@ -58,8 +68,10 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   return {Op::broadcast, {aligned}, {.shape = shape}};
 }
 
-Tensor transpose(const Tensor& x, std::vector<int> order) {
-  return {Op::transpose, {x}, {.order = std::move(order)}};
+Tensor transpose(const Tensor& x) {
+  std::vector<int> order(x.rank());
+  std::iota(order.rbegin(), order.rend(), 0);
+  return transpose(x, std::move(order));
 }
 
 Tensor slice(const Tensor& x, int axis, Index start, Index stop) {
@@ -71,4 +83,4 @@ Tensor concatenate(const Tensors& parts, int axis) {
   return {Op::concatenate, parts, {.axis = axis}};
 }
 
-}  // namespace samebits::detail
+}  // namespace samebits

@@ -1,13 +1,22 @@
 #include "passes/passes.h"
 
+#include <algorithm>
+#include <unordered_set>
+
 namespace samebits::detail {
 
 ProgramStorage build_program(const Tensors& inputs, const Tensors& outputs,
                              const TilePolicy& policy, const PassOptions& options) {
-  // This gives one NaN on every processor, and gives each output a node of its own to write it.
+  const bool has_rows = std::ranges::any_of(
+      inputs, [](const Tensor& input) { return input->attributes.axis != kNoAxis; });
   Tensors finished;
+  std::unordered_set<const Node*> taken;
   for (const Tensor& output : rewrite(outputs, options.rewrite)) {
-    finished.push_back({Op::canonical, {output}});
+    // Each output needs an instruction of its own, and a total over rows is made in a partial.
+    const bool may_be_total = has_rows && output->kind() > Kind::map;
+    const bool writes_itself = !options.canonical_nan && output->kind() >= Kind::concatenate &&
+                               !may_be_total && taken.insert(output.node()).second;
+    finished.push_back(writes_itself ? output : Tensor(Op::canonical, {output}));
   }
   Plan plan = make_plan(inputs, finished);
   tile_rows(plan, options.tile);

@@ -5,11 +5,14 @@
 
 namespace samebits::detail {
 
-/// Which optimisations run. Tests turn them off to show that they change nothing.
+/// Which passes run. Tests turn the first three off to show that they change nothing.
 struct PassOptions {
   bool rewrite = true;
   bool tile = true;
   bool fuse = true;
+  /// Without it, a NaN's sign and payload may differ between processors, and an output that is not
+  /// element-wise takes one instruction less. It is for results that are never shown.
+  bool canonical_nan = true;
 };
 
 /// Runs the passes below in order, with `verify` after each. The program's arguments are `inputs`,

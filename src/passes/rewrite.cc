@@ -50,7 +50,7 @@ class Rewriter {
     Tensors operands;
     for (const Tensor& operand : tensor->operands) operands.push_back(settle(operand));
     Tensor result = tensor;
-    if (operands != tensor->operands)
+    if (!std::ranges::equal(operands, tensor->operands, {}, &Tensor::node, &Tensor::node))
       result = {tensor->op, std::move(operands), tensor->attributes};
     if (const Tensor replacement = apply_first_rule(result)) {
       result = settle(replacement);

@@ -19,6 +19,7 @@ class HostBackend final : public Backend {
 
   [[nodiscard]] Buffer allocate(Index bytes) const override { return allocate_host(bytes); }
   [[nodiscard]] Buffer adopt(Buffer host) const override { return host; }
+  [[nodiscard]] std::byte* host_address(Region region) const override { return region.address; }
 
   void upload(const std::byte* from, Region to) const override {
     if (to.bytes > 0) std::memcpy(to.address, from, to.bytes);
