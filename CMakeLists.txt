@@ -10,6 +10,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 include(cmake/dependencies.cmake)
 
@@ -36,6 +37,17 @@ target_include_directories(samebits SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${RANDO
 target_link_libraries(samebits PRIVATE
   $<BUILD_INTERFACE:samebits_internal> $<BUILD_INTERFACE:FastFloat::fast_float>
   fmt::fmt hwy::hwy OpenSSL::Crypto Threads::Threads)
+
+# With CMAKE_UNITY_BUILD, each layer is one translation unit, which halves a clean build. The
+# kernels include themselves, and the public Preconditioner shares its name with the internal one.
+set_target_properties(samebits PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS library_sources)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+  if(NOT name MATCHES "^(backends/(cpu|reference)/|api/preconditioner)")
+    string(REGEX MATCH "^[a-z]+" layer ${name})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${layer})
+  endif()
+endforeach()
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(samebits_command ${command_sources})

@@ -2,6 +2,8 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
+# For a new build folder. OFF takes longer at first, and less after an edit.
+UNITY ?= ON
 VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
@@ -24,23 +26,25 @@ test-matrix: build $(VENV)/ready
 	tools/install-packages test matrix
 	tools/test-matrix $(BUILDS)
 
-lint: configure-all $(VENV)/ready
-	tools/install-packages lint
+lint: $(VENV)/ready
+	tools/install-packages build test lint peers
 	tools/lint
 
 format: $(VENV)/ready
 	tools/install-packages lint
 	tools/lint --fix
 
-bench: configure-all $(BENCH_VENV)/ready
-	tools/install-packages bench
-	cmake --build $(BUILD) -j $(JOBS) --target samebits_command softmax_benchmark
-	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD)
+bench: $(BENCH_VENV)/ready
+	tools/install-packages peers
+	$(MAKE) configure-all
+	cmake --build $(BUILD) -j $(JOBS) --target samebits_command softmax_benchmark optimiser_benchmark
+	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
 
 configure:
 	@tools/install-packages build
 	@test -f $(BUILD)/build.ninja || \
-	  cmake -B $(BUILD) -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+	  cmake -B $(BUILD) -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING \
+	    -DCMAKE_UNITY_BUILD=$(UNITY)
 
 configure-all: configure
 	@tools/install-packages test

@@ -1,2 +1,16 @@
 add_executable(softmax_benchmark softmax.cc)
 target_link_libraries(softmax_benchmark PRIVATE samebits samebits_internal)
+
+find_package(Ceres QUIET)
+find_library(LBFGS_LIBRARY lbfgs)
+find_path(LBFGSPP_INCLUDE_DIR LBFGS.h)
+if(Ceres_FOUND AND LBFGS_LIBRARY AND LBFGSPP_INCLUDE_DIR)
+  add_executable(optimiser_benchmark EXCLUDE_FROM_ALL optimiser.cc optimiser_peers.cc)
+  target_include_directories(optimiser_benchmark PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(optimiser_benchmark PRIVATE
+    samebits samebits_internal Ceres::ceres ${LBFGS_LIBRARY})
+  # LBFGS++ is all headers, so it gets this processor's vectors and FMAs.
+  set_source_files_properties(optimiser_peers.cc
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS "-march=native;-ffp-contract=fast;-Wno-maybe-uninitialized")
+endif()

@@ -8,7 +8,7 @@
 
 #include "data/json.h"
 #include "learn/dataset.h"
-#include "learn/linear.h"
+#include "learn/problem.h"
 #include "ops/ops.h"
 #include "runtime/values.h"
 #include "samebits/scope.h"
@@ -24,7 +24,8 @@ void serve(const std::vector<std::string>& arguments) {
   const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
   const Dataset data = make_dataset(read_sources(arguments[1], options), options);
   const auto rows = static_cast<double>(data.x.shape()[0]);
-  const Problem problem{data.objective, data.x, data.y, data.weight, data.outputs(), 1, rows};
+  const Network linear(data.x.shape()[1], {{data.outputs()}});
+  const Problem problem{data.objective, linear, data.x, data.y, data.weight, 1, rows};
   const Shape shape = {problem.parameter_count()};
   const Table start = read_table(arguments[3]);
   const Tensor parameters = from_values(

@@ -16,6 +16,7 @@ inline constexpr int kExitBadInput = 2;
 struct FitArguments {
   std::string data;
   std::string model = "model.safetensors";
+  std::string init;
   FitOptions options;
   ScopeOptions scope;
   bool json = false, quiet = false, verbose = false;

@@ -86,7 +86,7 @@ void ProgressDisplay::update(const Progress& progress) {
   next_update_ = now + kInterval;
   const std::string line =
       fmt::format("iteration {:<5} evaluations {:<5} loss {:<20.15g} {:.1f} s", progress.iteration,
-                  progress.evaluations, progress.loss, now);
+                  progress.evaluations, progress.value, now);
   if (verbose_) tell(line + "\n");
   show(line);
 }

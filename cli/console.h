@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "learn/train.h"
+#include "samebits/model.h"
 
 namespace samebits::cli {
 
@@ -42,7 +42,7 @@ class ProgressDisplay {
 
   /// Shows what is being done until the next call.
   void show(std::string_view activity);
-  void update(const detail::Progress& progress);
+  void update(const Progress& progress);
   void clear() noexcept;
 
  private:

@@ -10,6 +10,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
+#include "data/table.h"
+#include "learn/objectives.h"
 
 namespace samebits::cli {
 namespace {
@@ -28,16 +30,38 @@ void add_real(CLI::App& command, const std::string& name, auto& value, const std
 }
 
 template <class T>
+T parse_whole(const std::string& name, const std::string& text) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    fail("{} is {}, but must be a whole number of a usable size", name, quote(text));
+  }
+  return number;
+}
+
+template <class T>
 void add_whole(CLI::App& command, const std::string& name, auto& value, const std::string& help) {
   const auto parse = [&value, name](const std::string& text) {
-    T number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size()) {
-      fail("{} is {}, but must be a whole number of a usable size", name, quote(text));
-    }
-    value = number;
+    value = parse_whole<T>(name, text);
   };
   command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+std::vector<Index> parse_widths(const std::string& text) {
+  std::vector<Index> widths;
+  std::istringstream list(text + ",");
+  for (std::string width; std::getline(list, width, ',');) {
+    widths.push_back(parse_whole<Index>("a width in --hidden", width));
+  }
+  return widths;
+}
+
+void add_base(FitOptions& options, const std::string& text) {
+  const std::size_t sign = text.find('=');
+  require(sign != std::string::npos, "--base", quote(text), "COLUMN=LEVEL");
+  if (!options.base.emplace(text.substr(0, sign), text.substr(sign + 1)).second) {
+    fail("--base names the column {} twice", quote(text.substr(0, sign)));
+  }
 }
 
 void add_columns(CLI::App& command, const std::string& name, std::vector<std::string>& columns,
@@ -62,7 +86,7 @@ void add_scope(CLI::App& command, ScopeOptions& scope) {
 }
 
 CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
-  CLI::App& fit = *app.add_subcommand("fit", "Train a linear model");
+  CLI::App& fit = *app.add_subcommand("fit", "Train a linear model or a network");
   FitOptions& options = arguments.options;
   std::vector<std::string_view> objectives;
   for (const ObjectiveRule& rule : objective_rules()) objectives.push_back(rule.name);
@@ -76,19 +100,44 @@ CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
   add_text("--labels", "FILE", options.labels, "Or a .npy file that holds it");
   add_text("--objective", "NAME", options.objective,
            fmt::format("Default: from the target. One of\n{}", fmt::join(objectives, "\n")));
+  add_real(fit, "--power", options.power, "Of reg:tweedie, between 1 and 2. Default: 1.5");
+  add_real(fit, "--huber-slope", options.huber_slope, "Of reg:pseudohubererror. Default: 1");
   add_text("--model", "FILE", arguments.model, "Where the model goes. Default: model.safetensors");
   add_real(fit, "--l2", options.l2, "The penalty: scikit-learn's 1/C or alpha. Default: 1");
+  add_real(fit, "--l1", options.l1, "A penalty that sets weights to exactly 0. Default: 0");
+  fit.add_flag_callback(
+      "--no-intercept", [&] { options.intercept = false; }, "Fix the intercepts at 0");
   add_text("--weight", "COLUMN", options.weight, "Row weights");
+  add_real(fit, "--scale-pos-weight", options.scale_pos_weight,
+           "Multiplies the weight of rows labelled 1");
+  add_text("--offset", "COLUMN", options.offset, "Added to the margin");
+  add_text("--exposure", "COLUMN", options.exposure, "Its logarithm is added to the margin");
   add_text("--positive", "LABEL", options.positive, "The class that is 1. Default: the later one");
   add_columns(fit, "--ignore", options.ignore, "Columns to leave out");
   add_columns(fit, "--categorical", options.categorical, "Numeric columns to take as levels");
+  fit.add_option("--base", "The level whose weight is 0. May be repeated")
+      ->type_name("COLUMN=LEVEL")
+      ->take_all()
+      ->each([&](const std::string& text) { add_base(options, text); });
   add_text("--missing", "HOW", options.missing, "mean (the default), drop or error");
-  add_text("--precondition", "HOW", options.precondition, "auto (the default) or none");
+  fit.add_option("--hidden", "A network, with hidden layers of these widths")
+      ->type_name("N,N")
+      ->each([&](const std::string& text) { options.hidden = parse_widths(text); });
+  add_text("--activation", "NAME", options.activation,
+           "tanh (the default), relu, sigmoid or identity");
+  add_whole<std::uint64_t>(fit, "--seed", options.seed,
+                           "For a network's first weights. Default: 0");
+  add_text("--init", "MODEL", arguments.init, "Start from this model's weights");
+  add_text("--checkpoint", "FILE", options.checkpoint,
+           "Keep the run's state here, and resume from it");
+  add_text("--precondition", "HOW", options.precondition, "auto (the default), scatter or none");
   add_real(fit, "--tol", options.tolerance,
            "Relative step to stop at. Default: 1e-9, or 1e-5 in f32");
   add_whole<Index>(fit, "--max-iter", options.max_iterations, "Stop after this many iterations");
   add_whole<Index>(fit, "--max-eval", options.max_evaluations, "Stop after this many evaluations");
   add_whole<int>(fit, "--history", options.history, "Steps that L-BFGS remembers. Default: 30");
+  add_real(fit, "--first-improvement", options.first_improvement,
+           "The decrease that the first step aims for");
   fit.add_option("--dtype", "Default: f64")
       ->check(CLI::IsMember({"f64", "f32"}))
       ->each([&](const std::string& name) {

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "data/files.h"
 #include "learn/model_file.h"
 
 namespace samebits::cli {
@@ -69,7 +70,7 @@ class CsvWriter {
 };
 
 Output choose_output(const std::string& name, const ModelState& model) {
-  if (name.empty()) return model.objective->output;
+  if (name.empty()) return model.objective.output;
   if (name == "margin") return Output::margin;
   return name == "label" ? Output::label : Output::probability;
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -20,25 +21,44 @@ struct Coefficient {
 };
 
 std::vector<Coefficient> coefficients_of(const ModelState& model) {
-  std::vector<Coefficient> all = {{std::string(kInterceptName), model.intercepts.values}};
+  std::vector<Coefficient> all = {{std::string(kInterceptName), model.layers[0].intercepts.values}};
   for (Index feature = 0; std::string & name : feature_names(model.columns)) {
     Coefficient& coefficient = all.emplace_back(Coefficient{std::move(name), {}});
     for (Index output = 0; output < model.outputs(); ++output) {
-      coefficient.values.push_back(model.weights.values[(output * model.inputs()) + feature]);
+      coefficient.values.push_back(
+          model.layers[0].weights.values[(output * model.inputs()) + feature]);
     }
     ++feature;
   }
   return all;
 }
 
+Json base_levels(const ModelState& model) {
+  Json bases = Json::object();
+  for (const InputColumn& column : model.columns) {
+    if (column.base) bases[column.name] = column.levels.names()[*column.base];
+  }
+  return bases;
+}
+
+std::vector<Index> widths_of(const ModelState& model) {
+  std::vector<Index> widths = {model.inputs()};
+  for (const auto& layer : model.layers) widths.push_back(layer.weights.shape[0]);
+  return widths;
+}
+
 Json model_record(const ModelState& model) {
   Json record = summary_record(model.summary);
-  record["fingerprint"] = fingerprint_of(model);
+  record["fingerprint"] = model.fingerprint();
   record["release"] = model.release;
   record["numerics"] = model.numerics;
   record["data_digest"] = model.data_digest;
   record["settings"] = Json::parse(model.settings);
   record["classes"] = model.classes;
+  record["base"] = base_levels(model);
+  record["widths"] = widths_of(model);
+  record["coefficients"] = nullptr;
+  if (model.layers.size() > 1) return record;
   // Appended without the search for an equal key, which would take quadratic time.
   auto& coefficients = (record["coefficients"] = Json::object()).get_ref<Json::object_t&>();
   for (const auto& [name, values] : coefficients_of(model)) {
@@ -51,7 +71,10 @@ std::string settings_line(const ModelState& model) {
   std::vector<std::string> parts;
   const Json settings = Json::parse(model.settings);
   for (const auto& [name, value] : settings.items()) {
-    if (value.empty() || name == "objective") continue;
+    const bool idle = value.empty() || (name == "l1" && value == 0) ||
+                      (name == "scale_pos_weight" && value == 1) ||
+                      (name == "intercept" && value == true);
+    if (idle || name == "objective") continue;
     parts.push_back(name + "=" + (value.is_string() ? value.get<std::string>() : json_text(value)));
   }
   return fmt::format("{}", fmt::join(parts, " "));
@@ -64,8 +87,12 @@ std::string coefficient_table(const ModelState& model) {
   } else {
     std::ranges::transform(model.classes, std::back_inserter(rows[0]), printable);
   }
+  std::set<std::string> bases;
+  const Json levels = base_levels(model);
+  for (const auto& [column, level] : levels.items())
+    bases.insert(column + "=" + level.get<std::string>());
   for (const auto& [name, values] : coefficients_of(model)) {
-    rows.push_back({printable(name)});
+    rows.push_back({printable(name) + (bases.contains(name) ? " (base)" : "")});
     for (const double value : values) rows.back().push_back(fmt::format("{:.6g}", value));
   }
   std::vector<std::size_t> widths(rows[0].size());
@@ -91,9 +118,15 @@ int run_show(const std::string& model_path, bool json) {
     return 0;
   }
   const std::string origin = fmt::format("samebits {}, numerics {}", model.release, model.numerics);
+  const std::string body =
+      model.layers.size() == 1
+          ? "\n" + coefficient_table(model)
+          : labelled("network",
+                     fmt::format("{}, {}", fmt::join(widths_of(model), " x "),
+                                 counted(model.network().parameter_count(), "parameter")));
   print_result(summary_lines(model.summary) + labelled("settings", settings_line(model)) +
                labelled("made by", origin) + labelled("data digest", model.data_digest) +
-               labelled("fingerprint", fingerprint_of(model)) + "\n" + coefficient_table(model));
+               labelled("fingerprint", model.fingerprint()) + body);
   return 0;
 }
 

@@ -5,19 +5,20 @@ function(samebits_test name)
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name}_tests PRIVATE samebits samebits_internal GTest::gtest_main ${ARGN})
+  target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # Quicker to compile.
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
 
 # Every build of tools/test-matrix runs this one, so it needs nothing but GoogleTest.
 samebits_test(conformance)
-# Fully optimised, its emulated vectors take longer to compile than everything else.
-set_source_files_properties(conformance/wide_kernels.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(conformance/wide_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-option(SAMEBITS_UNIT_TESTS "Build the tests that need MPFR too" ON)
+option(SAMEBITS_UNIT_TESTS "Build the tests that only the everyday build runs" ON)
 if(SAMEBITS_UNIT_TESTS)
   find_library(MPFR_LIBRARY mpfr REQUIRED)
   samebits_test(unit ${MPFR_LIBRARY})
+  add_library(minimize_bridge MODULE problems/bridge.cc)
+  target_link_libraries(minimize_bridge PRIVATE samebits)
 endif()
 
 # Only so that the linters know how the example is compiled.

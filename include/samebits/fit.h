@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,12 +25,29 @@ struct FitOptions {
   std::vector<std::string> ignore{};
   std::vector<std::string> categorical{};
   std::string missing = "mean";       ///< Or "drop" or "error".
-  std::string precondition = "auto";  ///< Or "none".
+  std::string precondition = "auto";  ///< Or "scatter" or "none".
   std::optional<double> tolerance{};
   std::optional<std::int64_t> max_iterations{};
   std::optional<std::int64_t> max_evaluations{};
   int history = 30;
   DType dtype = DType::f64;
+  double l1 = 0;
+  bool intercept = true;
+  std::string offset{};    ///< A column to add to the margin.
+  std::string exposure{};  ///< A column whose logarithm is added to it.
+  double scale_pos_weight = 1;
+  std::map<std::string, std::string> base{};  ///< By column, the level whose weight is fixed at 0.
+  std::optional<double> power{};              ///< Of `reg:tweedie`.
+  std::optional<double> huber_slope{};        ///< Of `reg:pseudohubererror`.
+  std::vector<std::int64_t> hidden{};         ///< The widths of a network's hidden layers.
+  std::string activation{};  ///< Theirs: "tanh", the default, "relu", "sigmoid" or "identity".
+  std::uint64_t seed = 0;
+  std::optional<Model> init{};  ///< The weights to start from.
+  std::optional<double> first_improvement{};
+  std::filesystem::path checkpoint{};
+  /// Hears of the start and of each iteration. It returns false to stop, with the best model so
+  /// far.
+  std::function<bool(const Progress&)> progress{};
 };
 
 /// Trains on a CSV or .npy file.

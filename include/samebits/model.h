@@ -43,16 +43,24 @@ class Model {
 
   /// The objective's own output for each row of row-major `x`, which has a column for each of
   /// `features()`. NaN is a missing value. A class is given by its position in `classes()`.
-  [[nodiscard]] std::vector<double> predict(std::span<const double> x) const;
+  /// A model that was fitted with an offset or an exposure needs `offset`: for each row, the one
+  /// plus the logarithm of the other.
+  [[nodiscard]] std::vector<double> predict(std::span<const double> x,
+                                            std::span<const double> offset = {}) const;
 
-  [[nodiscard]] std::span<const double> coef() const;  ///< Outputs by features, row-major.
-  [[nodiscard]] std::span<const double> intercept() const;
+  [[nodiscard]] int layer_count() const;  ///< 1 for a linear model.
+  [[nodiscard]] std::span<const double> coef(
+      int layer = 0) const;  ///< Outputs by inputs, row-major.
+  [[nodiscard]] std::span<const double> intercept(int layer = 0) const;
   [[nodiscard]] std::vector<std::string> features() const;  ///< "column" or "column=level".
   [[nodiscard]] const std::vector<std::string>& classes() const;
   [[nodiscard]] const Summary& summary() const;
 
-  /// The SHA-256 of the coefficients and then the intercepts, in hexadecimal.
+  /// The SHA-256 of each layer's coefficients and then its intercepts, in hexadecimal.
   [[nodiscard]] std::string fingerprint() const;
+
+  /// For the library itself.
+  [[nodiscard]] const detail::ModelState& state() const { return *state_; }
 
  private:
   std::shared_ptr<const detail::ModelState> state_;

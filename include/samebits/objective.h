@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,12 @@ namespace detail {
 struct ObjectiveRule;
 }
 
+struct ObjectiveOptions {
+  double scale_pos_weight = 1;    ///< Multiplies the weight of a label of 1, except in the metric.
+  std::optional<double> power{};  ///< Of `reg:tweedie`. By default, 1.5.
+  std::optional<double> huber_slope{};  ///< Of `reg:pseudohubererror`. By default, 1.
+};
+
 /// One of XGBoost's objectives, by its name there. Margins are row-major, with one row for each
 /// label, and one column for each class of a `multi:` objective. No weights means weights of 1.
 class Objective {
@@ -18,13 +26,13 @@ class Objective {
     std::vector<double> gradient, hessian;
   };
 
-  explicit Objective(std::string_view name);
+  explicit Objective(std::string_view name, const ObjectiveOptions& options = {});
 
   /// The weighted mean of the rows' losses.
   [[nodiscard]] double loss(std::span<const double> margin, std::span<const double> label,
                             std::span<const double> weight = {}) const;
 
-  /// rmse, rmsle, logloss or mlogloss, as the objective has it.
+  /// rmse, rmsle, logloss, mlogloss, deviance or mphe, as the objective has it.
   [[nodiscard]] double metric(std::span<const double> margin, std::span<const double> label,
                               std::span<const double> weight = {}) const;
 
@@ -41,7 +49,8 @@ class Objective {
   [[nodiscard]] double base_margin(double score) const;
 
  private:
-  const detail::ObjectiveRule* rule_;
+  std::shared_ptr<const detail::ObjectiveRule> rule_;
+  double scale_pos_weight_;
 };
 
 }  // namespace samebits

@@ -1,8 +1,16 @@
 // Full-batch training with the same bits on any thread count and instruction set.
 #pragma once
 
-#include "samebits/fit.h"        // IWYU pragma: export
-#include "samebits/model.h"      // IWYU pragma: export
-#include "samebits/objective.h"  // IWYU pragma: export
-#include "samebits/scope.h"      // IWYU pragma: export
-#include "samebits/types.h"      // IWYU pragma: export
+// IWYU pragma: begin_exports
+#include "samebits/compile.h"
+#include "samebits/fit.h"
+#include "samebits/minimize.h"
+#include "samebits/model.h"
+#include "samebits/network.h"
+#include "samebits/objective.h"
+#include "samebits/ops.h"
+#include "samebits/preconditioner.h"
+#include "samebits/scope.h"
+#include "samebits/tensor.h"
+#include "samebits/types.h"
+// IWYU pragma: end_exports

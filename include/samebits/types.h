@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <string_view>
 
@@ -16,6 +17,14 @@ enum class Status : std::uint8_t {
   stalled,     ///< No further step was found, at a point that is not known to be a solution.
   not_finite,  ///< The loss or its gradient is not finite at the starting point.
   stopped,     ///< The caller asked to stop.
+};
+
+/// Where a run stands, at its start or after an iteration.
+struct Progress {
+  std::int64_t iteration = 0;
+  std::int64_t evaluations = 0;
+  double value = 0;             ///< The best so far.
+  std::span<const double> x{};  ///< Its point, during the call. `fit` leaves it empty.
 };
 
 /// The enumerator's own name.

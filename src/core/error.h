@@ -16,6 +16,12 @@ template <class... Args>
   throw Error(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Checks an option. `range` ends the sentence "... must be".
+template <class T>
+void require(bool holds, std::string_view option, const T& value, std::string_view range) {
+  if (!holds) fail("{} is {}, but must be {}", option, value, range);
+}
+
 /// Checks an invariant of our own: a failure is a bug in samebits.
 inline void ensure(bool holds, const char* invariant) {
   if (!holds) throw std::logic_error(std::string("internal error: expected that ") + invariant);

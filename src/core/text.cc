@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstring>
 
 namespace samebits::detail {
 namespace {
@@ -40,6 +41,13 @@ bool acts_on_terminal(char32_t c) {
 std::size_t valid_utf8_prefix(std::string_view text) {
   std::size_t length = 0;
   while (length < text.size()) {
+    std::uint64_t eight = 0x80;
+    if (length + sizeof eight <= text.size())
+      std::memcpy(&eight, text.data() + length, sizeof eight);
+    if ((eight & 0x8080808080808080U) == 0) {
+      length += sizeof eight;
+      continue;
+    }
     const bool ascii = static_cast<unsigned char>(text[length]) < 0x80;
     const std::size_t bytes = ascii ? 1 : first_code_point(text.substr(length)).bytes;
     if (bytes == 0) break;

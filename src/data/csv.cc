@@ -46,6 +46,9 @@ class Splitter {
 
   void run() {
     read_header();
+    // No cell is shorter than its delimiter.
+    const auto lines = static_cast<std::size_t>(std::ranges::count(text_, '\n')) + 1;
+    table_.ends.reserve(std::min(lines * table_.names.size(), text_.size()));
     while (read_ < text_.size()) {
       // With one column a blank line is an empty cell, unless nothing follows it.
       const bool blank_is_cell = table_.width() == 1 && read_ < content_end_;
@@ -116,7 +119,7 @@ class Splitter {
       if (peek() == '"') {
         read_quoted();
       } else {
-        while (!ends_cell(peek())) text_[written_++] = text_[read_++];
+        read_plain();
       }
       while (written_ > begin && is_padding(text_[written_ - 1])) --written_;
       table_.ends.push_back(static_cast<Index>(written_));
@@ -126,6 +129,20 @@ class Splitter {
       }
       ++read_;
     }
+  }
+
+  // On copies of the members, since a store of a character could change any of them.
+  void read_plain() {
+    const char delimiter = delimiter_;
+    const char* const first = text_.data() + read_;
+    const char* from = first;
+    char* to = text_.data() + written_;
+    for (char c = *from; c != delimiter && (c > '\r' || (c != '\0' && !ends_line(c)));
+         c = *++from) {
+      *to++ = c;
+    }
+    read_ += from - first;
+    written_ += from - first;
   }
 
   void read_quoted() {

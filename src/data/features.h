@@ -14,6 +14,7 @@ namespace samebits::detail {
 struct InputColumn {
   std::string name;
   Levels levels{};
+  std::optional<Index> base{};  ///< The level whose weight is fixed at 0.
 
   [[nodiscard]] bool categorical() const { return levels.size() > 0; }
   [[nodiscard]] Index width() const { return categorical() ? levels.size() : 1; }

@@ -1,8 +1,10 @@
 #include "data/levels.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <unordered_set>
 
 namespace samebits::detail {
 namespace {
@@ -14,10 +16,19 @@ bool is_plain_number(const std::string& text) {
   return std::abs(parse_cell(text)) < kExactIntegers;
 }
 
-template <class Sorted, class Key>
-std::optional<Index> position_in(const Sorted& sorted, const Key& key) {
-  const auto found = std::lower_bound(sorted.begin(), sorted.end(), key);
-  if (found == sorted.end() || *found != key) return std::nullopt;
+// Byte by byte: levels are short, and a call of memcmp would take longer.
+bool precedes(std::string_view a, std::string_view b) {
+  const std::size_t shared = std::min(a.size(), b.size());
+  for (std::size_t i = 0; i < shared; ++i) {
+    if (a[i] != b[i]) return static_cast<unsigned char>(a[i]) < static_cast<unsigned char>(b[i]);
+  }
+  return a.size() < b.size();
+}
+
+template <class Sorted, class Key, class Less>
+std::optional<Index> position_in(const Sorted& sorted, const Key& key, Less less) {
+  const auto found = std::lower_bound(sorted.begin(), sorted.end(), key, less);
+  if (found == sorted.end() || less(key, *found)) return std::nullopt;
   return found - sorted.begin();
 }
 
@@ -29,12 +40,21 @@ Levels::Levels(std::vector<std::string> names) : names_(std::move(names)) {
 }
 
 std::optional<Levels> Levels::collect(ColumnRef column, std::span<const Index> rows, Index most) {
-  std::set<std::string> spellings;
+  const Table& table = *column.table;
+  std::unordered_set<std::string_view> spellings;
+  std::unordered_set<double> numbers;  // Of an array.
   for (const Index row : rows) {
-    if (!std::isnan(column.number(row))) spellings.insert(column.text(row));
-    if (std::ssize(spellings) > 4 * kMostLevels) return std::nullopt;
+    if (std::isnan(column.number(row))) continue;
+    if (table.has_header()) {
+      spellings.insert(table.written(row, column.index));
+    } else {
+      numbers.insert(column.number(row) + 0.0);
+    }
+    if (std::ssize(spellings) + std::ssize(numbers) > 4 * kMostLevels) return std::nullopt;
   }
   std::vector<std::string> names(spellings.begin(), spellings.end());
+  for (const double number : numbers) names.push_back(fmt::format("{}", number));
+  std::ranges::sort(names);
   if (std::ranges::all_of(names, is_plain_number)) {
     // Of the spellings of one value, the first by bytes stays, whichever row came first.
     std::ranges::sort(names, {}, [](const std::string& name) {
@@ -46,14 +66,21 @@ std::optional<Levels> Levels::collect(ColumnRef column, std::span<const Index> r
   return Levels(std::move(names));
 }
 
-std::optional<Index> Levels::find_value(double value) const { return position_in(values_, value); }
+std::optional<Index> Levels::find_value(double value) const {
+  return std::isnan(value) ? std::nullopt : position_in(values_, value, std::less());
+}
 
 std::optional<Index> Levels::find(std::string_view text) const {
-  return values_.empty() ? position_in(names_, text) : find_value(parse_cell(text));
+  return values_.empty()
+             ? position_in(names_, text,
+                           [](std::string_view a, std::string_view b) { return precedes(a, b); })
+             : find_value(parse_cell(text));
 }
 
 std::optional<Index> Levels::find(ColumnRef column, Index row) const {
-  return values_.empty() ? find(column.text(row)) : find_value(column.number(row));
+  if (!values_.empty()) return find_value(column.number(row));
+  const Table& table = *column.table;
+  return table.has_header() ? find(table.written(row, column.index)) : find(column.text(row));
 }
 
 }  // namespace samebits::detail

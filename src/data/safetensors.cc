@@ -18,11 +18,21 @@ constexpr int kDeepestHeader = 3;
 // No string can hold this, since the quotes inside strings are escaped.
 constexpr std::string_view kChecksumKey = R"("sha256":")";
 
-[[noreturn]] void refuse(const InputFile& file, std::string_view cause) {
-  fail("{}: not a samebits model, or a damaged one: {}", file.name(), cause);
+struct Origin {
+  std::string_view place, kind;
+};
+
+[[noreturn]] void refuse(const Origin& file, std::string_view cause) {
+  fail("{}: not a samebits {}, or a damaged one: {}", file.place, file.kind, cause);
 }
 
-void check_checksum(const InputFile& file, std::string& bytes, std::size_t header_end) {
+std::uint64_t header_length(std::string_view bytes) {
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), std::min(kLengthBytes, bytes.size()));
+  return length;
+}
+
+void check_checksum(const Origin& file, std::string& bytes, std::size_t header_end) {
   const std::size_t key = bytes.find(kChecksumKey);
   if (key == std::string::npos || key + kChecksumKey.size() + kHashDigits > header_end) {
     refuse(file, "it has no checksum");
@@ -32,7 +42,7 @@ void check_checksum(const InputFile& file, std::string& bytes, std::size_t heade
   if (sha256(bytes) != recorded) refuse(file, "its checksum does not match its contents");
 }
 
-Archive::Array parse_array(const InputFile& file, const json& entry, std::string_view data) {
+Archive::Array parse_array(const Origin& file, const json& entry, std::string_view data) {
   const auto type = entry.at("dtype").get<std::string>();
   if (type != "F64" && type != "F32") refuse(file, "a tensor is neither F64 nor F32");
   Archive::Array array{type == "F64" ? DType::f64 : DType::f32, entry.at("shape").get<Shape>(), {}};
@@ -75,13 +85,17 @@ std::string serialise(const Archive& archive) {
   return bytes;
 }
 
-Archive read_archive(InputFile& file) {
+std::string read_archive_bytes(InputFile& file) {
   std::string bytes = file.read(kLengthBytes);
+  if (header_length(bytes) <= kLongestHeader) file.read_rest(bytes);
+  return bytes;
+}
+
+Archive parse_archive(std::string bytes, std::string_view place, std::string_view kind) {
+  const Origin file{place, kind};
   if (bytes.size() < kLengthBytes) refuse(file, "it is too short to have a header");
-  std::uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), kLengthBytes);
+  const std::uint64_t length = header_length(bytes);
   if (length > kLongestHeader) refuse(file, "it does not begin as a safetensors file does");
-  file.read_rest(bytes);
   const std::size_t header_end = kLengthBytes + length;
   if (bytes.size() < header_end) refuse(file, "it ends inside its header");
   check_checksum(file, bytes, header_end);

@@ -15,7 +15,11 @@ std::string stored_bytes(const Archive::Array& array);
 /// Adds the metadata field "sha256": the hash of the file with that field's 64 digits set to 0.
 std::string serialise(const Archive& archive);
 
-/// Throws, naming the file, unless it is whole and its checksum is right.
-Archive read_archive(InputFile& file);
+/// The whole file, unless its start shows that it is no archive.
+std::string read_archive_bytes(InputFile& file);
+
+/// Throws unless the bytes are whole and their checksum is right. The message has the `place`, and
+/// the `kind` of file that was expected.
+Archive parse_archive(std::string bytes, std::string_view place, std::string_view kind);
 
 }  // namespace samebits::detail

@@ -14,6 +14,8 @@ namespace {
 bool looks_like_number(std::string_view text) {
   constexpr std::array<std::string_view, 14> kMarks = {
       ",", ".", "'", " ", "%", "$", "(", ")", "€", "£", "¥", "\u2212", "\u00a0", "\u202f"};
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  if (text.empty() || is_letter(text.front())) return false;
   bool digits = false;
   while (!text.empty()) {
     const auto* const mark =
@@ -59,7 +61,8 @@ bool is_text(ColumnRef column, const Survey& survey, std::span<const Index> rows
   if (survey.words == 0) return false;
   if (!column.table->has_header()) require_number(column, survey.first_word, DType::f64);
   const Index formatted = std::ranges::count_if(rows, [&](Index row) {
-    return std::isinf(column.number(row)) && looks_like_number(column.text(row));
+    return std::isinf(column.number(row)) &&
+           looks_like_number(column.table->written(row, column.index));
   });
   if (survey.numbers + formatted <= survey.words - formatted &&
       !has_placeholders(column, survey, rows))

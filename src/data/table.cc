@@ -29,10 +29,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherFor
 }  // namespace
 
 std::string Table::text(Index row, Index column) const {
-  if (!has_header()) return fmt::format("{}", number(row, column));
-  const Index cell = (row * width()) + column;
-  const Index begin = cell == 0 ? 0 : ends[cell - 1];
-  return cells.substr(begin, ends[cell] - begin);
+  return has_header() ? std::string(written(row, column)) : fmt::format("{}", number(row, column));
 }
 
 std::optional<Index> Table::find(std::string_view name) const {

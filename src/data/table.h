@@ -39,6 +39,13 @@ struct Table {
   /// A cell as it was written.
   [[nodiscard]] std::string text(Index row, Index column) const;
 
+  /// The same without a copy, for a table that has a header.
+  [[nodiscard]] std::string_view written(Index row, Index column) const {
+    const Index cell = (row * width()) + column;
+    const Index begin = cell == 0 ? 0 : ends[cell - 1];
+    return {cells.data() + begin, static_cast<std::size_t>(ends[cell] - begin)};
+  }
+
   [[nodiscard]] std::optional<Index> find(std::string_view name) const;
 
   /// Throws if there is no such column. `wanted_by` names the option or the thing that needs it.

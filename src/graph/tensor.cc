@@ -1,5 +1,6 @@
 #include "graph/tensor.h"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -48,6 +49,12 @@ Node::~Node() {
       node->operands.clear();
     }
   }
+}
+
+bool is_traced(const Tensor& tensor) {
+  return std::ranges::any_of(post_order({tensor}), [](const Tensor& node) {
+    return node->op == Op::input && node->attributes.buffer.address == nullptr;
+  });
 }
 
 Tensors post_order(const Tensors& roots) {

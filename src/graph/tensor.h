@@ -49,6 +49,9 @@ struct Node {
   Shape shape;
 };
 
+/// Whether it depends on a placeholder.
+bool is_traced(const Tensor& tensor);
+
 /// Every node that `roots` depend on, operands first: the post-order of a depth-first walk by
 /// operand position. It depends on the graph's structure alone, not on when nodes were made.
 Tensors post_order(const Tensors& roots);

@@ -1,6 +1,8 @@
 #include "learn/column_moments.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -23,37 +25,68 @@ Tensor column_means(const Dataset& data) {
   return where(present, within, 0.0);
 }
 
-}  // namespace
+// Without a penalty, a column's levels and the intercept are collinear, so the level with the most
+// weight is fixed. Without an intercept, the first such column stands in for it. Returns a row that
+// is 0 for each base level, or an empty handle if there is none.
+Tensor choose_bases(InputColumns& columns, const Tensor& mean, const FitOptions& options) {
+  const std::vector<double> shares = values_of(mean);
+  std::vector<double> kept(shares.size(), 1);
+  bool has_constant = options.intercept;
+  for (Index first = 0; InputColumn & column : columns) {
+    if (column.categorical() && !column.base && options.l2 == 0 && options.l1 == 0 &&
+        std::exchange(has_constant, true)) {
+      const auto own = std::span(shares).subspan(first, column.width());
+      column.base = std::ranges::max_element(own) - own.begin();
+    }
+    if (column.base) kept[first + *column.base] = 0;
+    first += column.width();
+  }
+  return std::ranges::count(kept, 0) > 0 ? constant(mean.dtype(), mean.shape(), kept) : Tensor();
+}
 
-ColumnMoments prepare_features(const Dataset& data, bool centre, bool penalised) {
-  const Tensors first = evaluate({column_means(data), sum(data.weight)});
-  const Tensor& mean = first[0];
-  const double total_weight = values_of(first[1])[0];
+void check_sizes(const Dataset& data, const Tensor& spread, const Tensor& reach) {
   const DType dtype = data.x.dtype();
-  if (!std::isfinite(total_weight) || total_weight <= 0) {
-    fail("{}: the weights add up to {} in {}\nRescale them.", data.source, total_weight,
-         to_string(dtype));
-  }
-  if (centre || data.has_missing) {
-    const Tensor filled = data.has_missing ? if_nan(data.x, mean, data.x) : data.x;
-    Function({}, {centre ? filled - mean : filled})({memory_of(data.x)});
-  }
-  const Tensor centred = centre ? data.x : data.x - mean;
-  const Tensor squares = matmul(transpose(data.weight), square(centred));
-  const Tensors second = evaluate({sqrt(squares / total_weight), max(abs(centred), 0)});
-  const Tensor& spread = second[0];
   const std::vector<double> spreads = values_of(spread);
-  const std::vector<double> reaches = values_of(second[1]);
+  const std::vector<double> reaches =
+      reach ? values_of(reach) : std::vector<double>(spreads.size());
   const double smallest = dtype == DType::f64 ? 0x1p-500 : 0x1p-56;
   for (std::size_t feature = 0; feature < spreads.size(); ++feature) {
-    const bool vanishes = !penalised && reaches[feature] > 0 && reaches[feature] < smallest;
+    const bool vanishes = reaches[feature] > 0 && reaches[feature] < smallest;
     if (vanishes || !std::isfinite(spreads[feature])) {
       fail("{}, column {}: the values are too {} to square in {}\nRescale them.", data.source,
            quote(feature_names(data.columns)[feature]), vanishes ? "small" : "large",
            to_string(dtype));
     }
   }
-  return {mean, spread, total_weight};
+}
+
+}  // namespace
+
+Tensor ColumnMoments::size() const { return spread + abs(mean); }
+
+Tensor ColumnMoments::uncentred(const Tensor& x) const { return centred ? x + mean : x; }
+
+ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
+  const Tensors first = evaluate({column_means(data), sum(data.weight)});
+  const Tensor& mean = first[0];
+  const double total_weight = values_of(first[1])[0];
+  if (!std::isfinite(total_weight) || total_weight <= 0) {
+    fail("{}: the weights add up to {} in {}\nRescale them.", data.source, total_weight,
+         to_string(data.x.dtype()));
+  }
+  const bool centre = options.precondition == "auto" && options.intercept;
+  const Tensor kept = choose_bases(data.columns, mean, options);
+  const auto without_bases = [&](const Tensor& x) { return kept ? where(kept, x, 0.0) : x; };
+  if (centre || data.has_missing || kept) {
+    const Tensor filled = data.has_missing ? if_nan(data.x, mean, data.x) : data.x;
+    Function({}, {without_bases(centre ? filled - mean : filled)})({memory_of(data.x)});
+  }
+  const Tensor centred = centre ? data.x : data.x - without_bases(mean);
+  Tensors second = {sqrt(matmul(transpose(data.weight), square(centred)) / total_weight)};
+  if (options.l2 == 0) second.push_back(max(abs(centred), 0));
+  second = evaluate(second);
+  check_sizes(data, second[0], options.l2 == 0 ? second[1] : Tensor());
+  return {mean, second[0], total_weight, centre};
 }
 
 }  // namespace samebits::detail

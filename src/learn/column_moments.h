@@ -5,13 +5,21 @@
 namespace samebits::detail {
 
 struct ColumnMoments {
-  Tensor mean, spread;  ///< Stored rows: each feature's weighted mean and standard deviation.
+  /// Stored rows: each feature's weighted mean and standard deviation. A base level has no spread.
+  Tensor mean, spread;
   double total_weight;
+  bool centred;  ///< Whether the means have been subtracted from the features.
+
+  [[nodiscard]] Tensor size() const;  ///< A row: roughly, each feature's distance from zero.
+  [[nodiscard]] Tensor uncentred(const Tensor& x) const;
 };
 
-/// Measures the features and fills the missing ones with their means, in place. With `centre` it
-/// subtracts the means too. Throws if a feature or the weights are too large to square or to add,
-/// or if a feature is too small to square and no penalty makes it negligible.
-ColumnMoments prepare_features(const Dataset& data, bool centre, bool penalised);
+/// Measures the features, and in place fills the missing ones with their means. It chooses the base
+/// levels and zeroes their indicators, so that their weights have no gradient. For the `auto`
+/// preconditioner it subtracts the means too, unless there is no intercept to take them up.
+///
+/// Throws if a feature or the weights are too large to square or to add, or if a feature is too
+/// small to square and no penalty makes it negligible.
+ColumnMoments prepare_features(Dataset& data, const FitOptions& options);
 
 }  // namespace samebits::detail

@@ -1,68 +1,150 @@
 #include "learn/curvature.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "learn/inverse_hessian.h"
 #include "ops/ops.h"
+#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
+namespace {
 
-CurvatureForm choose_curvature_form(Index rows, Index inputs, Index outputs, bool frugal) {
+// An L1 term has a slope along directions in which the loss is flat, such as all of a column's
+// levels together. The ridge bounds the step along them.
+constexpr double kSparseRidge = 1e-9;
+
+Tensor allocate_like(const Tensor& tensor) { return allocate(tensor.dtype(), tensor.shape()); }
+
+Tensor curvature_at(const Problem& problem, const Tensor& point, CurvatureForm form) {
+  return data_curvature(problem, training_margins(problem, unflatten(problem.network, point)),
+                        form);
+}
+
+Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureForm form,
+                      bool sparse, const Tensor& vector) {
+  // Adding one vector to every class's parameters changes no probability, and without an L1 term
+  // the optimum has none of it. The blocks would stir that direction up, and it would be slow to
+  // die down.
+  const auto balance = [&](const Tensor& by_class) {
+    if (problem.objective.link != Link::softmax) return by_class;
+    const Tensor balanced = by_class - (sum(by_class, 0) / static_cast<double>(problem.outputs()));
+    if (!sparse) return balanced;
+    return Affine{Affine::split(by_class).weights, Affine::split(balanced).intercepts}.joined();
+  };
+  const Tensor by_class = reshape(vector, {problem.outputs(), problem.inputs() + 1});
+  return reshape(balance(apply_inverse(problem, factors, balance(by_class), form)), vector.shape());
+}
+
+}  // namespace
+
+CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool sparse, bool frugal) {
   // In multiply-adds. The exponential and the other work on a margin cost about 40.
   const auto m = static_cast<double>(rows);
   const auto n = static_cast<double>(inputs + 1);
   const auto k = static_cast<double>(outputs);
-  const double evaluation = frugal ? 0 : m * k * ((2 * n) + 40);
-  const auto affordable = [&](double products, double matrices, double size, double evaluations) {
+  const double evaluation = m * k * ((2 * n) + 40);
+  const double gram = m * n * n;
+  struct Candidate {
+    CurvatureForm form;
+    double products, matrices, size;
+    double worth;  // In evaluations. Each step down takes several times as many.
+  };
+  // With an L1 term the factors follow the free variables, and more of those than rows have none.
+  if (sparse && m < n) return {CurvatureForm::diagonal, 1};
+  for (const auto& [form, products, matrices, size, worth] : std::initializer_list<Candidate>{
+           {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64},
+           {CurvatureForm::dual, m < n ? m * m * n : kInfinity, k, m, 2048},
+           {CurvatureForm::class_blocks, k * gram, k, n, 128},
+           {CurvatureForm::kronecker, gram, k, n, 2048}}) {
     constexpr double kUnnoticed = 1e9;  // A few hundredths of a second.
     constexpr double kMostElements = 1 << 24;
     const double elements = matrices * size * size;
-    return elements <= kMostElements &&
-           products + (elements * size / 3) <= std::max(kUnnoticed, evaluations * evaluation);
-  };
-  // Each step down takes several times as many evaluations, so it must save about that many.
-  const double gram = m * n * n;
-  if (affordable(outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64))
-    return CurvatureForm::whole;
-  if (m < n && affordable(m * m * n, k, m, 2048)) return CurvatureForm::dual;
-  if (affordable(k * gram, k, n, 128)) return CurvatureForm::class_blocks;
-  if (affordable(gram, k, n, 2048)) return CurvatureForm::kronecker;
-  return CurvatureForm::diagonal;
+    const double factorising = elements * size / 3;
+    const double budget = std::max(kUnnoticed, frugal ? 0 : worth * evaluation);
+    const bool nimble = !sparse || factorising <= std::max(kUnnoticed / 10, 4 * evaluation);
+    if (elements <= kMostElements && products + factorising <= budget && nimble) {
+      return {form, (products + factorising) / evaluation};
+    }
+  }
+  return {CurvatureForm::diagonal, 1};
 }
 
-CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, CurvatureForm form)
-    : problem_(problem), form_(form), ridge_(allocate(problem.dtype(), {})) {
-  const Tensor parameters = placeholder(problem.dtype(), {problem.parameter_count()});
-  const Tensors factors = factorise(problem, parameters, ridge_, form);
-  for (const Tensor& factor : factors) factors_.push_back(allocate(factor.dtype(), factor.shape()));
-  build_ = std::make_unique<Function>(Tensors{parameters}, factors);
+CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan,
+                                                 bool sparse)
+    : plan_(plan),
+      sparse_(sparse),
+      quadratic_(problem.objective.quadratic),
+      point_(allocate(problem.dtype(), {problem.parameter_count()})),
+      free_(evaluate({full(problem.dtype(), point_.tensor.shape(), 1)})[0]),
+      ridge_(problem.dtype(), 1),
+      difference_(problem.dtype(), 1),
+      product_({}, {}) {
+  const Tensor data = curvature_at(problem, point_.tensor, plan.form);
+  measure_.emplace(Tensors{}, Tensors{data});
+  data_ = allocate_like(data);
+  factors_ = factors_of(problem, data_, ridge_.tensor, sparse ? free_.tensor : Tensor(), plan.form);
+  Tensors results;
+  for (Tensor* factor : factors_.all()) {
+    results.push_back(std::exchange(*factor, allocate_like(*factor)));
+  }
+  factorise_.emplace(Tensors{}, results);
+  product_ = compile_product({problem.dtype(), problem.parameter_count()}, [&](const Tensor& v) {
+    return apply_balanced(problem, factors_, plan.form, sparse, v);
+  });
 }
 
-Tensor CurvaturePreconditioner::apply(const Tensor& vector) const {
-  // Adding one vector to every class's parameters changes no probability, and the optimum has none
-  // of it. The blocks would stir that direction up, and it would be slow to die down.
-  const auto balance = [&](const Tensor& by_class) {
-    if (problem_.objective->link != Link::softmax) return by_class;
-    return by_class - (sum(by_class, 0) / static_cast<double>(problem_.outputs));
-  };
-  const Tensor by_class = reshape(vector, {problem_.outputs, problem_.inputs() + 1});
-  return reshape(balance(apply_inverse(problem_, factors_, balance(by_class), form_)),
-                 vector.shape());
-}
-
-Preconditioner::Change CurvaturePreconditioner::refresh(Index iteration, Region point) {
-  if (iteration != next_build_) return Change::none;
-  next_build_ = problem_.objective->quadratic ? -1 : std::max<Index>(3, 2 * iteration);
-  std::vector<Region> memory = {point};
-  for (const Tensor& factor : factors_) memory.push_back(memory_of(factor));
-  for (double ridge = least_ridge(problem_.dtype()); ridge < 1;) {
-    write_values({&ridge, 1}, problem_.dtype(), memory_of(ridge_));
-    (*build_)(memory);
-    if (values_of(factors_.back())[0] != 0) break;
+void CurvaturePreconditioner::factorise() {
+  std::vector<Region> memory;
+  for (const Tensor* factor : factors_.all()) memory.push_back(memory_of(*factor));
+  for (double ridge = std::max(least_ridge(ridge_.dtype), sparse_ ? kSparseRidge : 0); ridge < 1;) {
+    ridge_.write(ridge);
+    factorise_.value()(memory);
+    if (values_of(factors_.sound)[0] != 0) break;
     ridge *= 16;
   }
-  return form_ == CurvatureForm::whole ? Change::exact : Change::rebuilt;
+}
+
+bool CurvaturePreconditioner::differs(Region free) {
+  if (!compare_) {
+    const Tensor given = placeholder(ridge_.dtype, free_.tensor.shape());
+    compare_.emplace(Tensors{given}, Tensors{largest(given - free_.tensor)});
+  }
+  (*compare_)({free, difference_});
+  return difference_.read()[0] != 0;
+}
+
+Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) {
+  const bool whole = plan_.form == CurvatureForm::whole;
+  const bool measures = arrival.iteration == next_measure_;
+  if (!measures && !(can_narrow() && differs(arrival.free))) return Change::none;
+  if (measures) {
+    // The gaps double, since the curvature settles. A Newton step is worth its cost more often.
+    const double longest = whole ? 1 + plan_.cost : kInfinity;
+    const auto gap = static_cast<Index>(
+        std::min(std::max(3.0, static_cast<double>(arrival.iteration)), longest));
+    next_measure_ = quadratic_ ? -1 : arrival.iteration + gap;
+    context().backend->copy(arrival.point, point_);
+    measure_.value()({memory_of(data_)});
+  }
+  if (sparse_) context().backend->copy(arrival.free, free_);
+  factorise();
+  return whole ? Change::exact : Change::rebuilt;
+}
+
+void CurvaturePreconditioner::narrow(Region free) {
+  context().backend->copy(free, free_);
+  factorise();
+}
+
+// The factors are a function of the point and the free variables, so only those are kept.
+void CurvaturePreconditioner::transfer(Snapshot& snapshot) {
+  snapshot.fields("preconditioner.next", next_measure_);
+  snapshot.tensor("preconditioner.point", point_.tensor);
+  snapshot.tensor("preconditioner.free", free_.tensor);
+  if (!snapshot.restoring() || next_measure_ == 0) return;
+  measure_.value()({memory_of(data_)});
+  factorise();
 }
 
 }  // namespace samebits::detail

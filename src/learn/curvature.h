@@ -1,32 +1,49 @@
 #pragma once
 
-#include <memory>
-
-#include "learn/hessian.h"
+#include "learn/inverse_hessian.h"
 #include "optim/preconditioner.h"
 
 namespace samebits::detail {
 
+struct CurvaturePlan {
+  CurvatureForm form;
+  double cost = 0;  ///< Of building it, in evaluations of the loss.
+};
+
 /// The fullest form that is cheap beside the evaluations it saves, or with `frugal` the fullest
-/// whose cost is too small to notice. It depends on the shape alone.
-CurvatureForm choose_curvature_form(Index rows, Index inputs, Index outputs, bool frugal = false);
+/// whose cost is too small to notice. `sparse` says that there is an L1 term. It depends on the
+/// shape alone.
+CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool sparse = false,
+                             bool frugal = false);
 
 /// The `auto` preconditioner of a linear model: the inverse of the loss's true curvature, penalty
-/// included, rebuilt at iterations 0, 3, 6, 12, 24 and so on. The columns must be centred.
+/// included, among the variables that are free. The columns should be centred.
 class CurvaturePreconditioner final : public Preconditioner {
  public:
-  CurvaturePreconditioner(const Problem& problem, CurvatureForm form);
+  CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan, bool sparse = false);
 
-  [[nodiscard]] Tensor apply(const Tensor& vector) const override;
-  Change refresh(Index iteration, Region point) override;
+  void apply(Region vector, Region product) override { product_({vector, product}); }
+  Change refresh(const Arrival& arrival) override;
+  [[nodiscard]] bool can_narrow() const override {
+    return sparse_ && plan_.form != CurvatureForm::diagonal;
+  }
+  void narrow(Region free) override;
+  [[nodiscard]] bool has_scale() const override { return true; }
+  void transfer(Snapshot& snapshot) override;
 
  private:
-  Problem problem_;
-  CurvatureForm form_;
-  Tensor ridge_;
-  Tensors factors_;
-  std::unique_ptr<Function> build_;
-  Index next_build_ = 0;
+  void factorise();
+  bool differs(Region free);
+
+  CurvaturePlan plan_;
+  bool sparse_, quadratic_;
+  Vector point_, free_;  // Where it was measured, and for which variables it was factorised.
+  Scalars ridge_, difference_;
+  Tensor data_;
+  Factors factors_;
+  std::optional<Function> measure_, factorise_, compare_;
+  Function product_;
+  Index next_measure_ = 0;
 };
 
 }  // namespace samebits::detail

@@ -10,6 +10,7 @@
 #include "data/hash.h"
 #include "data/survey.h"
 #include "learn/model_state.h"
+#include "learn/offsets.h"
 #include "learn/target.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
@@ -57,6 +58,10 @@ std::vector<Index> find_features(const Sources& sources, const FitOptions& optio
   const Table& data = sources.data;
   std::vector<bool> left_out(data.width());
   for (const std::string& name : options.ignore) left_out[data.require(name, "--ignore")] = true;
+  for (const Index i : OffsetColumns{options.offset, options.exposure}.locate(data)) {
+    if (data.names[i] == options.target) fail("the target cannot be an offset or an exposure too");
+    left_out[i] = true;
+  }
   for (const std::string& name : options.categorical)
     std::ignore = data.require(name, "--categorical");
   std::vector<Index> positions;
@@ -89,6 +94,9 @@ std::vector<Index> choose_rows(const Table& data, std::span<const Index> feature
       return value == 0;
     });
   }
+  for (const Index i : OffsetColumns{options.offset, options.exposure}.locate(data)) {
+    never_filled.push_back({&data, i});
+  }
   if (options.missing == "drop") {
     drop_rows(rows, "with missing values", [&](Index row) {
       return std::ranges::any_of(never_filled, [&](auto c) { return std::isnan(c.number(row)); }) ||
@@ -98,8 +106,9 @@ std::vector<Index> choose_rows(const Table& data, std::span<const Index> feature
   }
   if (rows.empty()) fail("{}: every row has a missing value or a weight of 0", data.source);
   for (const ColumnRef& column : never_filled) {
-    forbid_missing(*column.table, {&column.index, 1}, rows,
-                   "A target or a weight is never filled in: correct it, or pass --missing drop.");
+    forbid_missing(
+        *column.table, {&column.index, 1}, rows,
+        "A target, weight or offset is never filled in: correct it, or pass --missing drop.");
   }
   if (options.missing == "error") {
     forbid_missing(data, features, rows, "Correct it, or pass --missing mean or --missing drop.");
@@ -135,6 +144,35 @@ void require_distinct_names(const InputColumns& columns, const std::string& sour
   }
 }
 
+void set_named_bases(InputColumns& columns, const FitOptions& options, const std::string& source) {
+  for (const auto& [name, level] : options.base) {
+    const auto column = std::ranges::find(columns, name, &InputColumn::name);
+    if (column == columns.end() || !column->categorical()) {
+      fail("{}: --base names {}, which is not a categorical feature", source, quote(name));
+    }
+    column->base = column->levels.find(level);
+    if (!column->base) {
+      fail("{}, column {}: there is no level {} for --base\nThe levels are {}.", source,
+           quote(name), quote(level), quote_list(column->levels.names()));
+    }
+  }
+}
+
+std::vector<double> row_weights(const std::optional<ColumnRef>& column, std::span<const Index> rows,
+                                const Target& target, const FitOptions& options) {
+  const bool offsets = !options.offset.empty() || !options.exposure.empty();
+  if (target.objective->link == Link::softmax && (offsets || options.scale_pos_weight != 1)) {
+    fail("{} has a margin for each class, so it takes no {}", target.objective->name,
+         offsets ? "--offset or --exposure" : "--scale-pos-weight");
+  }
+  std::vector<double> weights(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    weights[i] = (column ? column->number(rows[i]) : 1) *
+                 (target.labels[i] == 1 ? options.scale_pos_weight : 1);
+  }
+  return weights;
+}
+
 Buffer to_host_column(std::span<const double> values, DType dtype) {
   Buffer column = allocate_host(std::ssize(values) * size_of(dtype));
   narrow(values, dtype, column.address);
@@ -165,13 +203,15 @@ Dataset make_dataset(Sources sources, const FitOptions& options) {
       sources.labels ? survey_columns(*sources.labels, rows)[0] : surveys[target_column.index];
   Target target = encode_target(target_column, target_survey, rows, options);
   if (!target.hint.empty()) warn(target.hint);
-  std::vector<double> weights(count, 1);
-  for (Index i = 0; weight_column && i < count; ++i) weights[i] = weight_column->number(rows[i]);
+  const std::vector<double> weights = row_weights(weight_column, rows, target, options);
+  const std::vector<double> offsets =
+      OffsetColumns{options.offset, options.exposure}.read(data, rows, dtype);
 
   InputColumns columns;
   for (const Index i : features)
     columns.push_back(describe_column({&data, i}, surveys[i], rows, options));
   require_distinct_names(columns, data.source);
+  set_named_bases(columns, options, data.source);
   const EncodedFeatures encoded = encode_features(data, columns, rows, dtype);
   const std::string missing = describe_cells(columns, encoded.missing, "missing value");
   if (!missing.empty()) warn("filled " + missing + " with the column's mean");
@@ -179,21 +219,23 @@ Dataset make_dataset(Sources sources, const FitOptions& options) {
   const Index width = feature_count(columns);
   const Buffer y = to_host_column(target.labels, dtype);
   const Buffer w = to_host_column(weights, dtype);
+  const Buffer offset = to_host_column(offsets, dtype);
+  std::vector<Region> arrays = {encoded.matrix.part(0, count * width * size_of(dtype)), y, w};
+  if (!offsets.empty()) arrays.push_back(offset);
   ThreadExecutor threads;
-  std::string digest = digest_rows(
-      std::array<Region, 3>{encoded.matrix.part(0, count * width * size_of(dtype)), y, w}, count,
-      threads);
+  std::string digest = digest_rows(arrays, count, threads);
   const auto on_device = [&](const Buffer& host, Index extent) {
     return stored(context().backend->adopt(host), dtype, {count, extent}, 0);
   };
   return {.source = data.source,
-          .objective = target.objective,
+          .objective = make_objective(target.objective->name, options.power, options.huber_slope),
           .columns = std::move(columns),
           .array_width = data.has_header() ? 0 : data.width(),
           .classes = std::move(target.classes),
           .x = on_device(encoded.matrix, width),
           .y = on_device(y, 1),
           .weight = on_device(w, 1),
+          .offset = offsets.empty() ? Tensor() : on_device(offset, 1),
           .has_missing = !missing.empty(),
           .digest = std::move(digest)};
 }

@@ -22,17 +22,18 @@ Sources read_sources(const std::filesystem::path& data, const FitOptions& option
 
 struct Dataset {
   std::string source;
-  const ObjectiveRule* objective;
+  ObjectiveRule objective;
   InputColumns columns;
   Index array_width;  ///< 0 unless the source is an array.
   std::vector<std::string> classes;
   /// Stored, with their rows declared: the features, and columns of labels and of weights.
   Tensor x, y, weight;
+  Tensor offset;     ///< Another, or an empty handle.
   bool has_missing;  ///< Whether `x` holds NaN.
   std::string digest;
 
   [[nodiscard]] Index outputs() const {
-    return objective->link == Link::softmax ? std::ssize(classes) : 1;
+    return objective.link == Link::softmax ? std::ssize(classes) : 1;
   }
 };
 

@@ -3,48 +3,56 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
+#include <cmath>
 
 #include "core/text.h"
 #include "learn/curvature.h"
 #include "ops/ops.h"
+#include "optim/constraints.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
 
-void check_separation(const Problem& problem, const Affine& layer, Summary& summary) {
-  const Link link = problem.objective->link;
-  if (link == Link::identity) return;
-  Tensor losses = problem.objective->loss(layer(problem.x), problem.y);
-  if (link == Link::logit) losses = where(problem.y * (1.0 - problem.y), kInfinity, losses);
-  const std::vector<double> range = values_of(concatenate({min(losses, 0), max(losses, 0)}, 0));
-  // If every row's own class has a probability well above a half, larger weights are always better.
-  if (range[1] < std::numbers::ln2 / 2) {
-    if (summary.status == Status::converged) summary.status = Status::stalled;
-    warn("the classes are separable, so without a penalty no optimum exists; pass a positive --l2");
-  } else if (range[0] < epsilon(problem.dtype())) {
-    warn(
-        "some rows are predicted with certainty: if a plane separates them, their coefficients "
-        "have no optimum without a penalty");
-  }
+std::pair<Problem, Affine> centred(const Fit& fit) {
+  Problem problem = fit.problem;
+  if (!problem.intercept || fit.moments.centred) return {problem, fit.layer};
+  // A base level's indicator has been zeroed, and is no longer near its mean.
+  const Tensor centre =
+      evaluate({where(fit.moments.spread, fit.moments.mean, max(problem.x, 0))})[0];
+  problem.x = problem.x - centre;
+  return {problem, fit.layer.shifted(centre)};
 }
 
-void check_plain_convergence(Problem problem, const Affine& layer, const ColumnMoments& moments,
-                             double tolerance, Summary& summary) {
+void check_plain_convergence(const Fit& fit, Summary& summary) {
   if (summary.status != Status::converged) return;
-  problem.x = problem.x - moments.mean;
-  const Tensor point = evaluate({layer.shifted(moments.mean).flatten()})[0];
-  CurvaturePreconditioner curvature(
-      problem, choose_curvature_form(problem.rows(), problem.inputs(), problem.outputs, true));
-  curvature.refresh(0, memory_of(point));
-  const Tensor gradient = evaluate({loss_and_gradient(problem, point).gradient})[0];
-  const double left = values_of(dot(gradient, curvature.apply(gradient), 0))[0] / 2;
+  const auto [problem, layer] = centred(fit);
+  const VectorSpace space{problem.dtype(), problem.parameter_count()};
+  const Vector point = evaluate({flatten({layer})})[0];
+  const Tensor gradient = space.copy_of(loss_and_gradient(problem, point.tensor).gradient);
+  const bool sparse = fit.options.l1 > 0;
+  std::optional<Constraints> constraints;
+  if (sparse) {
+    const Vector padded = space.copy_of(point.tensor);
+    constraints.emplace(space, Constraints::Terms{.l1 = l1_weights(problem, fit.options.l1)});
+    constraints->stand_at({padded, memory_of(gradient)});
+    context().backend->copy(constraints->steepest(), memory_of(gradient));
+  }
+  const CurvaturePlan plan =
+      plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse, true);
+  CurvaturePreconditioner curvature(problem, plan, sparse);
+  curvature.refresh({0, point, constraints ? space.unpadded(constraints->free()) : Region()});
+  const Vector step = space.zeros();
+  curvature.apply(space.unpadded(memory_of(gradient)), space.unpadded(step));
+  const double left = values_of(dot(gradient, step.tensor, 0))[0] / 2;
   const double precision = epsilon(problem.dtype());
+  const double tolerance = fit.options.tolerance.value_or(0);
   const double allowed = std::max({1e-9, 100 * tolerance * tolerance, 50 * precision});
-  if (left <= allowed * (summary.loss + (precision * summary.initial_loss))) return;
+  if (left <= allowed * (std::abs(summary.loss) + (precision * std::abs(summary.initial_loss))))
+    return;
   summary.status = Status::stalled;
-  warn("the columns are too badly scaled for --precondition none to reach the optimum");
+  warn(fmt::format("the columns are too badly scaled for --precondition {} to reach the optimum",
+                   fit.options.precondition));
 }
 
 void check_cancellation(const Dataset& data, const Affine& layer, const ColumnMoments& moments) {

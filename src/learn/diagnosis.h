@@ -1,18 +1,26 @@
-// Checks on a finished fit. Each logs what it finds, and withdraws a `converged` that is not true.
+// Checks on a finished linear fit. Each logs what it finds, and withdraws a `converged` that is not
+// true.
 #pragma once
 
 #include "learn/column_moments.h"
-#include "learn/linear.h"
+#include "learn/problem.h"
 
 namespace samebits::detail {
 
-/// For a fit without a penalty, which has no optimum if a plane separates any classes.
-void check_separation(const Problem& problem, const Affine& layer, Summary& summary);
+struct Fit {
+  const Problem& problem;
+  const Dataset& data;
+  const ColumnMoments& moments;
+  const FitOptions& options;
+  Affine layer;  ///< For the features as they were prepared.
+};
 
-/// Plain L-BFGS on badly scaled columns can crawl so slowly that it seems to have arrived. The
-/// curvature of the centred problem shows how much decrease is really left.
-void check_plain_convergence(Problem problem, const Affine& layer, const ColumnMoments& moments,
-                             double tolerance, Summary& summary);
+/// The same problem and layer, with the features centred if there is an intercept.
+std::pair<Problem, Affine> centred(const Fit& fit);
+
+/// Without the `auto` preconditioner, L-BFGS on badly scaled columns can crawl so slowly that it
+/// seems to have arrived. The curvature shows how much decrease is really left.
+void check_plain_convergence(const Fit& fit, Summary& summary);
 
 /// A column that is far from zero beside its spread cancels against the intercept in every
 /// prediction. `layer` is in the user's units.

@@ -7,15 +7,6 @@
 namespace samebits::detail {
 namespace {
 
-// Few and long leaves for a large result, which would otherwise cost more to merge and to hold than
-// to compute.
-Index leaf_for(Index rows, Index results) {
-  constexpr Index kLargeResult = Index{1} << 16;
-  constexpr Index kFewLeaves = 16;
-  if (results < kLargeResult) return kLeaf;
-  return std::max(kLeaf, Index(std::bit_ceil(std::uint64_t(ceil_div(rows, kFewLeaves)))));
-}
-
 // For each column c of `weights`, the sum over rows of c x x'.
 Tensor weighted_grams(const Tensor& weights, const Tensor& x) {
   const Index rows = x.shape()[0];
@@ -68,29 +59,27 @@ Tensor coupled_grams(const Tensor& diagonal, const Tensor& p, const Tensor& weig
 
 }  // namespace
 
-// Where a loss is not convex, the size of its curvature still gives the right scale.
-Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
-  return abs(margin_curvature(*problem.objective, margin, problem.y)) * problem.weight;
+Index leaf_for(Index rows, Index results) {
+  constexpr Index kLargeResult = Index{1} << 16;
+  constexpr Index kFewLeaves = 16;
+  if (results < kLargeResult) return kLeaf;
+  return std::max(kLeaf, Index(std::bit_ceil(std::uint64_t(ceil_div(rows, kFewLeaves)))));
 }
 
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form) {
-  const Tensor h = row_curvatures(problem, margin);
+  // Where a loss is not convex, the size of its curvature still gives the right scale.
+  const Tensor h = abs(margin_curvature(problem.objective, margin, problem.y)) * problem.weight;
+  if (form == CurvatureForm::dual) return transpose(h);
+  const double last = problem.intercept ? 1 : 0;
   const Tensor class_totals = transpose(sum(h, 0));
   if (form == CurvatureForm::diagonal) {
-    Tensor weights = matmul(transpose(h), square(problem.x));
-    // With few rows, most directions have only the penalty's curvature. Scaling all the weights
-    // alike keeps the iterates out of them.
-    if (problem.rows() <= problem.inputs()) {
-      weights =
-          broadcast_to(sum(weights, 1) / static_cast<double>(problem.inputs()), weights.shape());
-    }
-    return concatenate({weights, class_totals}, 1);
+    return Affine{matmul(transpose(h), square(problem.x)), class_totals * last}.joined();
   }
-  const Tensor x = concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, 1)}, 1);
+  const Tensor x = concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, last)}, 1);
   if (form == CurvatureForm::kronecker) {
     return expand_dims(class_totals / sum(class_totals, 0), 2) * weighted_grams(sum(h, 1), x);
   }
-  if (form == CurvatureForm::class_blocks || problem.outputs == 1) return weighted_grams(h, x);
+  if (form == CurvatureForm::class_blocks || problem.outputs() == 1) return weighted_grams(h, x);
   return coupled_grams(h, softmax(margin, 1), problem.weight, x);
 }
 

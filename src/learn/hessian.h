@@ -1,7 +1,7 @@
 // The curvature of a linear model's summed loss, without the penalty, as graphs.
 #pragma once
 
-#include "learn/linear.h"
+#include "learn/problem.h"
 
 namespace samebits::detail {
 
@@ -14,10 +14,12 @@ enum class CurvatureForm : std::uint8_t {
   diagonal,
 };
 
-/// Rows by outputs: each row's weight times its loss's curvature in that margin.
-Tensor row_curvatures(const Problem& problem, const Tensor& margin);
+/// The leaf of a product over rows. A large result takes few and long ones, or it would cost more
+/// to merge and to hold than to compute.
+Index leaf_for(Index rows, Index results);
 
-/// A batch of matrices over the parameters, or for `diagonal` of vectors. Not for `dual`.
+/// A batch of matrices over the parameters, or for `diagonal` of vectors. For `dual` it is outputs
+/// by rows: each row's weight times its loss's curvature in that margin.
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form);
 
 }  // namespace samebits::detail

@@ -6,21 +6,23 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
-#include "data/hash.h"
+#include "data/safetensors.h"
 #include "learn/records.h"
 
 namespace samebits::detail {
 namespace {
 
-constexpr const char* kWeights = "layers.0.weight";
-constexpr const char* kIntercepts = "layers.0.bias";
 constexpr int kDeepestField = 3;
+
+std::string weights_name(std::size_t layer) { return fmt::format("layers.{}.weight", layer); }
+std::string intercepts_name(std::size_t layer) { return fmt::format("layers.{}.bias", layer); }
 
 Json columns_record(const InputColumns& columns) {
   Json records = Json::array();
   for (const InputColumn& column : columns) {
     Json& record = records.emplace_back(Json{{"name", column.name}});
     if (column.categorical()) record["levels"] = column.levels.names();
+    if (column.base) record["base"] = column.levels.names()[*column.base];
   }
   return records;
 }
@@ -29,9 +31,10 @@ Json columns_record(const InputColumns& columns) {
 class ModelReader {
  public:
   explicit ModelReader(const std::filesystem::path& path)
-      : file_(path), archive_(read_archive(file_)) {}
+      : file_(path), archive_(parse_archive(read_archive_bytes(file_), file_.name(), "model")) {}
 
   ModelState read() {
+    need(field("format") != "samebits checkpoint", "it is a checkpoint");
     need(field("format") == "samebits", "its format is not samebits");
     if (const int version = parsed("format_version").get<int>(); version != kFormatVersion) {
       fail(
@@ -41,17 +44,20 @@ class ModelReader {
     }
     ModelState model;
     model.summary = parse_summary(parsed("summary"));
-    model.objective = &objective(model.summary.objective);
     for (const Json& record : parsed("columns")) {
-      model.columns.push_back({record.at("name").get<std::string>(),
-                               Levels(record.value("levels", std::vector<std::string>()))});
+      InputColumn& column = model.columns.emplace_back(
+          InputColumn{record.at("name").get<std::string>(),
+                      Levels(record.value("levels", std::vector<std::string>()))});
+      if (record.contains("base"))
+        column.base = column.levels.find(record["base"].get<std::string>());
     }
     parsed("array_width").get_to(model.array_width);
     parsed("classes").get_to(model.classes);
     parsed("fill").get_to(model.fill);
-    model.weights = array(kWeights);
-    model.intercepts = array(kIntercepts);
-    model.refuses_missing = parsed("settings").at("missing") == "error";
+    for (std::size_t i = 0; i == 0 || archive_.arrays.contains(weights_name(i)); ++i) {
+      model.layers.push_back({array(weights_name(i)), array(intercepts_name(i))});
+    }
+    read_settings(model);
     model.settings = field("settings");
     model.data_digest = field("data_digest");
     model.release = field("release");
@@ -86,23 +92,45 @@ class ModelReader {
     return archive_.arrays.at(name);
   }
 
-  [[nodiscard]] const ObjectiveRule& objective(std::string_view name) const {
-    const auto found = std::ranges::find(objective_rules(), name, &ObjectiveRule::name);
-    need(found != objective_rules().end(), "this release has no objective " + quote(name));
-    return *found;
+  // Those that a prediction or another fit needs.
+  void read_settings(ModelState& model) const {
+    const Json settings = parsed("settings");
+    const auto given = [&]<class T>(const char* name, const T& /*type*/) {
+      const Json value = settings.value(name, Json());
+      return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+    };
+    const auto text = [&](const char* name) { return given(name, std::string()).value_or(""); };
+    model.refuses_missing = settings.at("missing") == "error";
+    model.offsets = {text("offset"), text("exposure")};
+    model.activation = text("activation");
+    const std::string& name = model.summary.objective;
+    need(std::ranges::count(objective_rules(), name, &ObjectiveRule::name) > 0,
+         "this release has no objective " + quote(name));
+    try {
+      model.objective = make_objective(name, given("power", 0.0), given("huber_slope", 0.0));
+      if (model.layers.size() > 1) find_activation(model.activation);
+    } catch (const Error& error) {
+      refuse(error.what());
+    }
   }
 
   void check(const ModelState& model) const {
-    const Link link = model.objective->link;
+    const Link link = model.objective.link;
     const auto classes = std::ssize(model.classes);
     need(link == Link::softmax ? classes >= 2
                                : classes == 0 || (link == Link::logit && classes == 2),
          "its classes do not suit its objective");
-    const Index outputs = link == Link::softmax ? classes : 1;
-    const Index inputs = feature_count(model.columns);
-    need(archive_.arrays.size() == 2 && model.weights.shape == Shape{outputs, inputs} &&
-             model.intercepts.shape == Shape{outputs} && model.intercepts.dtype == model.dtype() &&
-             std::ssize(model.fill) == inputs,
+    Index width = feature_count(model.columns);
+    bool suits =
+        archive_.arrays.size() == 2 * model.layers.size() && std::ssize(model.fill) == width;
+    for (const auto& [weights, intercepts] : model.layers) {
+      const Index outputs = std::ssize(intercepts.values);
+      suits = suits && weights.shape == Shape{outputs, width} &&
+              intercepts.shape == Shape{outputs} && weights.dtype == model.dtype() &&
+              intercepts.dtype == model.dtype();
+      width = outputs;
+    }
+    need(suits && width == (link == Link::softmax ? classes : 1),
          "its tensors do not suit its columns and classes");
   }
 
@@ -114,7 +142,7 @@ class ModelReader {
 
 void save_model(const ModelState& model, const std::filesystem::path& path) {
   const DefaultFloatMode mode;
-  const Archive archive{
+  Archive archive{
       {
           {"format", "samebits"},
           {"format_version", std::to_string(kFormatVersion)},
@@ -129,8 +157,12 @@ void save_model(const ModelState& model, const std::filesystem::path& path) {
           {"fill", json_text(model.fill)},
           {"data_digest", model.data_digest},
       },
-      {{kWeights, model.weights}, {kIntercepts, model.intercepts}},
+      {},
   };
+  for (std::size_t i = 0; i < model.layers.size(); ++i) {
+    archive.arrays[weights_name(i)] = model.layers[i].weights;
+    archive.arrays[intercepts_name(i)] = model.layers[i].intercepts;
+  }
   OutputFile file(path);
   file.write(serialise(archive));
   file.commit();
@@ -144,11 +176,6 @@ ModelState load_model(const std::filesystem::path& path) {
   } catch (const Json::exception& error) {
     reader.refuse(printable(error.what()));
   }
-}
-
-std::string fingerprint_of(const ModelState& model) {
-  const DefaultFloatMode mode;
-  return sha256(stored_bytes(model.weights) + stored_bytes(model.intercepts));
 }
 
 }  // namespace samebits::detail

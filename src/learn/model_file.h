@@ -13,6 +13,4 @@ inline constexpr int kFormatVersion = 1;
 void save_model(const ModelState& model, const std::filesystem::path& path);
 ModelState load_model(const std::filesystem::path& path);
 
-std::string fingerprint_of(const ModelState& model);
-
 }  // namespace samebits::detail

@@ -3,9 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "core/archive.h"
 #include "data/features.h"
-#include "data/safetensors.h"
+#include "learn/layers.h"
 #include "learn/objectives.h"
+#include "learn/offsets.h"
 #include "samebits/model.h"
 
 namespace samebits::detail {
@@ -17,11 +19,17 @@ inline constexpr int kNumerics = 1;
 
 /// All that a model file holds.
 struct ModelState {
-  const ObjectiveRule* objective = nullptr;
+  struct StoredLayer {
+    Archive::Array weights, intercepts;
+  };
+
+  ObjectiveRule objective{};
   InputColumns columns;
   Index array_width = 0;  ///< If it was fitted to an array, that one's number of columns.
   std::vector<std::string> classes;  ///< For a logistic objective, the positive one is second.
-  Archive::Array weights, intercepts;
+  std::vector<StoredLayer> layers;
+  std::string activation;  ///< Of every layer but the last. Empty for a linear model.
+  OffsetColumns offsets;
   std::vector<double> fill;  ///< By feature: what stands in for a missing value.
   bool refuses_missing = false;
   Summary summary;
@@ -32,9 +40,15 @@ struct ModelState {
   std::string release = SAMEBITS_VERSION;
   int numerics = kNumerics;
 
-  [[nodiscard]] DType dtype() const { return weights.dtype; }
-  [[nodiscard]] Index outputs() const { return weights.shape[0]; }
-  [[nodiscard]] Index inputs() const { return weights.shape[1]; }
+  [[nodiscard]] DType dtype() const { return layers[0].weights.dtype; }
+  [[nodiscard]] Index inputs() const { return layers[0].weights.shape[1]; }
+  [[nodiscard]] Index outputs() const { return layers.back().weights.shape[0]; }
+  [[nodiscard]] std::vector<Index> hidden() const;
+  [[nodiscard]] Network network() const;
+  [[nodiscard]] Affines affines(DType dtype) const;
+
+  /// The SHA-256 of each layer's weights and then its intercepts.
+  [[nodiscard]] std::string fingerprint() const;
 };
 
 }  // namespace samebits::detail

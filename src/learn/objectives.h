@@ -1,6 +1,7 @@
 // The objectives, each written once as a graph. Derivatives come from autodiff.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -13,13 +14,14 @@ enum class Link : std::uint8_t {
   identity,
   logit,    ///< One margin: the log odds.
   softmax,  ///< A margin for each class. Labels are class numbers.
+  log,      ///< One margin: the logarithm of the mean.
 };
 
 /// What `predict` gives.
-enum class Output : std::uint8_t { margin, probability, label };
+enum class Output : std::uint8_t { margin, probability, label, mean };
 
-/// Takes margins, rows by outputs, and a column of labels. Gives a column.
-using RowFunction = Tensor (*)(const Tensor& margin, const Tensor& label);
+/// Takes margins, rows by outputs, a column of labels, and the objective's parameter.
+using RowFunction = Tensor (*)(const Tensor& margin, const Tensor& label, double parameter);
 
 struct Metric {
   std::string_view name;
@@ -32,24 +34,45 @@ struct LabelRange {
   std::string_view text;
 };
 
+/// The number that shapes some losses.
+struct Parameter {
+  std::string_view option{};  ///< Empty if the loss has none.
+  double value = 0;
+};
+
 struct ObjectiveRule {
   std::string_view name;
-  RowFunction loss;
+  RowFunction formula;
   Link link;
   Output output;
   Metric metric;
   LabelRange labels;
-  bool classifies;  ///< Whether two different numbers are two classes.
-  bool quadratic;   ///< Whether the curvature is the same everywhere.
+  bool classifies = false;  ///< Whether two different numbers are two classes.
+  bool quadratic = false;   ///< Whether the curvature is the same everywhere.
   // XGBoost's safeguards for boosting. `fit` uses neither.
-  double least_hessian;
-  double least_margin;
+  double least_hessian = 0;
+  double least_margin = -kInfinity;
+  RowFunction curvature = nullptr;  ///< Where autodiff's would cancel, or take many passes.
+  Parameter parameter{};
+
+  /// A column: each row's loss.
+  [[nodiscard]] Tensor loss(const Tensor& margin, const Tensor& label) const {
+    return formula(margin, label, parameter.value);
+  }
+
+  /// Whether its labels are quantities, and never classes.
+  [[nodiscard]] bool needs_numbers() const { return link == Link::identity || link == Link::log; }
 };
 
+/// Each with its default parameter.
 std::span<const ObjectiveRule> objective_rules();
 
 /// Throws, listing the names, if there is no such objective.
 const ObjectiveRule& find_objective(std::string_view name);
+
+/// Throws too for a parameter that is out of range, or that the objective does not have.
+ObjectiveRule make_objective(std::string_view name, std::optional<double> power,
+                             std::optional<double> huber_slope);
 
 /// The rows' losses differentiated by their margins.
 Tensor margin_gradient(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label);
@@ -57,7 +80,7 @@ Tensor margin_gradient(const ObjectiveRule& rule, const Tensor& margin, const Te
 /// The diagonal of each row's Hessian. For softmax the rest of it is -p[k] p[l].
 Tensor margin_curvature(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label);
 
-/// Margins, probabilities or class numbers.
+/// Margins, probabilities, class numbers or means.
 Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output);
 
 /// A scalar: the objective's metric, with a column of row weights.

@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
-#include "learn/linear.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
@@ -16,17 +15,23 @@ Predictions predict_table(const ModelState& model, Table& table, Output output) 
   // An array's columns are known by position. It has either the model's columns, in order, or all
   // those of the array that the model was fitted to, whose names it then shares.
   if (!table.has_header() && table.width() != model.array_width) {
-    if (table.width() != std::ssize(model.columns)) {
+    const bool offsets = !model.offsets.offset.empty() || !model.offsets.exposure.empty();
+    if (offsets || table.width() != std::ssize(model.columns)) {
       fail("{}: the array has {}, but the model takes {}", table.source,
-           counted(table.width(), "column"), model.columns.size());
+           counted(table.width(), "column"),
+           offsets && model.array_width > 0 ? std::to_string(model.array_width)
+           : offsets                        ? "named columns"
+                                            : std::to_string(model.columns.size()));
     }
     std::ranges::transform(model.columns, table.names.begin(), &InputColumn::name);
   }
-  return predict_columns(model, table, model.columns, output);
+  const DefaultFloatMode mode;
+  const std::vector<double> offsets = model.offsets.read(table, all_rows(table), model.dtype());
+  return predict_columns(model, table, model.columns, offsets, output);
 }
 
 Predictions predict_columns(const ModelState& model, Table& table, const InputColumns& columns,
-                            Output output) {
+                            std::span<const double> offsets, Output output) {
   const DefaultFloatMode mode;
   const DType dtype = model.dtype();
   const std::vector<Index> rows = all_rows(table);
@@ -45,9 +50,9 @@ Predictions predict_columns(const ModelState& model, Table& table, const InputCo
   if (const auto cells = describe_cells(columns, encoded.unknown, "cell"); !cells.empty()) {
     warn("counted " + cells + " as no level: the model was not fitted with these values");
   }
-  const Affine layer{constant(dtype, model.weights.shape, model.weights.values),
-                     constant(dtype, {model.outputs(), 1}, model.intercepts.values)};
-  const Tensor result = transform(*model.objective, layer(x), output);
+  Tensor margin = forward(model.network(), model.affines(dtype), x).output;
+  if (!offsets.empty()) margin = margin + from_values(offsets, dtype, {table.rows, 1}, 0);
+  const Tensor result = transform(model.objective, margin, output);
   return {result.shape()[1], values_of(result)};
 }
 

@@ -15,8 +15,9 @@ struct Predictions {
 /// or does not know. Each row's result depends on that row and the model alone.
 Predictions predict_table(const ModelState& model, Table& table, Output output);
 
-/// The same for columns that are not the model's own, but encode to its features.
+/// The same for columns that are not the model's own, but encode to its features. `offsets`
+/// has what is added to each row's margin, or is empty.
 Predictions predict_columns(const ModelState& model, Table& table, const InputColumns& columns,
-                            Output output);
+                            std::span<const double> offsets, Output output);
 
 }  // namespace samebits::detail

@@ -22,8 +22,8 @@ class TargetEncoder {
         options_(options),
         rule_(options.objective.empty() ? nullptr : &find_objective(options.objective)),
         declared_(std::ranges::count(options.categorical, column.name()) > 0),
-        text_(declared_ || ((rule_ == nullptr || rule_->link != Link::identity) &&
-                            is_text(column, survey, rows))),
+        text_(declared_ ||
+              ((rule_ == nullptr || !rule_->needs_numbers()) && is_text(column, survey, rows))),
         levels_(Levels::collect(column, rows, kMostLevels)) {}
 
   Target run() {
@@ -40,7 +40,7 @@ class TargetEncoder {
     if (!options_.positive.empty() && !logit) {
       fail("--positive needs a logistic objective, but this one is {}", rule_->name);
     }
-    if (declared_ && rule_->link == Link::identity) {
+    if (declared_ && rule_->needs_numbers()) {
       fail("{}: {} needs numbers, but the target is named in --categorical", column_.place(),
            rule_->name);
     }
@@ -68,7 +68,7 @@ class TargetEncoder {
   }
 
   [[nodiscard]] bool accepts_one_value() const {
-    return rule_->link == Link::identity || (!rule_->classifies && soft_labels());
+    return rule_->needs_numbers() || (!rule_->classifies && soft_labels());
   }
 
   [[nodiscard]] Target as_classes() const {
@@ -105,6 +105,9 @@ class TargetEncoder {
       }
       target.labels.push_back(label + 0.0);
     }
+    if (rule_->link == Link::log && std::ranges::max(target.labels) == 0) {
+      fail("{}: every label is 0, so {} has no optimum", column_.place(), rule_->name);
+    }
     if (chosen || !all_labels([](double y) { return y == std::floor(y); })) return target;
     if (distinct() <= kFewValues) {
       target.hint = fmt::format(
@@ -113,8 +116,7 @@ class TargetEncoder {
           distinct());
     } else if (all_labels([](double y) { return y >= 0; }) &&
                std::ranges::min(target.labels) <= 1) {
-      target.hint =
-          "the target looks like counts: --objective reg:squaredlogerror fits relative errors";
+      target.hint = "the target looks like counts: --objective count:poisson fits those";
     }
     return target;
   }

@@ -1,43 +1,22 @@
 #include "learn/train.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "core/error.h"
 #include "core/float_mode.h"
-#include "core/text.h"
-#include "learn/column_moments.h"
+#include "learn/checkpoint.h"
+#include "learn/collinearity.h"
 #include "learn/curvature.h"
 #include "learn/diagnosis.h"
+#include "learn/layer_factors.h"
+#include "learn/options.h"
 #include "learn/records.h"
+#include "learn/separation.h"
+#include "learn/start.h"
 #include "ops/ops.h"
-#include "optim/lbfgs.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
 namespace {
 
-constexpr int kLongestHistory = 1000;
-
-// The last step is a few times smaller than the error that remains, so this settles about eight
-// digits in f64, and as many as rounding leaves in f32.
-double default_tolerance(DType dtype) { return dtype == DType::f64 ? 1e-9 : 1e-5; }
-
-// The defaults made explicit, so that the record of a model does not depend on how it was asked
-// for.
-FitOptions resolve(FitOptions options, const Dataset& data) {
-  options.objective = data.objective->name;
-  if (data.objective->link == Link::logit && !data.classes.empty())
-    options.positive = data.classes[1];
-  options.l2 += 0.0;
-  options.tolerance = options.tolerance.value_or(default_tolerance(options.dtype));
-  options.max_iterations = options.max_iterations.value_or(kDefaultIterations);
-  for (auto* names : {&options.ignore, &options.categorical}) {
-    std::ranges::sort(*names);
-    names->erase(std::ranges::unique(*names).begin(), names->end());
-  }
-  return options;
-}
+constexpr double kScatterSmoothing = 0.1;  // Kaldi's.
 
 Index heaviest_class(const Dataset& data) {
   if (data.outputs() == 1) return 0;
@@ -45,113 +24,165 @@ Index heaviest_class(const Dataset& data) {
   return static_cast<Index>(values_of(argmax(totals, 1))[0]);
 }
 
-// Returns the best parameters.
-Tensor minimise(const Problem& problem, const ColumnMoments& moments, const FitOptions& options,
-                const std::function<void(const Progress&)>& report, Summary& summary) {
-  std::optional<CurvaturePreconditioner> curvature;
-  if (options.precondition == "auto") {
-    curvature.emplace(problem,
-                      choose_curvature_form(problem.rows(), problem.inputs(), problem.outputs));
+Problem make_problem(const Dataset& data, const ColumnMoments& moments, const FitOptions& options) {
+  const Activation activation =
+      options.hidden.empty() ? Activation::identity : find_activation(options.activation);
+  return {data.objective,
+          make_network(data.x.shape()[1], options.hidden, activation, data.outputs()),
+          data.x,
+          data.y,
+          data.weight,
+          options.l2,
+          moments.total_weight,
+          data.offset,
+          options.intercept,
+          heaviest_class(data)};
+}
+
+std::unique_ptr<Preconditioner> make_preconditioner(const Problem& problem,
+                                                    const FitOptions& options) {
+  if (options.precondition == "none") return nullptr;
+  const bool automatic = options.precondition == "auto";
+  if (automatic && problem.is_linear()) {
+    const bool sparse = options.l1 > 0;
+    const CurvaturePlan plan =
+        plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse);
+    return std::make_unique<CurvaturePreconditioner>(problem, plan, sparse);
   }
+  const LayeredLoss loss{problem.network,
+                         problem.x,
+                         problem.weight,
+                         [&](const Tensor& outputs) { return problem.row_losses(outputs); },
+                         [&](const Tensor& outputs) {
+                           return margin_curvature(problem.objective, problem.with_offset(outputs),
+                                                   problem.y);
+                         },
+                         problem.l2 / problem.total_weight,
+                         problem.intercept};
+  return std::make_unique<LayerPreconditioner>(
+      loss, automatic ? std::nullopt : std::optional(kScatterSmoothing));
+}
+
+OptimiserOptions optimiser_options(const Problem& problem, const ColumnMoments& moments,
+                                   const FitOptions& options, Preconditioner* preconditioner) {
   // A weight matters as much as it moves the margins.
-  const Affine scale{broadcast_to(moments.spread, {problem.outputs, problem.inputs()}),
-                     full(problem.dtype(), {problem.outputs, 1}, 1)};
-  Lbfgs optimiser(
-      full(problem.dtype(), {problem.parameter_count()}, 0),
-      {.history = options.history,
-       .tolerance = options.tolerance.value_or(0),
-       .max_iterations = options.max_iterations.value_or(0),
-       .max_evaluations = options.max_evaluations.value_or(LbfgsOptions().max_evaluations),
-       .scale = evaluate({scale.flatten()})[0],
-       .preconditioner = curvature ? &*curvature : nullptr});
+  Affines scale = filled_layers(problem.network, problem.dtype(), 1, 1);
+  scale[0].weights = scale[0].weights * (problem.intercept ? moments.spread : moments.size());
+  OptimiserOptions result{
+      .history = options.history,
+      .tolerance = options.tolerance.value_or(0),
+      .max_iterations = options.max_iterations.value_or(0),
+      .max_evaluations = options.max_evaluations.value_or(OptimiserOptions().max_evaluations),
+      .scale = flatten(scale),
+      .preconditioner = preconditioner,
+      .first_step = {.improvement = options.first_improvement.value_or(0)}};
+  if (options.l1 > 0) result.constraints.l1 = l1_weights(problem, options.l1);
+  return result;
+}
+
+// The limits are left out, so that a run can be given longer.
+RunIdentity identity_of(const Dataset& data, const FitOptions& options) {
+  RunIdentity identity = {{"data", data.digest}};
+  const Json settings = settings_record(options);
+  for (const auto& [name, value] : settings.items()) {
+    if (name != "max_iter" && name != "max_eval") identity[name] = json_text(value);
+  }
+  return identity;
+}
+
+void minimise(const Problem& problem, const Dataset& data, const FitOptions& options,
+              Optimiser& optimiser) {
+  std::optional<CheckpointFile> checkpoint;
+  if (!options.checkpoint.empty()) {
+    checkpoint.emplace(options.checkpoint, identity_of(data, options), optimiser);
+  }
   LossFunction loss(problem);
-  for (Index reported = -1; !optimiser.done();) {
+  Index reported = -1;
+  for (bool wanted = true; wanted && !optimiser.done();) {
     const auto [point, gradient] = optimiser.ask();
     optimiser.tell(loss(point, gradient));
-    if (optimiser.evaluations() == 1) summary.initial_loss = optimiser.best_value();
-    if (report && optimiser.iterations() != reported) {
+    if (checkpoint) checkpoint->update(false);
+    if (options.progress && optimiser.iterations() != reported) {
       reported = optimiser.iterations();
-      report({reported, optimiser.evaluations(), optimiser.best_value()});
+      wanted = options.progress({reported, optimiser.evaluations(), optimiser.best_value()});
     }
   }
-  summary.status = optimiser.status();
-  summary.loss = optimiser.best_value();
-  summary.iterations = optimiser.iterations();
-  summary.evaluations = optimiser.evaluations();
-  return optimiser.best_point();
+  if (checkpoint) checkpoint->update(true);
 }
 
-}  // namespace
-
-void check_options(const FitOptions& options) {
-  const auto need = [](bool holds, std::string_view option, const auto& value,
-                       std::string_view range) {
-    if (!holds) fail("{} is {}, but must be {}", option, value, range);
-  };
-  if (!options.objective.empty()) find_objective(options.objective);
-  const std::string& missing = options.missing;
-  need(missing == "mean" || missing == "drop" || missing == "error", "--missing", quote(missing),
-       "mean, drop or error");
-  need(options.precondition == "auto" || options.precondition == "none", "--precondition",
-       quote(options.precondition), "auto or none");
-  need(options.l2 >= 0 && std::isfinite(options.l2), "--l2", options.l2,
-       "a finite number, 0 or more");
-  need(options.dtype == DType::f64 || options.l2 <= std::numeric_limits<float>::max(), "--l2",
-       options.l2, "within the range of f32");
-  const double tolerance = options.tolerance.value_or(0);
-  need(tolerance >= 0 && tolerance < 1, "--tol", tolerance, "0 or more, and below 1");
-  const Index iterations = options.max_iterations.value_or(0);
-  need(iterations >= 0, "--max-iter", iterations, "0 or more");
-  const Index evaluations = options.max_evaluations.value_or(1);
-  need(evaluations >= 1, "--max-eval", evaluations, "1 or more");
-  need(options.history >= 1 && options.history <= kLongestHistory, "--history", options.history,
-       fmt::format("from 1 to {}", kLongestHistory));
-}
-
-ModelState train(Dataset data, const FitOptions& options,
-                 const std::function<void(const Progress&)>& report) {
-  const DefaultFloatMode mode;
-  const FitOptions settings = resolve(options, data);
-  const bool centred = settings.precondition != "none";
-  const ColumnMoments moments = prepare_features(data, centred, settings.l2 > 0);
-  const Problem problem{data.objective,
-                        data.x,
-                        data.y,
-                        data.weight,
-                        data.outputs(),
-                        settings.l2,
-                        moments.total_weight,
-                        heaviest_class(data)};
-
-  ModelState model;
-  Summary& summary = model.summary;
-  summary = {.objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
-  const Tensor best = minimise(problem, moments, settings, report, summary);
-  const Affine fitted = Affine::unflatten(best, problem.outputs);
-  if (problem.l2 == 0) check_separation(problem, fitted, summary);
-  if (!centred)
-    check_plain_convergence(problem, fitted, moments, settings.tolerance.value_or(0), summary);
-
-  Affine layer = centred ? fitted.shifted(-moments.mean) : fitted;
-  if (data.objective->link == Link::softmax) {
-    layer.intercepts =
-        layer.intercepts - (sum(layer.intercepts, 0) / static_cast<double>(problem.outputs));
+// The layers in the user's units.
+Affines finished_layers(const Problem& problem, Affines layers, const ColumnMoments& moments) {
+  if (moments.centred) layers[0] = layers[0].shifted(-moments.mean);
+  Tensor& intercepts = layers.back().intercepts;
+  if (problem.objective.link == Link::softmax) {
+    intercepts = intercepts - (sum(intercepts, 0) / static_cast<double>(problem.outputs()));
   }
-  const Tensor margin = layer(centred ? data.x + moments.mean : data.x);
-  summary.metrics[std::string(data.objective->metric.name)] =
-      values_of(metric_of(*data.objective, margin, data.y, data.weight))[0];
-  check_cancellation(data, layer, moments);
+  // Adding 0 leaves no -0.
+  return unflatten(problem.network, evaluate({flatten(layers) + 0.0})[0]);
+}
 
+ModelState make_model(Dataset data, const Affines& layers, const ColumnMoments& moments,
+                      const FitOptions& options) {
+  ModelState model;
   model.objective = data.objective;
   model.columns = std::move(data.columns);
   model.array_width = data.array_width;
   model.classes = std::move(data.classes);
-  model.weights = {settings.dtype, layer.weights.shape(), values_of(layer.weights)};
-  model.intercepts = {settings.dtype, {problem.outputs}, values_of(layer.intercepts)};
+  for (const auto& [weights, intercepts] : layers) {
+    model.layers.push_back({{options.dtype, weights.shape(), values_of(weights)},
+                            {options.dtype, {intercepts.size()}, values_of(intercepts)}});
+  }
+  model.activation = options.activation;
+  model.offsets = {options.offset, options.exposure};
   model.fill = values_of(moments.mean);
-  model.refuses_missing = settings.missing == "error";
-  model.settings = json_text(settings_record(settings));
+  model.refuses_missing = options.missing == "error";
+  model.settings = json_text(settings_record(options));
   model.data_digest = std::move(data.digest);
+  return model;
+}
+
+}  // namespace
+
+ModelState train(Dataset data, const FitOptions& options) {
+  const DefaultFloatMode mode;
+  const FitOptions settings = resolved_options(options, data);
+  const ColumnMoments moments = prepare_features(data, settings);
+  const Problem problem = make_problem(data, moments, settings);
+  Summary summary{
+      .objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
+  Tensor best;
+  {
+    const std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(problem, settings);
+    Optimiser optimiser(flatten(starting_layers(problem, data, moments, settings)),
+                        optimiser_options(problem, moments, settings, preconditioner.get()));
+    minimise(problem, data, settings, optimiser);
+    summary.status = status_of(optimiser.ending());
+    summary.initial_loss = optimiser.first_value();
+    summary.loss = optimiser.best_value();
+    summary.iterations = optimiser.iterations();
+    summary.evaluations = optimiser.evaluations();
+    best = evaluate({optimiser.best_point()})[0];
+  }
+  const Affines fitted = unflatten(problem.network, best);
+  const Affines layers = finished_layers(problem, fitted, moments);
+  if (problem.is_linear() && summary.status != Status::stopped) {
+    const Fit fit{problem, data, moments, settings, fitted[0]};
+    if (settings.l2 == 0 && settings.l1 == 0) {
+      check_separation(fit, summary);
+      check_collinearity(fit);
+    }
+    if (settings.precondition != "auto") check_plain_convergence(fit, summary);
+    check_cancellation(data, layers[0], moments);
+  }
+
+  const Tensor outputs = forward(problem.network, layers, moments.uncentred(data.x)).output;
+  // As in XGBoost, the metric does not see --scale-pos-weight.
+  const Tensor weight = data.weight / where(equal(data.y, 1.0), settings.scale_pos_weight,
+                                            full(problem.dtype(), {}, 1));
+  summary.metrics[std::string(data.objective.metric.name)] =
+      values_of(metric_of(data.objective, problem.with_offset(outputs), data.y, weight))[0];
+  ModelState model = make_model(std::move(data), layers, moments, settings);
+  model.summary = std::move(summary);
   return model;
 }
 

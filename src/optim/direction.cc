@@ -2,180 +2,189 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "ops/ops.h"
+#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
 namespace {
 
-Tensor vector_like(const Tensor& like) {
-  return placeholder(like.dtype(), like.shape(), like->attributes.axis);
+Function compile_differences(VectorSpace space, const Tensor& unit, bool projected) {
+  Tensors given(5);
+  std::ranges::generate(given, [&] { return space.argument(); });
+  const Tensor step = given[0] - given[1];
+  const Tensor change = (given[2] - given[3]) * unit;
+  return compile_step(given,
+                      {step, projected ? where(step, change, 0.0) : change, given[4] * unit});
 }
 
-Tensor history_like(const Tensor& like, int capacity) {
-  const int axis = like->attributes.axis == kNoAxis ? kNoAxis : 1;
-  return allocate(like.dtype(), {capacity, like.size()}, axis);
+// The history's products with one vector, and one pair's with its own change.
+Function compile_measure(VectorSpace space, const Tensor& history) {
+  const Tensor pair = placeholder(space.dtype, {2, space.padded()}, history->attributes.axis);
+  const Tensors given = {space.argument(), pair, space.argument()};
+  return compile_step(given, {dot(history, given[0], 1), dot(pair, given[2], 1)});
 }
 
-Function compile_scale_gradient(const Tensor& like, const Tensor& unit, const Preconditioner* m) {
-  const Tensor g = vector_like(like);
-  return {{g}, {m != nullptr ? m->apply(g * unit) : g * unit}};
+Function compile_rescale(VectorSpace space, const Tensor& unit) {
+  const Tensor vector = space.argument();
+  return compile_step({vector}, {vector * unit});
 }
 
-Function compile_differences(const Tensor& like, const Tensor& unit, bool preconditioned) {
-  Tensors vectors(6);
-  std::ranges::generate(vectors, [&] { return vector_like(like); });
-  Tensors outputs = {vectors[0] - vectors[1], (vectors[2] * unit) - (vectors[3] * unit)};
-  if (preconditioned) outputs.push_back(vectors[4] - vectors[5]);
-  return {vectors, outputs};
-}
-
-Function compile_inner_products(const Tensor& like, const Tensor& unit, const Tensor& s,
-                                const Tensor& y) {
-  const Tensor new_y = vector_like(like);
-  const Tensor new_u = vector_like(like);
-  const Tensor g = vector_like(like);
-  const Tensor z = vector_like(like);
-  return {
-      {new_y, new_u, g, z},
-      {concatenate({dot(s, new_y, 1), dot(y, new_u, 1), dot(s, g * unit, 1), dot(y, z, 1)}, 0)}};
-}
-
-Function compile_combine(const Tensor& like, const Tensor& unit, const Tensor& scale,
-                         const Tensor& s, const Tensor& u, const Tensor& weights) {
-  const Tensor x = vector_like(like);
-  const Tensor g = vector_like(like);
-  const Tensor z = vector_like(like);
-  const Index m = s.shape()[0];
-  const Tensor past = matmul(slice(weights, 1, 0, m), s) + matmul(slice(weights, 1, m, 2 * m), u);
-  const Tensor d = reshape(fma(slice(weights, 1, 2 * m, (2 * m) + 1), z, past), like.shape());
-  const Tensors figures = {dot(g * unit, d, 0), max(abs(d * scale), 0), max(abs(x * scale), 0)};
-  return {{x, g, z}, {d, concatenate(figures, 0)}};
+Function compile_combine(VectorSpace space, const Tensor& history, const Tensor& weights) {
+  const Tensor x = space.argument();
+  const Tensor direction = matmul(expand_dims(weights, 0), history);
+  return compile_step({x}, {direction, direction + x});
 }
 
 }  // namespace
 
-CompactDirection::CompactDirection(const Tensor& like, int history,
-                                   const Preconditioner* preconditioner, const Tensor& unit,
-                                   const Tensor& scale)
-    : dtype_(like.dtype()),
+LbfgsDirection::LbfgsDirection(VectorSpace space, int history, Preconditioner* preconditioner,
+                               bool projected)
+    : space_(space),
       capacity_(history),
-      preconditioned_(preconditioner != nullptr),
-      s_(history_like(like, history)),
-      y_(history_like(like, history)),
-      u_(preconditioned_ ? history_like(like, history) : y_),
-      z_(allocate(dtype_, like.shape())),
-      spare_(allocate(dtype_, like.shape())),
-      weights_(allocate(dtype_, {1, (Index{2} * history) + 1})),
-      products_(allocate(dtype_, {4, history})),
-      figures_(allocate(dtype_, {3})),
-      scale_gradient_(compile_scale_gradient(like, unit, preconditioner)),
-      differences_(compile_differences(like, unit, preconditioned_)),
-      inner_products_(compile_inner_products(like, unit, s_, y_)),
-      combine_(compile_combine(like, unit, scale, s_, u_, weights_)),
-      sy_(Index{history} * history),
-      yu_(sy_.size()),
-      inner_(products_.size()),
-      coefficients_(weights_.size()),
-      work_(history) {
-  if (preconditioned_) {
-    const Tensor vector = vector_like(like);
-    precondition_.emplace(Tensors{vector}, Tensors{preconditioner->apply(vector)});
+      bytes_(space.padded() * size_of(space.dtype)),
+      preconditioner_(preconditioner),
+      projected_(projected),
+      history_(space.zeros((2 * capacity_) + 1)),
+      unit_(space.dtype, 1),
+      weights_(space.dtype, (2 * capacity_) + 1),
+      products_(space.dtype, (2 * capacity_) + 3),
+      rescale_(compile_rescale(space, unit_.tensor)),
+      differences_(compile_differences(space, unit_.tensor, projected)),
+      measure_(compile_measure(space, history_.tensor)),
+      combine_(compile_combine(space, history_.tensor, weights_.tensor)),
+      form_(history),
+      pair_products_(products_.values.size()) {
+  if (preconditioner == nullptr) return;
+  changes_.emplace(space.zeros(capacity_ + 2));
+  const Tensors given = {space.argument(), space.argument()};
+  subtract_.emplace(compile_step(given, {given[0] - given[1]}));
+}
+
+Region LbfgsDirection::change(Index slot) const {
+  return changes_ ? changes_->memory.part(slot * bytes_, bytes_) : rows((2 * slot) + 1);
+}
+
+Region LbfgsDirection::scaled_gradient() const {
+  return changes_ ? change(capacity_) : preconditioned_gradient();
+}
+
+void LbfgsDirection::apply(Region vector, Region product) {
+  preconditioner_->apply(space_.unpadded(vector), space_.unpadded(product));
+}
+
+void LbfgsDirection::measure(Region vector, Index slot) {
+  const Index first = weights_.memory.bytes;
+  measure_.run_unchecked({vector, rows(2 * slot, 2), change(slot), products_.memory.part(0, first),
+                          products_.memory.part(first, products_.memory.bytes - first)});
+  products_.read();
+}
+
+// An empty slot is still multiplied by weights of 0, so it must stay finite.
+void LbfgsDirection::erase(Index slot) {
+  const std::vector<double> zeros(space_.padded());
+  for (const Region row : {rows(2 * slot), rows((2 * slot) + 1), change(slot)}) {
+    write_values(zeros, space_.dtype, row);
+  }
+  products_.values[2 * slot] = products_.values[(2 * slot) + 1] = 0;
+}
+
+void LbfgsDirection::restart(Region steepest, double unit) {
+  form_.clear();
+  const bool has_scale = preconditioner_ != nullptr && preconditioner_->has_scale();
+  scale_ = has_scale ? 1 / unit : scale_ * (unit_.values[0] / unit);
+  unit_.write(unit);
+  rescale_({steepest, scaled_gradient()});
+  if (changes_) apply(scaled_gradient(), preconditioned_gradient());
+  measure(scaled_gradient(), 0);
+  for (Index row = 0; row < 2 * capacity_; ++row) {
+    if (!std::isfinite(products_.values[row])) erase(row / 2);
   }
 }
 
-Region CompactDirection::row(const Tensor& matrix, int slot) const {
-  return memory_of(matrix).part(slot * z_.bytes(), z_.bytes());
-}
-
-void CompactDirection::restart(const Iterate& at, double unit) {
-  ages_.clear();
-  gamma_ = preconditioned_ ? 1 / unit : gamma_ * (unit_ / unit);
-  unit_ = unit;
-  scale_gradient_({at.gradient, memory_of(z_)});
-}
-
-void CompactDirection::advance(const Iterate& from, const Iterate& to, bool rebuilt) {
-  const int slot = ages_.empty() ? 0 : (ages_.back() + 1) % capacity_;
-  std::erase(ages_, slot);
-  ages_.push_back(slot);
-  std::swap(z_, spare_);
-  scale_gradient_({to.gradient, memory_of(z_)});
-  const std::array memory = {to.x,          from.x,        to.gradient,
-                             from.gradient, memory_of(z_), memory_of(spare_),
-                             row(s_, slot), row(y_, slot), row(u_, slot)};
-  differences_(std::span(memory).first(preconditioned_ ? 9 : 8));
-  if (rebuilt && precondition_) {
-    for (const int old : ages_) {
-      (*precondition_)({row(y_, old), row(u_, old)});
-      if (old != slot) measure(old, to.gradient);
+void LbfgsDirection::precondition(Index slot, bool rebuilt) {
+  const Region current = preconditioned_gradient();
+  const Region previous = change(capacity_ + 1);
+  context().backend->copy(current, previous);
+  apply(scaled_gradient(), current);
+  if (!rebuilt && !projected_) return subtract_.value()({current, previous, rows((2 * slot) + 1)});
+  for (int other = 0; other < capacity_; ++other) {
+    if (other == slot || (rebuilt && form_.holds(other))) {
+      apply(change(other), rows((2 * Index{other}) + 1));
     }
   }
-  measure(slot, to.gradient);
+  if (!rebuilt) return;
+  const Tensor gram = allocate(space_.dtype, {capacity_, capacity_});
+  if (!gram_) {
+    const Shape pairs = {capacity_, 2, space_.padded()};
+    const Tensor u = slice(reshape(slice(history_.tensor, 0, 0, 2 * capacity_), pairs), 1, 1, 2);
+    const Tensor y = slice(changes_.value().tensor, 0, 0, capacity_);
+    const Tensor products = matmul(reshape(u, y.shape()), transpose(y));
+    gram_.emplace(compile_step({}, {(products + transpose(products)) * 0.5}));
+  }
+  (*gram_)({memory_of(gram)});
+  std::vector<double> values = values_of(gram);
+  // Only the new pair can have overflowed, and `add` replaces its products.
+  std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, 0.0);
+  form_.set_gram(values);
+}
 
-  const double gamma = sy_[(slot * capacity_) + slot] / yu_[(slot * capacity_) + slot];
-  if (sy_[(slot * capacity_) + slot] > 0 && gamma > 0 && std::isfinite(gamma)) {
-    gamma_ = gamma;
+void LbfgsDirection::advance(const Iterate& from, const Iterate& to, Region steepest,
+                             bool rebuilt) {
+  const Index slot = form_.make_room();
+  differences_.run_unchecked({to.x, from.x, to.gradient, from.gradient, steepest, rows(2 * slot),
+                              change(slot), scaled_gradient()});
+  if (changes_) precondition(slot, rebuilt);
+
+  // Where they can be, the older pairs' products with the change are the differences of those with
+  // the gradients. That halves the arithmetic, and rounds no worse than the change itself.
+  const bool by_differences = !projected_ && !rebuilt;
+  if (!by_differences) measure(change(slot), slot);
+  std::swap(pair_products_, products_.values);
+  measure(scaled_gradient(), slot);
+  for (Index row = 0; by_differences && row < 2 * capacity_; ++row) {
+    pair_products_[row] = products_.values[row] - pair_products_[row];
+  }
+  const double curvature = pair_products_[2 * slot] = products_.values.end()[-2];
+  const double norm = pair_products_[(2 * slot) + 1] = products_.values.back();
+
+  // A curvature that is lost in the rounding of the slope along the step says nothing.
+  const double least = epsilon(space_.dtype) * std::abs(products_.values[2 * slot]);
+  if (curvature > least && norm > 0 && std::isnormal(curvature) &&
+      std::isnormal(curvature / norm)) {
+    form_.add(pair_products_);
+    scale_ = curvature / norm;
   } else {
-    // The pair shows no curvature. Its slot is still multiplied by 0, so it must stay finite.
-    ages_.pop_back();
-    const std::vector<double> zeros(z_.size());
-    for (const Tensor& matrix : {s_, y_, u_}) write_values(zeros, dtype_, row(matrix, slot));
+    erase(slot);
   }
 }
 
-void CompactDirection::measure(int slot, Region gradient) {
-  inner_products_({row(y_, slot), row(u_, slot), gradient, memory_of(z_), memory_of(products_)});
-  read_values(memory_of(products_), dtype_, inner_);
-  for (const int other : ages_) {
-    sy_[(other * capacity_) + slot] = inner_[other];
-    yu_[(other * capacity_) + slot] = yu_[(slot * capacity_) + other] = inner_[capacity_ + other];
+LbfgsDirection::Proposal LbfgsDirection::propose(const FirstStep& first, Region x, Region direction,
+                                                 Region end) {
+  double scale = scale_;
+  if (scale == 0) {
+    const auto or_any = [](double limit) { return limit > 0 ? limit : kInfinity; };
+    scale = std::min(or_any(first.improvement * unit_.values[0]) / gradient_norm(),
+                     or_any(first.length) / std::sqrt(gradient_norm()));
   }
+  std::vector<double>& weights = weights_.values;
+  form_.solve(products_.values, scale, weights);
+  weights.back() = -scale;
+  weights_.write();
+  combine_.run_unchecked({x, direction, end});
+  return {std::inner_product(weights.begin(), weights.end(), products_.values.begin(), 0.0),
+          scale_ != 0};
 }
 
-// With R the upper triangle of S'Y, in order of age, and D its diagonal:
-//   q = R^-1 S'g,   p = R^-T ((D + gamma Y'U) q - gamma Y'z),   direction = gamma U q - S p - gamma
-//   z.
-void CompactDirection::solve_for_weights() {
-  const auto count = std::ssize(ages_);
-  const auto entry = [&](const std::vector<double>& matrix, Index i, Index j) {
-    return matrix[(ages_[i] * capacity_) + ages_[j]];
-  };
-  std::vector<double>& q = work_;
-  for (Index i = count - 1; i >= 0; --i) {
-    double rest = inner_[(2 * capacity_) + ages_[i]];
-    for (Index j = i + 1; j < count; ++j) rest -= entry(sy_, i, j) * q[j];
-    q[i] = rest / entry(sy_, i, i);
-  }
-  std::ranges::fill(coefficients_, 0.0);
-  for (Index i = 0; i < count; ++i) {
-    double inner = -inner_[(3 * capacity_) + ages_[i]];
-    for (Index j = 0; j < count; ++j) inner += entry(yu_, i, j) * q[j];
-    double rest = (entry(sy_, i, i) * q[i]) + (gamma_ * inner);
-    for (Index j = 0; j < i; ++j) rest += entry(sy_, j, i) * coefficients_[ages_[j]];
-    coefficients_[ages_[i]] = -rest / entry(sy_, i, i);
-    coefficients_[capacity_ + ages_[i]] = gamma_ * q[i];
-  }
-  coefficients_.back() = -gamma_;
-}
-
-CompactDirection::Proposal CompactDirection::propose(const Iterate& at, Region direction) {
-  std::array<double, 3> figures{};
-  const auto combine = [&] {
-    write_values(coefficients_, dtype_, memory_of(weights_));
-    combine_({at.x, at.gradient, memory_of(z_), direction, memory_of(figures_)});
-    read_values(memory_of(figures_), dtype_, figures);
-  };
-  solve_for_weights();
-  if (gamma_ == 0) {
-    // The first step has length 1. Along -z, the slope is minus the squared length.
-    coefficients_.back() = -1;
-    combine();
-    coefficients_.back() = -1 / std::sqrt(-figures[0]);
-  }
-  combine();
-  return {figures[0], figures[1], figures[2], gamma_ != 0};
+void LbfgsDirection::transfer(Snapshot& snapshot) {
+  form_.transfer(snapshot);
+  snapshot.fields("direction.scale", scale_, unit_.values[0]);
+  unit_.write();
+  snapshot.array("direction.products", products_.values);
+  snapshot.tensor("direction.history", history_.tensor);
+  if (changes_) snapshot.tensor("direction.changes", changes_->tensor);
 }
 
 }  // namespace samebits::detail

@@ -1,68 +1,83 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "optim/compact_form.h"
 #include "optim/preconditioner.h"
-#include "runtime/function.h"
 
 namespace samebits::detail {
 
-/// A point and its gradient, in the back end's memory.
-struct Iterate {
-  Region x, gradient;
+/// How long a step is while nothing is known of the curvature. It keeps within each of these limits
+/// that is not 0.
+struct FirstStep {
+  double length = 0;       ///< In the preconditioner's norm.
+  double improvement = 0;  ///< The decrease that the slope promises.
+
+  [[nodiscard]] bool is_set() const { return length > 0 || improvement > 0; }
 };
 
-/// The L-BFGS direction in the compact form of Byrd, Nocedal and Schnabel (1994, theorem 2.2). Long
-/// vectors are touched in two passes, one for their inner products and one to combine them; the
-/// rest is arithmetic on small matrices.
+/// The L-BFGS direction. The history is the rows of one matrix: each step and its
+/// preconditioned change of gradient, and last the preconditioned gradient. An iteration passes
+/// over it twice, once for its products with the gradient and once to combine its rows.
 ///
-/// With M the preconditioner, it keeps the steps S, the gradient changes Y and U = MY. Gradients
-/// are multiplied by `unit`, a power of two, before they enter any product.
-class CompactDirection {
+/// Gradients are multiplied by a `unit`, a power of two, before they enter any product.
+class LbfgsDirection {
  public:
   struct Proposal {
-    double slope;       ///< Of the scaled function, along the direction.
-    double step, size;  ///< The largest rescaled element of the direction and of the point.
-    bool informed;      ///< False if the direction's length is only a guess.
+    double slope;   ///< Of the scaled function, along the direction.
+    bool informed;  ///< False if the direction's length is only a guess.
   };
 
-  /// `unit` is a stored scalar. `scale` weighs the elements for `step` and `size`.
-  CompactDirection(const Tensor& like, int history, const Preconditioner* preconditioner,
-                   const Tensor& unit, const Tensor& scale);
+  /// With `projected`, the direction opposes another vector than the gradient, and variables that a
+  /// step left in place are kept out of its pair.
+  LbfgsDirection(VectorSpace space, int history, Preconditioner* preconditioner, bool projected);
 
-  /// Forgets the history and starts at `at`. Needed whenever the unit changes.
-  void restart(const Iterate& at, double unit);
+  /// Forgets the history. The directions will oppose `steepest`.
+  void restart(Region steepest, double unit);
 
-  /// Takes in the step from `from` to `to`. `rebuilt` says that the preconditioner has changed.
-  void advance(const Iterate& from, const Iterate& to, bool rebuilt);
+  /// Takes in a step. `rebuilt` says that the preconditioner has changed.
+  void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt);
 
-  /// Writes the direction from the latest point.
-  Proposal propose(const Iterate& at, Region direction);
+  /// Makes the next direction one of this length, whatever is known.
+  void forget_scale() { scale_ = 0; }
 
-  [[nodiscard]] bool has_history() const { return !ages_.empty(); }
+  /// Writes the direction from `x`, and the point at its end.
+  Proposal propose(const FirstStep& first, Region x, Region direction, Region end);
+
+  [[nodiscard]] int pairs() const { return form_.count(); }
+
+  /// g'Mg of the scaled gradient.
+  [[nodiscard]] double gradient_norm() const { return products_.values[2 * capacity_]; }
+
+  void transfer(Snapshot& snapshot);
 
  private:
-  [[nodiscard]] Region row(const Tensor& matrix, int slot) const;
-  void measure(int slot, Region gradient);
-  void solve_for_weights();
+  [[nodiscard]] Region rows(Index first, Index count = 1) const {
+    return history_.memory.part(first * bytes_, count * bytes_);
+  }
+  [[nodiscard]] Region preconditioned_gradient() const { return rows(2 * capacity_); }
+  [[nodiscard]] Region change(Index slot) const;
+  [[nodiscard]] Region scaled_gradient() const;
+  void apply(Region vector, Region product);
+  void precondition(Index slot, bool rebuilt);
+  void measure(Region vector, Index slot);
+  void erase(Index slot);
 
-  DType dtype_;
-  int capacity_;
-  bool preconditioned_;
-  Tensor s_, y_, u_;  // capacity x n. Without a preconditioner, U is Y.
-  Tensor z_, spare_;  // M times the scaled gradient, and room for the next.
-  Tensor weights_;    // The direction's coefficients: for S, for U, and for z.
-  Tensor products_, figures_;
-  Function scale_gradient_, differences_, inner_products_, combine_;
-  std::optional<Function> precondition_;
+  VectorSpace space_;
+  Index capacity_, bytes_;
+  Preconditioner* preconditioner_;
+  bool projected_;
+  Vector history_;
+  // With a preconditioner: the changes of gradient, the scaled gradient, and a spare.
+  std::optional<Vector> changes_;
+  Scalars unit_, weights_,
+      products_;  // The last are those of the rows, then two of one pair's own.
+  Function rescale_, differences_, measure_, combine_;
+  std::optional<Function> subtract_, gram_;
 
-  std::vector<int> ages_;        // The slots in use, oldest first.
-  std::vector<double> sy_, yu_;  // By pairs of slots.
-  std::vector<double> inner_;    // S y, Y u, S g and Y z, by slot.
-  std::vector<double> coefficients_, work_;
-  double unit_ = 1;
-  double gamma_ = 0;  // The multiple of M that the update starts from; 0 while it is unknown.
+  CompactForm form_;
+  std::vector<double> pair_products_;
+  double scale_ = 0;  // The multiple of M that the update starts from; 0 while it is unknown.
 };
 
 }  // namespace samebits::detail

@@ -1,10 +1,21 @@
 #pragma once
 
-#include "graph/tensor.h"
+#include <functional>
+
+#include "optim/snapshot.h"
+#include "optim/vectors.h"
 
 namespace samebits::detail {
 
-/// An estimate of the inverse Hessian, which L-BFGS takes as its starting matrix.
+struct Arrival {
+  Index iteration;
+  Region point;
+  /// Under bounds or an L1 term, 1 for each variable that may move and 0 for the rest.
+  Region free{};
+};
+
+/// A symmetric positive definite estimate of the inverse Hessian, which L-BFGS takes as its
+/// starting matrix.
 class Preconditioner {
  public:
   enum class Change : std::uint8_t {
@@ -15,12 +26,33 @@ class Preconditioner {
 
   virtual ~Preconditioner() = default;
 
-  /// The graph of its product with a vector. It is built once, so it must read whatever `refresh`
-  /// changes from stored tensors.
-  [[nodiscard]] virtual Tensor apply(const Tensor& vector) const = 0;
+  virtual void apply(Region vector, Region product) = 0;
 
   /// Called at the start, as iteration 0, and at every accepted point.
-  virtual Change refresh(Index iteration, Region point) = 0;
+  virtual Change refresh(const Arrival& /*arrival*/) { return Change::none; }
+
+  /// Whether it can follow a smaller set of free variables at once, and doing that.
+  [[nodiscard]] virtual bool can_narrow() const { return false; }
+  virtual void narrow(Region /*free*/) {}
+
+  /// Whether its product with the gradient has the length of a good step, and not only the
+  /// direction.
+  [[nodiscard]] virtual bool has_scale() const { return false; }
+
+  virtual void transfer(Snapshot& /*snapshot*/) {}
+};
+
+/// Compiles a product that is given as a graph. It reads whatever changes from stored tensors.
+Function compile_product(VectorSpace space, const std::function<Tensor(const Tensor&)>& product);
+
+class DiagonalPreconditioner final : public Preconditioner {
+ public:
+  explicit DiagonalPreconditioner(const Tensor& stored_diagonal);
+
+  void apply(Region vector, Region product) override { product_({vector, product}); }
+
+ private:
+  Function product_;
 };
 
 }  // namespace samebits::detail

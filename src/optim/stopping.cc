@@ -2,8 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace samebits::detail {
+namespace {
+
+// Searches that keep failing their conditions are long, and gain next to nothing. The run is stuck
+// after 25 of them, less one for every four clean ones.
+constexpr Index kCleanSearchesPerRough = 4;
+constexpr Index kMostRoughness = 25 * kCleanSearchesPerRough;
+
+}  // namespace
 
 // A sum of many terms is good to a few ulps, and cancellation inside the terms costs more. f32 has
 // few digits to spare.
@@ -11,25 +20,73 @@ double rounding_noise(double value, DType dtype) {
   return (dtype == DType::f64 ? 1024 : 8) * epsilon(dtype) * std::abs(value);
 }
 
-bool StoppingRule::converged(const Outlook& outlook, Index iteration) {
-  if (!outlook.informed) return false;
+void StoppingRule::begin(double value, Index iteration, int confirmations) {
+  confirmations_ = confirmations;
+  small_steps_ = roughness_ = 0;
+  if (iteration == 0) first_value_ = value;
+  least_value_ = value;
+  least_decrease_ = kInfinity;
+  first_iteration_ = last_progress_ = iteration;
+}
+
+// Where the least value is 0, no decrease is ever small beside it. There the value itself must have
+// fallen to the share `gone` of the first, and the step be expected to take much of the rest.
+bool StoppingRule::decrease_is_small(const Outlook& outlook, double gone) const {
+  const double value = std::abs(outlook.value);
   const double relative = std::max(tolerance_ * tolerance_, epsilon(dtype_));
-  if (outlook.step <= tolerance_ * outlook.size &&
-      outlook.decrease <= relative * std::abs(outlook.value)) {
-    return true;
+  return outlook.decrease <= relative * value ||
+         (value <= gone * std::abs(first_value_) && value <= 16 * outlook.decrease);
+}
+
+// A slow run is given longer to show some progress.
+Index StoppingRule::patience(Index iteration) const {
+  return std::max<Index>(5, (iteration - first_iteration_) / 10);
+}
+
+void StoppingRule::note_search(bool clean) {
+  roughness_ = std::max<Index>(0, roughness_ + (clean ? -1 : kCleanSearchesPerRough));
+}
+
+bool StoppingRule::is_due(const Outlook& outlook, Index iteration) {
+  // Slopes go on guiding the search after values have stopped changing, so a new low of the
+  // predicted decrease is progress too.
+  if (outlook.value < least_value_ - outlook.noise) {
+    least_value_ = outlook.value;
+    least_decrease_ = kInfinity;
   }
-  // Slopes go on guiding the search after values have stopped changing, so progress is judged by
-  // the predicted decrease. A slow run is given longer to show some.
-  if (outlook.decrease < least_decrease_ || !is_solution(outlook)) {
+  if (outlook.decrease < least_decrease_) {
     least_decrease_ = outlook.decrease;
     last_progress_ = iteration;
   }
-  return iteration - last_progress_ >= std::max<Index>(5, iteration / 10);
+  return decrease_is_small(outlook, tolerance_) ||
+         iteration - last_progress_ >= patience(iteration) || roughness_ >= kMostRoughness;
 }
 
-bool StoppingRule::is_solution(const Outlook& outlook) const {
-  return outlook.informed && (outlook.step <= tolerance_ * outlook.size ||
-                              outlook.decrease <= epsilon(dtype_) * std::abs(outlook.value));
+Ending StoppingRule::judge(const Outlook& outlook, const Extent& extent, Index iteration) {
+  if (roughness_ >= kMostRoughness) return Ending::stuck;
+  const double gone = (tolerance_ * tolerance_) * (tolerance_ * tolerance_);
+  if (outlook.informed && extent.step <= tolerance_ * extent.size &&
+      decrease_is_small(outlook, gone)) {
+    small_steps_ =
+        std::exchange(last_small_step_, iteration) == iteration - 1 ? small_steps_ + 1 : 1;
+    if (small_steps_ >= confirmations_) return Ending::settled;
+  }
+  const Index idle = iteration - last_progress_;
+  if (idle >= patience(iteration) && is_solution(outlook, extent)) return Ending::rounded;
+  return idle >= 10 * patience(iteration) ? Ending::stuck : Ending::none;
+}
+
+bool StoppingRule::is_solution(const Outlook& outlook, const Extent& extent) const {
+  // Noise that was measured is the real limit. The least that is assumed is generous.
+  const bool measured = outlook.noise > rounding_noise(outlook.value, dtype_);
+  const double unseen = measured ? outlook.noise / 4 : epsilon(dtype_) * std::abs(outlook.value);
+  const double least_step = std::max(tolerance_, 4 * epsilon(dtype_)) * extent.size;
+  return outlook.informed && (extent.step <= least_step || outlook.decrease <= unseen);
+}
+
+void StoppingRule::transfer(Snapshot& snapshot) {
+  snapshot.fields("stopping", first_value_, least_value_, least_decrease_, first_iteration_,
+                  last_progress_, confirmations_, small_steps_, last_small_step_, roughness_);
 }
 
 }  // namespace samebits::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/dtype.h"
+#include "optim/ending.h"
+#include "optim/snapshot.h"
 
 namespace samebits::detail {
 
@@ -8,30 +9,53 @@ namespace samebits::detail {
 struct Outlook {
   double value;
   double decrease;
-  double step, size;  ///< The largest element of the step and of the point, both rescaled.
-  bool informed;      ///< False while the model knows nothing of the curvature.
+  double noise;   ///< Values closer than this may differ by rounding alone.
+  bool informed;  ///< False while the model knows nothing of the curvature.
 };
 
-/// Values closer than this may differ by rounding alone.
+/// The largest element of that step and of the point, both rescaled. It costs a pass to measure.
+struct Extent {
+  double step, size;
+};
+
+/// The least that rounding does to a value.
 double rounding_noise(double value, DType dtype);
 
-/// Decides on convergence. It never compares with the starting point, which may be arbitrarily bad.
+/// Decides on convergence. The step is never compared with the start, which may be arbitrarily bad.
 class StoppingRule {
  public:
   StoppingRule(double tolerance, DType dtype) : tolerance_(tolerance), dtype_(dtype) {}
 
-  /// Called once per iteration. True if both the step and the predicted decrease are small, or if
-  /// rounding has stopped progress at a point where one of them is.
-  bool converged(const Outlook& outlook, Index iteration);
+  /// Starts the count of iterations without progress.
+  /// The step and the decrease must then be small `confirmations` times in a row.
+  void begin(double value, Index iteration, int confirmations);
+
+  /// Hears whether each accepted step met the search's conditions.
+  void note_search(bool clean);
+
+  /// Called once per iteration. Unless it is true, the run goes on.
+  bool is_due(const Outlook& outlook, Index iteration);
+
+  /// `settled` if both the step and the predicted decrease are small. `rounded` if progress has
+  /// stopped at a point where one of them is, and `stuck` if it has long stopped where neither is.
+  Ending judge(const Outlook& outlook, const Extent& extent, Index iteration);
 
   /// Whether a point from which no progress can be made is a solution.
-  [[nodiscard]] bool is_solution(const Outlook& outlook) const;
+  [[nodiscard]] bool is_solution(const Outlook& outlook, const Extent& extent) const;
+
+  void transfer(Snapshot& snapshot);
 
  private:
+  [[nodiscard]] bool decrease_is_small(const Outlook& outlook, double gone) const;
+  [[nodiscard]] Index patience(Index iteration) const;
+
   double tolerance_;
   DType dtype_;
-  double least_decrease_ = kInfinity;
-  Index last_progress_ = 0;
+  double first_value_ = 0;
+  double least_value_ = kInfinity, least_decrease_ = kInfinity;
+  Index first_iteration_ = 0, last_progress_ = 0;
+  Index confirmations_ = 1, small_steps_ = 0, last_small_step_ = -1;
+  Index roughness_ = 0;
 };
 
 }  // namespace samebits::detail

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/thread_pool.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {
@@ -73,7 +74,7 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
     expected_bytes_.push_back(parameter.bytes());
   }
   for (const Tensor& output : outputs) expected_bytes_.push_back(output.bytes());
-  arguments_.resize(stored_.size() + expected_bytes_.size());
+  for (const Index bytes : expected_bytes_) arguments_.push_back({nullptr, bytes});
   program_ = build_program(inputs, outputs, backend_->tile_policy(), options);
   executable_ = backend_->load(program_.view());
   arena_ = backend_->allocate(program_.arena_bytes);
@@ -83,12 +84,19 @@ void Function::run(std::span<const Region> memory, RowExecutor& executor) {
   const DefaultFloatMode mode;
   ensure(std::ranges::equal(memory, expected_bytes_, {}, &Region::bytes),
          "a function gets memory of the right size for each parameter and output");
-  std::ranges::copy(memory, arguments_.begin() + std::ssize(stored_));
+  execute(memory, executor);
+}
+
+void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
+  for (Region* next = arguments_.data() + stored_.size(); const Region& region : memory) {
+    (next++)->address = region.address;
+  }
   const Bindings bindings{arguments_, arena_};
   for (int index = 0; index < std::ssize(program_.stages); ++index) {
     const Stage& stage = program_.stages[index];
     if (stage.rows == 0) {
-      executable_->run_once(index, bindings, threads_for(stage.work));
+      executable_->run_once(index, bindings,
+                            stage.work < kWorkPerThread ? 1 : threads_for(stage.work));
     } else {
       StagePass pass(*backend_, *executable_, stage, index, bindings, partials_);
       executor.run(pass);

@@ -20,13 +20,22 @@ class Function {
   /// an input only if it is an element-wise function of that input, which nothing else reads.
   void run(std::span<const Region> memory, RowExecutor& executor);
 
+  /// The same on the scope's threads, for a caller that holds the default float mode and whose
+  /// memory is known to fit. Those two checks take longer than a short program.
+  void run_unchecked(std::initializer_list<Region> memory) { execute(memory, threads_); }
+
   /// Runs on the scope's threads.
   void operator()(std::span<const Region> memory) { run(memory, threads_); }
   void operator()(std::initializer_list<Region> memory) { run(memory, threads_); }
 
+  /// For passes over rows that wait on the cache more than they compute.
+  void keep_to_one_thread() { threads_.keep_to_one_thread(); }
+
   [[nodiscard]] const ProgramStorage& program() const { return program_; }
 
  private:
+  void execute(std::span<const Region> memory, RowExecutor& executor);
+
   const Backend* backend_;
   std::vector<Index> expected_bytes_;
   std::vector<Buffer> stored_;

@@ -55,7 +55,7 @@ int threads_for(Index work) {
 
 void ThreadExecutor::run(RowPass& pass) {
   const RowPass::Size size = pass.size();
-  const int threads = threads_for(size.work);
+  const int threads = alone_ ? 1 : threads_for(size.work);
   const Schedule schedule(size, threads);
   const Index tasks = schedule.tasks();
   pass.reserve(static_cast<int>(std::min<Index>(threads, tasks)), tasks);

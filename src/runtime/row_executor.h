@@ -47,7 +47,10 @@ class ThreadExecutor final : public RowExecutor {
  public:
   void run(RowPass& pass) override;
 
+  void keep_to_one_thread() { alone_ = true; }
+
  private:
+  bool alone_ = false;
   std::vector<std::atomic<bool>> half_done_;  // For each merge, by its right partial.
 };
 

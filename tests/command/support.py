@@ -70,6 +70,12 @@ def write_csv(name, **columns):
     return name
 
 
+def write_table(x, **others):
+    """The arguments of `fit` for a table of these features and other columns, one of them `y`."""
+    features = {f"c{i}": column for i, column in enumerate(x.T)}
+    return write_csv("data.csv", **features, **others), "--target=y"
+
+
 def write_arrays(x, y):
     """The arguments of `fit` for these arrays."""
     np.save("x.npy", x)
@@ -94,12 +100,19 @@ def read_encoded(path, target):
     return np.column_stack(features), labels
 
 
-def parameters(path=MODEL):
+def layers(path=MODEL):
     tensors = load_file(path)
-    return tensors["layers.0.weight"], tensors["layers.0.bias"]
+    count = len(tensors) // 2
+    return [(tensors[f"layers.{i}.weight"], tensors[f"layers.{i}.bias"]) for i in range(count)]
 
 
-def row_losses(objective, z, y):
+def parameters(path=MODEL):
+    """A linear model's weights and intercepts."""
+    (only,) = layers(path)
+    return only
+
+
+def row_losses(objective, z, y, power=1.5, slope=1):
     """Each row's loss, and its gradient by the margins."""
     if objective.startswith("multi"):
         total = np.logaddexp.reduce(z, axis=1, keepdims=True)
@@ -111,16 +124,26 @@ def row_losses(objective, z, y):
     elif objective == "reg:squaredlogerror":
         r = np.log1p(z) - np.log1p(y)
         loss, gradient = r**2 / 2, r / (1 + z)
+    elif objective == "count:poisson":
+        loss, gradient = np.exp(z) - y * z, np.exp(z) - y
+    elif objective == "reg:gamma":
+        loss, gradient = z + y * np.exp(-z), 1 - y * np.exp(-z)
+    elif objective == "reg:tweedie":
+        rising, falling = np.exp((2 - power) * z), y * np.exp((1 - power) * z)
+        loss, gradient = rising / (2 - power) - falling / (1 - power), rising - falling
+    elif objective == "reg:pseudohubererror":
+        root = np.hypot(1, (z - y) / slope)
+        loss, gradient = slope**2 * (root - 1), (z - y) / root
     else:
         loss, gradient = np.logaddexp(0, z) - y * z, np.exp(-np.logaddexp(0, -z)) - y
     return loss[:, 0], gradient
 
 
-def loss_and_gradient(objective, x, y, l2=1.0, weight=None):
+def loss_and_gradient(objective, x, y, l2=1.0, weight=None, offset=0, **shape):
     """Of the saved model, in f64."""
     w, b = (p.astype(float) for p in parameters())
     weight = np.ones(len(x)) if weight is None else weight
-    losses, slopes = row_losses(objective, x @ w.T + b, y)
+    losses, slopes = row_losses(objective, x @ w.T + b + np.c_[offset], y, **shape)
     slopes = slopes * weight[:, None]
     gradient = np.column_stack([slopes.T @ x + l2 * w, slopes.sum(axis=0)])
     return (weight @ losses + l2 / 2 * (w**2).sum()) / weight.sum(), gradient / weight.sum()
@@ -134,6 +157,10 @@ OBJECTIVES = [
     "binary:logitraw",
     "multi:softprob",
     "multi:softmax",
+    "count:poisson",
+    "reg:gamma",
+    "reg:tweedie",
+    "reg:pseudohubererror",
 ]
 
 
@@ -145,5 +172,12 @@ def generate(objective, rows, columns, classes=3):
     z += rng.gumbel(size=z.shape)
     p = 1 / (1 + np.exp(-z[:, 0]))
     labels = {"reg:squarederror": z[:, 0], "reg:squaredlogerror": 2 + 3 * p, "reg:logistic": p}
+    counts = rng.poisson(4 * p).astype(float)
+    labels |= {
+        "count:poisson": counts,
+        "reg:gamma": rng.gamma(2, 50 * p),
+        "reg:tweedie": rng.gamma(counts, 2),
+        "reg:pseudohubererror": z[:, 0] + rng.standard_cauchy(rows),
+    }
     discrete = z.argmax(axis=1) if objective.startswith("multi") else z[:, 0] > z[:, 1]
     return x, labels.get(objective, discrete.astype(float))

@@ -51,3 +51,23 @@ def test_rows_wider_than_a_leaf_without_a_preconditioner():
 def test_more_columns_than_rows():
     data = write_arrays(*generate("multi", 40, 1100))
     expect_equal_files(*data, "--objective=multi:softprob", "--max-iter=4")
+
+
+@pytest.mark.parametrize(
+    ("activation", "precondition", "objective", "dtype"),
+    [
+        ("tanh", "auto", "multi:softprob", "f64"),
+        ("relu", "scatter", "count:poisson", "f32"),
+        ("sigmoid", "none", "binary:logistic", "f64"),
+        ("tanh", "auto", "reg:squarederror", "f32"),
+    ],
+)
+def test_networks(activation, precondition, objective, dtype):
+    data = write_arrays(*generate(objective, 1100, 5))
+    options = [f"--activation={activation}", f"--precondition={precondition}", f"--dtype={dtype}"]
+    expect_equal_files(*data, f"--objective={objective}", "--hidden=13,6", "--max-iter=7", *options)
+
+
+def test_an_l1_term_an_exposure_and_a_base_level():
+    options = ["--objective=count:poisson", "--l1=30", "--exposure=rate", "--base=purpose=car"]
+    expect_equal_files(LOANS, "--target=years_employed", *options)

@@ -30,6 +30,7 @@ TABLES = [
     ("diamonds", "cut", "multi:softprob", 0.9952844307905),
     ("diamonds", "price", "reg:squarederror", 639698.9212408),
     ("randhie", "mdvis", "reg:squaredlogerror", 0.3171114759572),
+    ("randhie", "mdvis", "count:poisson", -0.3551833017315),
 ]
 PRECISIONS = pytest.mark.parametrize(("dtype", "tolerance"), [("f64", 1e-8), ("f32", 1e-5)])
 
@@ -71,7 +72,7 @@ def test_fashion_mnist_is_held_once(fashion):
     assert int(Path("peak").read_text()) * 1024 < 470e6
 
 
-@pytest.mark.parametrize("precondition", ["auto", "none"])
+@pytest.mark.parametrize("precondition", ["auto", "scatter", "none"])
 @pytest.mark.parametrize("columns", [5, 40])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_weights_penalty_and_metric(objective, columns, precondition):
@@ -88,9 +89,16 @@ def test_weights_penalty_and_metric(objective, columns, precondition):
     w, b = parameters()
     losses, slopes = row_losses(objective, x @ w.T + b, y)
     mean = np.average(losses, weights=weight)
+    # A deviance is twice the loss's excess over that of a perfect fit.
+    perfect = np.log(np.maximum(y, 1e-300))[:, None]
     expected = {
-        "reg:squarederror": {"rmse": np.sqrt(2 * mean)},
-        "reg:squaredlogerror": {"rmsle": np.sqrt(2 * mean)},
+        **{
+            name: {"deviance": 2 * np.average(losses - row_losses(name, perfect, y)[0], 0, weight)}
+            for name in {objective} & {"count:poisson", "reg:gamma", "reg:tweedie"}
+        },
+        "reg:pseudohubererror": {"mphe": mean},
+        "reg:squarederror": {"rmse": np.sqrt(abs(2 * mean))},
+        "reg:squaredlogerror": {"rmsle": np.sqrt(abs(2 * mean))},
         "reg:logistic": {"rmse": np.sqrt(np.average(slopes[:, 0] ** 2, weights=weight))},
     }.get(objective, {"mlogloss" if len(b) > 1 else "logloss": mean})
     assert summary["metrics"] == pytest.approx(expected, rel=1e-12)
@@ -129,6 +137,31 @@ def test_repeated_and_constant_columns_without_a_penalty(objective):
     summary = fit(*write_arrays(padded, y), f"--objective={objective}", "--l2=0")
     assert summary["status"] == "converged"
     assert loss_and_gradient(objective, padded, y, 0)[0] == pytest.approx(plain["loss"], rel=1e-12)
+    constant, repeated = summary["warnings"]
+    assert constant.startswith('"x4" is constant')
+    assert repeated.startswith('the columns "x0", "x3" are collinear')
+    assert plain["warnings"] == []
+
+
+NIST_DEGREES = {"Norris": 1, "Pontius": 2, "NoInt1": 1, "NoInt2": 1, "Filip": 10, "Longley": 1}
+
+
+@pytest.mark.parametrize("name", [*NIST_DEGREES, *(f"Wampler{i}" for i in range(1, 6))])
+def test_nist_linear_regressions_have_six_digits_or_a_warning(name):
+    lines = shared(f"nist-linear/{name}.dat").read_text().splitlines()
+    certified = [float(line.split()[1]) for line in lines[30:45] if line.lstrip().startswith("B")]
+    y, *columns = np.loadtxt(lines[60:]).T
+    x = np.column_stack([c**k for c in columns for k in range(1, NIST_DEGREES.get(name, 5) + 1)])
+    options = ["--no-intercept"] if name.startswith("NoInt") else []
+    arguments = (*write_arrays(x, y), "--objective=reg:squarederror", "--l2=0", *options)
+    summary = fit(*arguments)
+    if name == "Filip":
+        assert "nearly collinear" in summary["warnings"][0]
+        assert summary["loss"] == pytest.approx(0.795851382172941e-3 / 2 / 82, rel=1e-6)
+        return
+    assert (summary["status"], summary["warnings"]) == ("converged", [])
+    w, b = parameters()
+    assert np.append(b, w)[len(options) :] == pytest.approx(certified, rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32"])
@@ -165,9 +198,25 @@ def test_softmax_with_a_tiny_optimal_loss(columns):
     assert abs(gradient).max() < 1e-4 * abs(parameters()[0]).max() / 30
 
 
-def test_classes_that_touch_are_warned_of_without_a_penalty():
-    write_csv("data.csv", x=[1, 2, 3, 3, 4, 5], y="aaabbb")
-    assert "predicted with certainty" in fit("data.csv", "--target=y", "--l2=0")["warnings"][0]
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        ([1, 2, 3, 3, 4, 5], "aaabbb", []),
+        ("uuuvvvww", "abcabcab", []),
+        ("uuuuvvvww", "abababaaa", []),
+        ("uuuvvvww", [1, 2, 3, 5, 4, 9, 0, 0], ["--objective=count:poisson"]),
+    ],
+)
+def test_some_rows_that_are_separable_are_not_called_converged(x, y, options, dtype):
+    write_csv("data.csv", x=x, y=y)
+    summary = fit("data.csv", "--target=y", "--l2=0", f"--dtype={dtype}", *options, status=1)
+    assert "no optimum exists" in summary["warnings"][0]
+
+
+def test_an_outlier_that_is_predicted_with_certainty_is_no_separation():
+    write_csv("data.csv", x=[1, 2, 3, 4, 5, 6, 500], y="aababbb")
+    assert fit("data.csv", "--target=y", "--l2=0")["warnings"] == []
 
 
 def test_the_metric_is_the_saved_models_even_where_it_loses_digits():
@@ -182,6 +231,14 @@ def test_plain_lbfgs_does_not_call_a_crawl_converged():
     x, y = generate("binary:logistic", 500, 3)
     data = write_arrays(x * [1e12, 1, 1], y)
     assert fit(*data, "--precondition=none", "--max-iter=3000", status=1)["status"] == "stalled"
+
+
+def test_logistic_and_logitraw_are_one_model():
+    data = write_arrays(*generate("binary:logistic", 200, 3))
+    fingerprint = fit(*data, "--objective=binary:logistic")["fingerprint"]
+    probabilities = predict_numbers("x.npy")
+    assert fit(*data, "--objective=binary:logitraw")["fingerprint"] == fingerprint
+    assert 1 / (1 + np.exp(-predict_numbers("x.npy"))) == pytest.approx(probabilities, rel=1e-15)
 
 
 def test_squared_log_error_with_a_constant_column():

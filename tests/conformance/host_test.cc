@@ -30,6 +30,10 @@ struct Example {
     const Scope scope({.threads = threads});
     const Model model = fit(x, y, {.objective = "multi:softprob", .max_iterations = 2});
     Numbers results = model.predict(x);
+    const Compiled loss =
+        compile([](const Tensor& w) { return sum(softplus(w) - (0.3 * w) + square(w)); });
+    const Numbers lowest = minimize(loss, std::span(x).first(50), {.l1 = {0.1}}).x;
+    results.insert(results.end(), lowest.begin(), lowest.end());
     results.push_back(Objective("reg:logistic").transform(Numbers{-720})[0]);  // A subnormal.
     return results;
   }

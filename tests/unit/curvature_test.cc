@@ -1,7 +1,7 @@
 #include "learn/curvature.h"
 
 #include "autodiff/reverse.h"
-#include "optim/lbfgs.h"
+#include "optim/optimiser.h"
 #include "tests/support/support.h"
 
 namespace samebits::detail {
@@ -16,13 +16,19 @@ Problem unscaled_problem(std::string_view objective, Index outputs) {
   Numbers labels(kRows);
   for (double& label : labels)
     label = static_cast<double>(random.below(std::max<Index>(2, outputs)));
-  return {&find_objective(objective),
+  return {find_objective(objective),
+          Network(4, {{outputs}}),
           from_values(values_of(raw - (sum(raw, 0) / 600.0)), DType::f64, raw.shape(), 0),
           from_values(labels, DType::f64, {kRows, 1}, 0),
           from_values(Numbers(kRows, 2), DType::f64, {kRows, 1}, 0),
-          outputs,
           0.5,
           2 * kRows};
+}
+
+Tensor times(Preconditioner& preconditioner, const Tensor& vector) {
+  Tensor product = allocate(vector.dtype(), vector.shape());
+  preconditioner.apply(memory_of(evaluate({vector})[0]), memory_of(product));
+  return product;
 }
 
 TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
@@ -34,29 +40,29 @@ TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
     // For softmax, a vector that sums to zero over the classes.
     Tensor v = random.tensor(DType::f64, {outputs, 5});
     v = reshape(outputs == 1 ? v : v - (sum(v, 0) / 3.0), shape);
-    CurvaturePreconditioner inverse(problem, CurvatureForm::whole);
-    inverse.refresh(0, memory_of(point));
+    CurvaturePreconditioner inverse(problem, {CurvatureForm::whole});
+    inverse.refresh({0, memory_of(point)});
     const Tensor product = vjp(loss_and_gradient(problem, point).gradient, v, {point})[0];
-    EXPECT_LT(values_of(max(abs(inverse.apply(product) - v)))[0], 1e-6) << name;
+    EXPECT_LT(values_of(max(abs(times(inverse, product) - v)))[0], 1e-6) << name;
   }
 }
 
 TEST(Curvature, TheDualFormIsTheBlocksOfAWideProblem) {
   Random random(3);
   const Tensor raw = random.tensor(DType::f64, {6, 50});
-  const Problem problem{&find_objective("reg:squarederror"),
+  const Problem problem{find_objective("reg:squarederror"),
+                        Network(50, {{1}}),
                         evaluate({raw - (sum(raw, 0) / 6.0)})[0],
                         random.tensor(DType::f64, {6, 1}),
                         full(DType::f64, {6, 1}, 1),
-                        1,
                         1e-4,
                         6};
   const Tensor v = random.tensor(DType::f64, {51});
   Tensors products;
   for (const CurvatureForm form : {CurvatureForm::class_blocks, CurvatureForm::dual}) {
-    CurvaturePreconditioner inverse(problem, form);
-    inverse.refresh(0, memory_of(v));
-    products.push_back(evaluate({inverse.apply(v)})[0]);
+    CurvaturePreconditioner inverse(problem, {form, kInfinity});
+    inverse.refresh({0, memory_of(v)});
+    products.push_back(times(inverse, v));
   }
   EXPECT_LT(values_of(max(abs((products[1] / products[0]) - 1.0)))[0], 1e-4);
 }
@@ -67,22 +73,22 @@ TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
   Numbers optima;
   for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
                                    CurvatureForm::kronecker, CurvatureForm::diagonal}) {
-    CurvaturePreconditioner curvature(problem, form);
-    Lbfgs optimiser(full(DType::f64, {problem.parameter_count()}, 0),
-                    {.max_evaluations = 40, .preconditioner = &curvature});
+    CurvaturePreconditioner curvature(problem, {form, kInfinity});
+    Optimiser optimiser(full(DType::f64, {problem.parameter_count()}, 0),
+                        {.max_evaluations = 40, .preconditioner = &curvature});
     while (!optimiser.done()) optimiser.tell(loss(optimiser.ask().x, optimiser.ask().gradient));
-    EXPECT_EQ(optimiser.status(), Status::converged);
+    EXPECT_EQ(status_of(optimiser.ending()), Status::converged);
     optima.push_back(optimiser.best_value());
     EXPECT_NEAR(optima.back(), optima.front(), 1e-14);
   }
 }
 
 TEST(Curvature, TheFormFollowsTheShape) {
-  EXPECT_EQ(choose_curvature_form(20'000, 16, 26), CurvatureForm::whole);
-  EXPECT_EQ(choose_curvature_form(60'000, 100, 30), CurvatureForm::class_blocks);
-  EXPECT_EQ(choose_curvature_form(60'000, 784, 10), CurvatureForm::kronecker);
-  EXPECT_EQ(choose_curvature_form(1'000, 50'000, 1), CurvatureForm::dual);
-  EXPECT_EQ(choose_curvature_form(20'000, 20'000, 1), CurvatureForm::diagonal);
+  EXPECT_EQ(plan_curvature(20'000, 16, 26).form, CurvatureForm::whole);
+  EXPECT_EQ(plan_curvature(60'000, 100, 30).form, CurvatureForm::class_blocks);
+  EXPECT_EQ(plan_curvature(60'000, 784, 10).form, CurvatureForm::kronecker);
+  EXPECT_EQ(plan_curvature(1'000, 50'000, 1).form, CurvatureForm::dual);
+  EXPECT_EQ(plan_curvature(20'000, 20'000, 1).form, CurvatureForm::diagonal);
 }
 
 }  // namespace

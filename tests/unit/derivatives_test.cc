@@ -3,7 +3,7 @@
 #include <set>
 
 #include "autodiff/reverse.h"
-#include "learn/linear.h"
+#include "learn/problem.h"
 #include "tests/support/support.h"
 
 namespace samebits::detail {
@@ -60,6 +60,7 @@ TEST(Derivatives, OfEveryPrimitive) {
       [](X x) { return abs(x - 1.0) * sqrt(x); },
       [](X x) { return exp(x) + log(x) - log1p(x); },
       [](X x) { return sigmoid(x) + softplus(1.0 - x); },
+      [](X x) { return tanh(x - 1.0) * relu(x - 0.9); },
       [&](X x) { return top(x) / x; },
       [&](X x) { return maximum(square(x), left(x)) * minimum(x, 1.0); },
       [&](X x) { return fma(x, top(x), left(x)); },
@@ -87,16 +88,18 @@ TEST(Derivatives, OfEveryTrainingLoss) {
   for (const ObjectiveRule& rule : objective_rules()) {
     SCOPED_TRACE(rule.name);
     const Index outputs = rule.link == Link::softmax ? 3 : 1;
+    const std::vector<Index> hidden(random.below(3), 2);
     Numbers labels = random.numbers(40, 0, static_cast<double>(outputs));
     for (double& label : labels) label = outputs > 1 ? std::floor(label) : label;
-    const Problem problem{&rule,
+    const Problem problem{rule,
+                          make_network(2, hidden, Activation::tanh, outputs),
                           random.tensor(DType::f64, {40, 2}, 0),
                           from_values(labels, DType::f64, {40, 1}, 0),
                           from_values(random.numbers(40, 0, 2), DType::f64, {40, 1}, 0),
-                          outputs,
                           0.7,
-                          41};
-    // Every fit starts at 0, where softplus has its seam and all of softmax's margins tie.
+                          41,
+                          outputs == 1 ? random.tensor(DType::f64, {40, 1}, 0) * 0.1 : Tensor()};
+    // A linear fit starts at 0, where softplus has its seam and all of softmax's margins tie.
     for (const double size : {0.0, 0.2}) {
       const Tensor point = vector_of(random.numbers(problem.parameter_count(), -size, size));
       const Formula loss = [&](const Tensor& x) { return loss_and_gradient(problem, x).loss; };

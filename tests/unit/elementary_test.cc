@@ -21,6 +21,7 @@ struct Case {
 void exact_exp(mpfr_ptr x) { mpfr_exp(x, x, MPFR_RNDN); }
 void exact_log(mpfr_ptr x) { mpfr_log(x, x, MPFR_RNDN); }
 void exact_log1p(mpfr_ptr x) { mpfr_log1p(x, x, MPFR_RNDN); }
+void exact_tanh(mpfr_ptr x) { mpfr_tanh(x, x, MPFR_RNDN); }
 void exact_sqrt(mpfr_ptr x) { mpfr_sqrt(x, x, MPFR_RNDN); }
 
 void exact_sigmoid(mpfr_ptr x) {
@@ -105,14 +106,13 @@ TEST_P(Elementary, IsWithinItsBoundOfMpfr) {
   mpfr_clear(exact);
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Elementary,
-                         testing::Values(Case{"sqrt", sqrt, exact_sqrt, 0.5},
-                                         Case{"exp", exp, exact_exp, 1},
-                                         Case{"log", log, exact_log, 1},
-                                         Case{"log1p", log1p, exact_log1p, 1},
-                                         Case{"sigmoid", sigmoid, exact_sigmoid, 1},
-                                         Case{"softplus", softplus, exact_softplus, 1}),
-                         [](const auto& test) { return std::string(test.param.name); });
+INSTANTIATE_TEST_SUITE_P(
+    All, Elementary,
+    testing::Values(Case{"sqrt", sqrt, exact_sqrt, 0.5}, Case{"exp", exp, exact_exp, 1},
+                    Case{"log", log, exact_log, 1}, Case{"log1p", log1p, exact_log1p, 1},
+                    Case{"tanh", tanh, exact_tanh, 1}, Case{"sigmoid", sigmoid, exact_sigmoid, 1},
+                    Case{"softplus", softplus, exact_softplus, 1}),
+    [](const auto& test) { return std::string(test.param.name); });
 
 }  // namespace
 }  // namespace samebits::detail

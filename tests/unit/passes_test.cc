@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "autodiff/reverse.h"
-#include "learn/linear.h"
+#include "learn/problem.h"
 #include "tests/support/support.h"
 
 namespace samebits::detail {
@@ -17,7 +17,8 @@ TEST(Passes, EveryBuiltInLossIsOnePassWithNothingAsTallAsTheData) {
   const auto rows_of = [](Index width) { return allocate(DType::f64, {kRows, width}, 0); };
   for (const ObjectiveRule& rule : objective_rules()) {
     const Index outputs = rule.link == Link::softmax ? 10 : 1;
-    const LossFunction loss({&rule, rows_of(20), rows_of(1), rows_of(1), outputs, 1, kRows});
+    const LossFunction loss(
+        {rule, Network(20, {{outputs}}), rows_of(20), rows_of(1), rows_of(1), 1, kRows});
     EXPECT_EQ(passes_over_rows(loss.program()), 1) << rule.name;
     EXPECT_LT(loss.program().arena_bytes, kRows) << rule.name;
   }
@@ -51,7 +52,7 @@ TEST(Passes, DeadMemoryIsUsedAgain) {
 TEST(Passes, RewritingReachesAFixedPoint) {
   const Tensor x = placeholder(DType::f64, {50, 4}, 0);
   const Tensors once = rewrite(grad(softplus(softmax(x, 1) * 1.0), {x}), true);
-  EXPECT_EQ(rewrite(once, true), once);
+  EXPECT_EQ(rewrite(once, true)[0].node(), once[0].node());
 }
 
 TEST(Passes, TheVerifierCatchesABrokenPlan) {

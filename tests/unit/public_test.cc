@@ -42,6 +42,40 @@ TEST(Objective, ScalarOnesHaveXgboostsValues) {
   }
 }
 
+TEST(Objective, ThoseForPricingHaveTheirTrueDerivatives) {
+  const double y = 2.5;
+  for (const double z : {-0.7, 0.0, 1.5}) {
+    const double m = std::exp(z);
+    const double root = std::sqrt(m);
+    const double hypotenuse = std::hypot(1, z - y);
+    expect_close(facts_of("count:poisson", {z}, y),
+                 {3 * (m - y), 3 * m, m - (y * z), 2 * ((y * std::log(y / m)) - y + m), m});
+    expect_close(facts_of("reg:gamma", {z}, y), {3 * (1 - (y / m)), 3 * y / m, z + (y / m),
+                                                 2 * (std::log(m / y) + (y / m) - 1), m});
+    const double loss = 2 * (root + (y / root));
+    expect_close(facts_of("reg:tweedie", {z}, y),
+                 {3 * (root - (y / root)), 0.75 * loss, loss, 2 * (loss - (4 * std::sqrt(y))), m});
+    expect_close(
+        facts_of("reg:pseudohubererror", {z}, y),
+        {3 * (z - y) / hypotenuse, 3 / std::pow(hypotenuse, 3), hypotenuse - 1, hypotenuse - 1, z});
+  }
+  const Objective huber("reg:pseudohubererror", {.huber_slope = 2});
+  expect_close(huber.gradient_hessian(Numbers{2e9}, Numbers{0}).hessian, {1e-27});
+  expect_close({huber.loss(Numbers{1e-9}, Numbers{0})}, {5e-19});
+  expect_close({Objective("count:poisson").base_margin(3)}, {std::log(3.0)});
+}
+
+TEST(Objective, ScalePosWeightReachesAllButTheMetric) {
+  const Objective scaled("binary:logistic", {.scale_pos_weight = 3});
+  const Objective plain("binary:logistic");
+  const Numbers z = {0.5, -2};
+  const Numbers y = {1, 0};
+  EXPECT_EQ(scaled.gradient_hessian(z, y).hessian,
+            plain.gradient_hessian(z, y, Numbers{3, 1}).hessian);
+  EXPECT_EQ(scaled.loss(z, y), plain.loss(z, y, Numbers{3, 1}));
+  EXPECT_EQ(scaled.metric(z, y), plain.metric(z, y));
+}
+
 TEST(Objective, SoftmaxHasXgboostsValues) {
   const Numbers z = {0, std::log(3.0)};
   const double loss = std::log(4.0);
@@ -91,6 +125,31 @@ TEST(Fit, RecoversALineFromSpans) {
   EXPECT_EQ(model.predict({}), Numbers());
   EXPECT_EQ(error_of([&] { return model.predict(Numbers{1}); }),
             "predict: 1 values do not make rows of 2 features");
+}
+
+TEST(Fit, AModelWithAnOffsetNeedsOneToPredict) {
+  const Numbers x = {0, 1, 1, 0, 2, 5, 3, 1};
+  const Model model =
+      fit(x, Numbers{2, 3, 10, 8}, {.objective = "reg:squarederror", .l2 = 0, .offset = "x1"});
+  EXPECT_NEAR(model.predict(Numbers{10}, Numbers{100})[0], 121, 1e-11);
+  EXPECT_EQ(error_of([&] { return model.predict(Numbers{1}); }),
+            "predict: there are 0 offsets for 1 rows, and the model was fitted with them");
+}
+
+TEST(Fit, ProgressCanStopANetworkAndInitGoesOnFromIt) {
+  Random random(1);
+  const Numbers x = random.numbers(200);
+  const Numbers y = random.numbers(100);
+  const auto three = [](const Progress& progress) { return progress.iteration < 3; };
+  const Model first = fit(x, y, {.hidden = {5}, .progress = three});
+  EXPECT_EQ(first.summary().status, Status::stopped);
+  EXPECT_EQ(first.summary().iterations, 3);
+  ASSERT_EQ(first.layer_count(), 2);
+  EXPECT_EQ(first.coef(0).size(), 10);
+  EXPECT_EQ(first.intercept(1).size(), 1);
+  const Summary second = fit(x, y, {.max_iterations = 3, .init = first}).summary();
+  EXPECT_NEAR(second.initial_loss, first.summary().loss, 1e-15);
+  EXPECT_LT(second.loss, first.summary().loss);
 }
 
 TEST(Scope, NestsAndRestores) {

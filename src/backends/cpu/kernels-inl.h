@@ -34,26 +34,31 @@ inline void scatter(const T* from, Index count, T* to, Index stride) {
 #include "backends/cpu/reduce-inl.h"
 #include "backends/cpu/micro_kernels-inl.h"
 #include "backends/cpu/matmul-inl.h"
+#include "backends/cpu/short-inl.h"
 #include "backends/cpu/triangular-inl.h"
 // clang-format on
 
 template <class T>
-Index workspace_bytes(const Call& call) {
+Index prepare(Call& call, Kernel& kernel) {
+  if (const Kernel shorter = short_kernel<T>(call)) kernel = shorter;
   switch (primitive(call.instruction->op).kind) {
     case Kind::map:
       return MapRun<T>::workspace_bytes(*call.instruction);
     case Kind::reduce:
       return reduce_workspace<T>(call) * Index{sizeof(T)};
     case Kind::matmul:
-      return sizeof(ProductPlan) + (plan_product(call, kWidth<T>, kRegisters).packed * sizeof(T));
+      static_assert(sizeof(ProductPlan) <= sizeof call.plan);
+      return (new (call.plan.data()) ProductPlan(plan_product(call, kWidth<T>, kRegisters)))
+                 ->packed *
+             Index{sizeof(T)};
     default:
       return 0;
   }
 }
 
 template <class T>
-inline constexpr TypedKernels kKernels = {map<T>,   reduce<T>, matmul<T>,         cholesky<T>,
-                                          solve<T>, merge<T>,  workspace_bytes<T>};
+inline constexpr TypedKernels kKernels = {map<T>,   reduce<T>, matmul<T>, cholesky<T>,
+                                          solve<T>, merge<T>,  prepare<T>};
 
 inline KernelSet kernel_set(std::string_view isa) {
   // Most of a small second-level cache. Shorter tiles lose more to overhead than they save in

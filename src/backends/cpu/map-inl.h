@@ -38,6 +38,13 @@ template <class T>
 inline constexpr auto kSteps = step_table<T>(std::make_integer_sequence<int, kMapOpCount>());
 
 template <class T>
+inline void run_steps(const Call& call, const Source<T>* sources, Index count) {
+  for (const Step& step : std::span(call.steps, call.instruction->step_count)) {
+    kSteps<T>[static_cast<std::size_t>(step.op)](step, sources, count);
+  }
+}
+
+template <class T>
 class MapRun {
  public:
   static Index workspace_bytes(const Instruction& instruction) {
@@ -118,9 +125,7 @@ class MapRun {
     T* const result = address(0);
     const bool direct = whole_vectors && spaced(0, 1);
     sources_[0].data = direct ? result : staging(0);
-    for (const Step& step : std::span(call_.steps, instruction_.step_count)) {
-      kSteps<T>[static_cast<std::size_t>(step.op)](step, sources_, count);
-    }
+    run_steps(call_, sources_, count);
     for (Index line = 0; !direct && line < lines_; ++line) {
       scatter(staging(0) + (line * length_), length_, result + (line * call_.stride(0, outer_)),
               call_.stride(0, inner_));
@@ -141,20 +146,24 @@ void map(const Call& call) {
   MapRun<T>(call).run();
 }
 
+/// For `add` and `maximum`.
+template <Op kOp, class T>
+[[gnu::always_inline]] inline T merge_numbers(T a, T b) {
+  if constexpr (kOp == Op::add) return a + b;
+  std::array<T, kWidth<T>> lanes;
+  store(maximum(splat<Vector<T>>(a), splat<Vector<T>>(b)), lanes.data());
+  return lanes[0];
+}
+
 /// left[i] = op(left[i], right[i]).
 template <Op kOp, class T>
 inline void merge_into(T* left, const T* right, Index count) {
-  const Index whole = count - (count % kWidth<T>);
+  const Index whole = count & -kWidth<T>;
   for (Index i = 0; i < whole; i += kWidth<T>) {
     const Vector<T> a = load(left + i);
     store(apply<kOp>(a, load(right + i), a), left + i);
   }
-  for (Index i = whole; i < count; ++i) {
-    const auto a = splat<Vector<T>>(left[i]);
-    std::array<T, kWidth<T>> lanes;
-    store(apply<kOp>(a, splat<Vector<T>>(right[i]), a), lanes.data());
-    left[i] = lanes[0];
-  }
+  for (Index i = whole; i < count; ++i) left[i] = merge_numbers<kOp>(left[i], right[i]);
 }
 
 template <class T>

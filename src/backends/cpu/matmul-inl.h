@@ -5,7 +5,11 @@ struct Parts {
   Index size = 0, shorter = 0, longer = 0;
 
   Parts(Index extent, Index most) {
-    if (extent == 0) return;
+    if (extent <= most) {
+      size = extent;
+      shorter = extent > 0 ? 1 : 0;
+      return;
+    }
     const Index count = ceil_div(extent, most);
     size = extent / count;
     longer = extent % count;
@@ -23,7 +27,7 @@ class ProductRun {
         plan_(plan),
         packed_(packed),
         terms_(call.extent[2]),
-        leaves_(ceil_div(terms_, call.instruction->leaf)),
+        leaves_(terms_ <= call.instruction->leaf ? 1 : ceil_div(terms_, call.instruction->leaf)),
         rows_(call.extent[plan.row_axis]),
         columns_(call.extent[plan.column_axis]),
         c_row_(call.stride(0, plan.row_axis)),
@@ -32,6 +36,9 @@ class ProductRun {
     block_.a_row = call.stride(plan.a, plan.row_axis);
     block_.a_term = call.stride(plan.a, 2);
     block_.resume = call.resume;
+    // Fetching from no address would cost a walk of the page tables each time.
+    block_.ahead = call.data[0];
+    if (call.ahead.bytes == 0) return;
     block_.ahead = call.ahead.address;
     const Index blocks =
         ceil_div(rows_, plan.ragged ? kWidth<T> : plan.block_rows) * panels_.count();
@@ -41,8 +48,10 @@ class ProductRun {
   void run() {
     // The rows of A that stay in the second-level cache while the panels of B pass by.
     constexpr Index kBandBytes = Index{256} << 10;
-    const Index band =
-        round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_), plan_.block_rows * kWidth<T>);
+    const Index band = rows_ <= plan_.block_rows
+                           ? rows_
+                           : round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_),
+                                      plan_.block_rows * kWidth<T>);
     for (Index first = 0; first < rows_; first += band) {
       const Index rows = std::min(band, rows_ - first);
       const Index ragged_blocks = plan_.ragged ? rows / kWidth<T> : 0;
@@ -172,7 +181,7 @@ class ProductRun {
 
 template <class T>
 void matmul(const Call& call) {
-  auto* const plan = reinterpret_cast<ProductPlan*>(call.workspace);
-  if (!call.warm) *plan = plan_product(call, kWidth<T>, kRegisters);
-  ProductRun<T>(call, *plan, reinterpret_cast<T*>(plan + 1)).run();
+  ProductPlan plan;
+  std::memcpy(&plan, call.plan.data(), sizeof plan);
+  ProductRun<T>(call, plan, reinterpret_cast<T*>(call.workspace)).run();
 }

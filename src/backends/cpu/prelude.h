@@ -3,8 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <cstring>
 #include <limits>
+#include <new>
 #include <numbers>
 #include <span>
 #include <utility>

@@ -26,7 +26,7 @@ constexpr bool has_ragged_kernel(Index vectors, Index extra, Index width, int re
 
 /// The product is computed as C = A B, with vectors along the columns of B and C and single
 /// elements of A. Since a * b = b * a, that may be the instruction's product or its transpose.
-struct alignas(kCacheLine) ProductPlan {
+struct ProductPlan {
   int row_axis, column_axis;  ///< The instruction's axes that are C's rows and columns.
   int a, b;                   ///< Its operands that are A and B.
   int block_rows, block_vectors;

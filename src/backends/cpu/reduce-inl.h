@@ -25,6 +25,66 @@ Index reduce_workspace(const Call& call) {
   return results * kLanes;
 }
 
+/// The last levels of a leaf: each lane of a vector joins the one half way along.
+template <Op kMerge, class T>
+[[gnu::always_inline]] inline T merge_lanes(Vector<T> vector) {
+  std::array<T, kWidth<T>> lanes;
+  store(vector, lanes.data());
+#pragma GCC unroll 4
+  for (Index half = kWidth<T> / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+    for (Index j = 0; j < half; ++j) lanes[j] = merge_numbers<kMerge>(lanes[j], lanes[j + half]);
+  }
+  return lanes[0];
+}
+
+/// The lanes of one leaf, with vectors along its terms.
+template <Op kOp, class T>
+struct LeafLanes {
+  static constexpr Index kVectors = kLanes / kWidth<T>;
+  static constexpr Op kMerge = merge_op(kOp);
+
+  /// Goes on from `parked` lanes, unless that is null.
+  [[gnu::always_inline]] explicit LeafLanes(const T* parked) {
+#pragma GCC unroll 32
+    for (Index v = 0; v < kVectors; ++v) {
+      lanes[v] =
+          parked != nullptr ? load(parked + (v * kWidth<T>)) : splat<Vector<T>>(kLaneStart<kOp, T>);
+    }
+  }
+
+  /// Adjacent terms, from lane 0 on. `count` is a multiple of the vector width.
+  [[gnu::always_inline]] void add(const T* a, const T* b, Index count) {
+    for (; count >= kLanes; count -= kLanes, a += kLanes, b += kLanes) add_round(a, b, kLanes);
+    add_round(a, b, count);
+  }
+
+  [[gnu::always_inline]] void add_round(const T* a, const T* b, Index count) {
+#pragma GCC unroll 32
+    for (Index v = 0; v < kVectors; ++v) {
+      if (v * kWidth<T> >= count) break;
+      lanes[v] = accumulate<kOp>(lanes[v], load(a + (v * kWidth<T>)), load(b + (v * kWidth<T>)));
+    }
+  }
+
+  [[gnu::always_inline]] void park(T* parked) const {
+#pragma GCC unroll 32
+    for (Index v = 0; v < kVectors; ++v) store(lanes[v], parked + (v * kWidth<T>));
+  }
+
+  [[gnu::always_inline]] T total() {
+#pragma GCC unroll 8
+    for (Index half = kVectors / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
+      for (Index v = 0; v < half; ++v)
+        lanes[v] = apply<kMerge>(lanes[v], lanes[v + half], lanes[v]);
+    }
+    return merge_lanes<kMerge, T>(lanes[0]);
+  }
+
+  Registers<Vector<T>, kVectors> lanes;
+};
+
 template <Op kOp, class T>
 class ReduceRun {
  public:
@@ -36,18 +96,8 @@ class ReduceRun {
 
   void run() {
     const bool along = runs_along_terms<T>(call_);
-    const Index count = call_.extent[results_];
-    const Index group = along ? 1 : kAcross<T>;
     do {
-      for (Index first = 0; first < count; first += group) {
-        position_[results_] = first;
-        if (along) {
-          reduce_group<true>(1);
-        } else {
-          reduce_group<false>(std::min(group, count - first));
-        }
-        if (call_.resume || call_.suspend) parked_ += group * kLanes;
-      }
+      along ? run_along() : run_across();
     } while (advance(position_, call_.extent, results_));
   }
 
@@ -57,33 +107,69 @@ class ReduceRun {
   static constexpr Op kMerge = merge_op(kOp);
 
   [[nodiscard]] T* address(int operand) const {
-    return call_.pointer<T>(operand) + offset_of(position_, call_.operands[operand].stride, terms_);
+    return call_.pointer<T>(operand) +
+           offset_of(position_, call_.operands[operand].stride, results_);
   }
 
-  template <bool kAlong>
-  void reduce_group(Index width) const {
+  [[nodiscard]] Index leaf_count() const {
+    const Index count = call_.extent[terms_];
+    return count <= call_.instruction->leaf ? 1 : ceil_div(count, call_.instruction->leaf);
+  }
+
+  void run_along() {
     const Index count = call_.extent[terms_];
     const Index length = call_.instruction->leaf;
-    const Index leaves = count <= length ? 1 : ceil_div(count, length);
+    const Index leaves = leaf_count();
     const Index step_a = length * call_.stride(1, terms_);
     const Index step_b = length * call_.stride(kSecond, terms_);
-    const T* const a = address(1);
-    const T* const b = address(kSecond);
-    std::array<std::array<T, kAlong ? 1 : kAcross<T>>, kMaxTreeDepth> stack;
-    for (Index leaf = 0; leaf < leaves; ++leaf) {
-      const Index terms = std::min(length, count - (leaf * length));
-      int slot = tree_slot(leaf);
-      if constexpr (kAlong) {
-        leaf_along(a + (leaf * step_a), b + (leaf * step_b), terms, stack[slot].data());
-      } else {
-        leaf_across(a + (leaf * step_a), b + (leaf * step_b), terms, width, stack[slot].data());
+    const T* a = address(1);
+    const T* b = address(kSecond);
+    T* result = address(0);
+    std::array<T, kMaxTreeDepth> stack;
+    for (Index left = call_.extent[results_]; left > 0; --left) {
+      T total = 0;
+      for (Index leaf = 0; leaf < leaves; ++leaf) {
+        total = leaf_along(a + (leaf * step_a), b + (leaf * step_b),
+                           std::min(length, count - (leaf * length)));
+        if (leaves == 1) break;
+        int slot = tree_slot(leaf);
+        for (int merges = tree_merges(leaf, leaves); merges > 0; --merges) {
+          total = merge_numbers<kMerge>(stack[--slot], total);
+        }
+        stack[slot] = total;
       }
-      if (call_.suspend) return;
-      for (int left = tree_merges(leaf, leaves); left > 0; --left, --slot) {
-        merge_into<kMerge>(stack[slot - 1].data(), stack[slot].data(), std::ssize(stack[slot]));
-      }
+      if (!call_.suspend) *result = total;
+      if (call_.resume || call_.suspend) parked_ += kLanes;
+      a += call_.stride(1, results_);
+      b += call_.stride(kSecond, results_);
+      result += call_.stride(0, results_);
     }
-    scatter(stack[0].data(), width, address(0), call_.stride(0, results_));
+  }
+
+  void run_across() {
+    const Index count = call_.extent[terms_];
+    const Index length = call_.instruction->leaf;
+    const Index leaves = leaf_count();
+    const Index step_a = length * call_.stride(1, terms_);
+    const Index step_b = length * call_.stride(kSecond, terms_);
+    std::array<std::array<T, kAcross<T>>, kMaxTreeDepth> stack;
+    for (Index first = 0; first < call_.extent[results_]; first += kAcross<T>) {
+      const Index width = std::min(kAcross<T>, call_.extent[results_] - first);
+      const auto start = [&](int operand) {
+        return address(operand) + (first * call_.stride(operand, results_));
+      };
+      walk_tree(
+          leaves,
+          [&](Index leaf, int slot) {
+            leaf_across(start(1) + (leaf * step_a), start(kSecond) + (leaf * step_b),
+                        std::min(length, count - (leaf * length)), width, stack[slot].data());
+          },
+          [&](int slot) {
+            merge_into<kMerge>(stack[slot].data(), stack[slot + 1].data(), kAcross<T>);
+          });
+      if (!call_.suspend) scatter(stack[0].data(), width, start(0), call_.stride(0, results_));
+      if (call_.resume || call_.suspend) parked_ += kAcross<T> * kLanes;
+    }
   }
 
   // `kSize` adjacent elements: the operand's own, or a copy that is padded with a term that changes
@@ -97,47 +183,26 @@ class ReduceRun {
     return copy.data();
   }
 
-  void leaf_along(const T* a, const T* b, Index count, T* result) const {
-    constexpr Index kVectors = kLanes / kWidth<T>;
+  [[gnu::always_inline]] T leaf_along(const T* a, const T* b, Index count) const {
     const Index stride_a = call_.stride(1, terms_);
     const Index stride_b = call_.stride(kSecond, terms_);
-    Registers<V, kVectors> lanes;
-    for (Index v = 0; v < kVectors; ++v) {
-      lanes[v] = call_.resume ? load(parked_ + (v * kWidth<T>)) : splat<V>(kLaneStart<kOp, T>);
-    }
-    const auto add_round = [&](const T* x, const T* y) __attribute__((always_inline)) {
-#pragma GCC unroll 32
-      for (Index v = 0; v < kVectors; ++v) {
-        lanes[v] = accumulate<kOp>(lanes[v], load(x + (v * kWidth<T>)), load(y + (v * kWidth<T>)));
-      }
-    };
+    LeafLanes<kOp, T> lanes(call_.resume ? parked_ : nullptr);
     Index i = 0;
     if (stride_a == 1 && stride_b == 1) {
-      for (; i + kLanes <= count; i += kLanes) add_round(a + i, b + i);
+      i = count % kWidth<T> == 0 ? count : count & -kLanes;
+      lanes.add(a, b, i);
     }
     std::array<T, kLanes> copy_a;
     std::array<T, kLanes> copy_b;
     for (; i < count; i += kLanes) {
       const Index size = std::min(kLanes, count - i);
       const T* const x = adjacent<1>(a + (i * stride_a), stride_a, size, copy_a);
-      add_round(x, kSecond == 1 ? x : adjacent<2>(b + (i * stride_b), stride_b, size, copy_b));
+      lanes.add_round(x, kSecond == 1 ? x : adjacent<2>(b + (i * stride_b), stride_b, size, copy_b),
+                      kLanes);
     }
-    if (call_.suspend) {
-      for (Index v = 0; v < kVectors; ++v) store(lanes[v], parked_ + (v * kWidth<T>));
-      return;
-    }
-#pragma GCC unroll 8
-    for (Index half = kVectors / 2; half > 0; half /= 2) {
-#pragma GCC unroll 16
-      for (Index v = 0; v < half; ++v)
-        lanes[v] = apply<kMerge>(lanes[v], lanes[v + half], lanes[v]);
-    }
-    store(lanes[0], copy_a.data());
-#pragma GCC unroll 4
-    for (Index half = kWidth<T> / 2; half > 0; half /= 2) {
-      merge_into<kMerge>(copy_a.data(), copy_a.data() + half, half);
-    }
-    *result = copy_a[0];
+    if (!call_.suspend) return lanes.total();
+    lanes.park(parked_);
+    return 0;
   }
 
   void leaf_across(const T* a, const T* b, Index count, Index width, T* result) const {

@@ -25,6 +25,12 @@ struct Stream {
   Index shares = 0;
 };
 
+// An operand that lies in an argument, and so may move from one run to the next.
+struct Reference {
+  int operand, argument;
+  Index offset;
+};
+
 struct Worker {
   Buffer memory;  // One tile's intermediates, then stacks and workspaces.
   std::vector<Call> calls;
@@ -42,7 +48,8 @@ class Interpreter final : public Executable {
       : program_(program),
         kernels_(kernels),
         slots_(program.instruction_count),
-        streams_(program.stage_count) {
+        streams_(program.stage_count),
+        references_(program.stage_count) {
     for (int stage = 0; stage < program.stage_count; ++stage) prepare(stage);
     reserve(1);
   }
@@ -63,11 +70,14 @@ class Interpreter final : public Executable {
   void run_once(int index, const Bindings& bindings, int threads) override {
     const Stage& stage = program_.stages[index];
     Worker& worker = workers_[0];
-    for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+    if (bindings.arena.address != located_arena_) locate_fixed(bindings);
+    std::byte** const data = worker.data.data();
+    for (const Reference& reference : references_[index]) {
+      data[reference.operand] = bindings.arguments[reference.argument].address + reference.offset;
+    }
+    const int end = end_of(stage);
+    for (int i = stage.first_instruction; i < end; ++i) {
       Call& call = worker.calls[i];
-      for (int k = 0; k < call.instruction->operand_count; ++k) {
-        call.data[k] = locate(call.operands[k], bindings, {}, worker);
-      }
       call.threads = threads;
       slots_[i].kernel(call);
     }
@@ -142,7 +152,7 @@ class Interpreter final : public Executable {
                    .operands = program_.operands + instruction.first_operand,
                    .steps = program_.steps + instruction.first_step,
                    .extent = instruction.extent};
-      const Index bytes = kernels.workspace_bytes(slot.call);
+      const Index bytes = kernels.prepare(slot.call, slot.kernel);
       if (stage.rows == 0 || kind == Kind::map) {
         sharing.push_back(&slot);
         shared_bytes = std::max(shared_bytes, bytes);
@@ -155,6 +165,12 @@ class Interpreter final : public Executable {
         slot.stack_step = round_up(slot.total_count * size_of(instruction.dtype), kCacheLine);
         slot.stack =
             take((tree_depth(ceil_div(stage.rows, instruction.leaf)) - 1) * slot.stack_step);
+      }
+      for (int k = 0; k < instruction.operand_count; ++k) {
+        const Operand& operand = slot.call.operands[k];
+        if (operand.space != Space::argument) continue;
+        references_[index].push_back(
+            {instruction.first_operand + k, operand.argument, operand.offset});
       }
       if (stage.rows > 0 && kind == Kind::matmul) join_stream(slot, streams_[index]);
     }
@@ -191,6 +207,16 @@ class Interpreter final : public Executable {
         break;
     }
     return partial.address + operand.offset;
+  }
+
+  // For the stages that run once. Only their references need be found again.
+  void locate_fixed(const Bindings& bindings) {
+    for (int k = 0; k < program_.operand_count; ++k) {
+      const Operand& operand = program_.operands[k];
+      if (operand.space != Space::partial)
+        workers_[0].data[k] = locate(operand, bindings, {}, workers_[0]);
+    }
+    located_arena_ = bindings.arena.address;
   }
 
   // Points the call at the current tile.
@@ -241,6 +267,8 @@ class Interpreter final : public Executable {
   const KernelSet& kernels_;
   std::vector<Slot> slots_;
   std::vector<Stream> streams_;
+  std::vector<std::vector<Reference>> references_;  // By stage.
+  const std::byte* located_arena_ = nullptr;
   Index worker_bytes_ = 0;
   std::vector<Worker> workers_;
 };

@@ -24,6 +24,7 @@ struct Call {
   bool suspend = false;  ///< The next tile goes on with this leaf.
   Region ahead{};        ///< Rows that are needed soon, for a product to fetch while it computes.
   int threads = 1;
+  alignas(Index) std::array<std::byte, 48> plan{};  ///< What `prepare` worked out.
 
   template <class T>
   [[nodiscard]] T* pointer(int operand) const {
@@ -39,7 +40,9 @@ struct TypedKernels {
   Kernel map, reduce, matmul, cholesky, solve;
   /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
   void (*merge)(Op op, std::byte* left, const std::byte* right, Index count);
-  Index (*workspace_bytes)(const Call& call);
+  /// Called once for each instruction. It may fill in `plan`, or choose a kernel that suits the
+  /// instruction better than its kind's. Returns the bytes of workspace.
+  Index (*prepare)(Call& call, Kernel& kernel);
 
   [[nodiscard]] Kernel find(Kind kind) const {
     const std::array by_kind = {map, reduce, matmul, cholesky, solve};

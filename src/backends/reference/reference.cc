@@ -140,14 +140,14 @@ void merge(Op op, std::byte* left, const std::byte* right, Index count) {
   for (Index i = 0; i < count; ++i) into[i] = evaluate<T>(op, into[i], from[i], 0);
 }
 
-Index workspace_bytes(const Call& call) {
+Index prepare(Call& call, Kernel& /*kernel*/) {
   const Instruction& instruction = *call.instruction;
   return (instruction.operand_count + instruction.temporaries) * size_of(instruction.dtype);
 }
 
 template <class T>
-constexpr TypedKernels kKernels = {map<T>,   reduce<T>, reduce<T>,      cholesky<T>,
-                                   solve<T>, merge<T>,  workspace_bytes};
+constexpr TypedKernels kKernels = {map<T>,   reduce<T>, reduce<T>, cholesky<T>,
+                                   solve<T>, merge<T>,  prepare};
 
 }  // namespace
 

@@ -33,7 +33,8 @@ struct Rows {
   Tensor margin, label, weight;
 };
 
-Rows check_rows(const ObjectiveRule& rule, Numbers margin, Numbers label, Numbers weight) {
+Rows check_rows(const ObjectiveRule& rule, Numbers margin, Numbers label, Numbers weight,
+                double scale_pos_weight) {
   const DefaultFloatMode mode;
   if (label.empty() || margin.size() % label.size() != 0 ||
       (!weight.empty() && weight.size() != label.size())) {
@@ -54,27 +55,35 @@ Rows check_rows(const ObjectiveRule& rule, Numbers margin, Numbers label, Number
     }
   }
   const Tensor labels = to_rows(label, 1);
-  return {to_rows(margin, columns), labels,
-          weight.empty() ? full(DType::f64, labels.shape(), 1) : to_rows(weight, 1)};
+  const Tensor factor = where(equal(labels, 1.0), scale_pos_weight, 1.0);
+  return {to_rows(margin, columns), labels, weight.empty() ? factor : factor * to_rows(weight, 1)};
 }
 
 }  // namespace
 
-Objective::Objective(std::string_view name) : rule_(&find_objective(name)) {}
+Objective::Objective(std::string_view name, const ObjectiveOptions& options)
+    : rule_(std::make_shared<ObjectiveRule>(
+          make_objective(name, options.power, options.huber_slope))),
+      scale_pos_weight_(options.scale_pos_weight) {
+  require(scale_pos_weight_ > 0 && std::isfinite(scale_pos_weight_), "scale_pos_weight",
+          scale_pos_weight_, "a finite number above 0");
+  require(scale_pos_weight_ == 1 || rule_->link != Link::softmax, "scale_pos_weight",
+          scale_pos_weight_, "1 for an objective with many classes");
+}
 
 double Objective::loss(Numbers margin, Numbers label, Numbers weight) const {
-  const auto [z, y, w] = check_rows(*rule_, margin, label, weight);
+  const auto [z, y, w] = check_rows(*rule_, margin, label, weight, scale_pos_weight_);
   return values_of(weighted_mean(rule_->loss(z, y), w))[0];
 }
 
 double Objective::metric(Numbers margin, Numbers label, Numbers weight) const {
-  const auto [z, y, w] = check_rows(*rule_, margin, label, weight);
+  const auto [z, y, w] = check_rows(*rule_, margin, label, weight, 1);
   return values_of(metric_of(*rule_, z, y, w))[0];
 }
 
 Objective::Derivatives Objective::gradient_hessian(Numbers margin, Numbers label,
                                                    Numbers weight) const {
-  const auto [raw, y, w] = check_rows(*rule_, margin, label, weight);
+  const auto [raw, y, w] = check_rows(*rule_, margin, label, weight, scale_pos_weight_);
   const Tensor z = maximum(raw, rule_->least_margin);
   const Tensor curvature =
       margin_curvature(*rule_, z, y) * (rule_->link == Link::softmax ? 2.0 : 1.0);
@@ -89,6 +98,11 @@ std::vector<double> Objective::transform(Numbers margin, int columns) const {
 }
 
 double Objective::base_margin(double score) const {
+  if (rule_->link == Link::log) {
+    if (score <= 0 || !std::isfinite(score))
+      fail("{}: the base score is {}, but must be above 0", rule_->name, score);
+    return values_of(log(full(DType::f64, {}, score)))[0];
+  }
   if (rule_->link != Link::logit || rule_->output == Output::margin) return score;
   if (std::isnan(score) || score <= 0 || score >= 1)
     fail("{}: the base score is {}, but must be in (0, 1)", rule_->name, score);

@@ -1,6 +1,7 @@
 #include "samebits/fit.h"
 
 #include "core/error.h"
+#include "learn/options.h"
 #include "learn/train.h"
 
 namespace samebits {
@@ -23,20 +24,20 @@ Table named_column(const std::string& name, std::span<const double> values) {
 }  // namespace
 
 Model fit(const std::filesystem::path& data, const FitOptions& options) {
-  check_options(options);
-  return fit_sources(read_sources(data, options), options);
+  const FitOptions checked = checked_options(options);
+  return fit_sources(read_sources(data, checked), checked);
 }
 
 Model fit(std::span<const double> x, std::span<const double> y, const FitOptions& options,
           std::span<const double> weights) {
-  check_options(options);
+  const FitOptions checked = checked_options(options);
   if (x.empty() || y.empty() || x.size() % y.size() != 0) {
     fail("fit: {} values of x do not make one row for each of {} labels", x.size(), y.size());
   }
   if (!options.labels.empty()) fail("fit: give either y or a file of labels, not both");
   Sources sources{make_table("x", x, std::ssize(x) / std::ssize(y)), named_column("y", y)};
   if (!weights.empty()) sources.weights = named_column("weights", weights);
-  return fit_sources(std::move(sources), options);
+  return fit_sources(std::move(sources), checked);
 }
 
 }  // namespace samebits

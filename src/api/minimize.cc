@@ -1,0 +1,207 @@
+#include "samebits/minimize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/minimize_options.h"
+#include "api/recipe.h"
+#include "autodiff/reverse.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "learn/checkpoint.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
+#include "runtime/values.h"
+
+namespace samebits {
+
+using detail::fail;
+using detail::Index;
+using detail::Iterate;
+using detail::Region;
+
+template <class T>
+class Lbfgs<T>::State {
+ public:
+  State(std::span<const T> start, const MinimizeOptions& options)
+      : options_(options), space_{sizeof(T) == 8 ? DType::f64 : DType::f32, std::ssize(start)} {
+    const detail::DefaultFloatMode mode;
+    if (start.empty()) fail("minimize: the starting point has no variables");
+    const auto bad = std::ranges::find_if(start, [](T value) { return !std::isfinite(value); });
+    if (bad != start.end()) fail("minimize: variable {} starts at {}", bad - start.begin(), *bad);
+    detail::OptimiserOptions own = translate(options, space_);
+    if (const auto* const recipe = options.preconditioner.recipe()) {
+      preconditioner_ = recipe->make(space_);
+      own.preconditioner = preconditioner_.get();
+    }
+    const detail::Vector point = detail::allocate(space_.dtype, {space_.size});
+    std::ranges::copy(start, on_host(point).begin());
+    optimiser_ = std::make_unique<detail::Optimiser>(point.tensor, own);
+    if (options.maximize) {
+      const Tensor gradient = detail::placeholder(space_.dtype, {space_.size});
+      negate_.emplace(detail::compile_step({gradient}, {-gradient}));
+    }
+  }
+
+  [[nodiscard]] detail::Optimiser& optimiser() const { return *optimiser_; }
+
+  [[nodiscard]] std::span<T> on_host(Region vector) const {
+    return {reinterpret_cast<T*>(backend_->host_address(vector)), std::size_t(space_.size)};
+  }
+
+  void tell(double value, Region gradient) {
+    if (negate_) (*negate_)({gradient, gradient});
+    optimiser_->tell(signed_value(value));
+  }
+
+  // `evaluate` writes the gradient and returns the value.
+  template <class Evaluate>
+  MinimizeResult<T> run(Evaluate evaluate) {
+    for (Iterate at = optimiser_->ask(); !optimiser_->done(); at = optimiser_->ask()) {
+      tell(evaluate(at), at.gradient);
+      if (options_.progress && !report()) break;
+    }
+    return result();
+  }
+
+  MinimizeResult<T> run_graph(const Compiled& function) {
+    const Tensor x = detail::placeholder(space_.dtype, {space_.size});
+    const Tensor y = function(x);
+    if (y.size() != 1 || y.dtype() != space_.dtype) {
+      fail("minimize: the function gives {} {}, but must give one {} number", to_string(y.dtype()),
+           detail::shape_text(y.shape()), to_string(space_.dtype));
+    }
+    detail::Function both({x}, {y, detail::grad(y, {x})[0]});
+    detail::Scalars value(space_.dtype, 1);
+    return run([&](const Iterate& at) {
+      both({at.x, value, at.gradient});
+      return value.read()[0];
+    });
+  }
+
+  [[nodiscard]] MinimizeResult<T> result() const {
+    const std::span<const T> best = on_host(detail::memory_of(optimiser_->best_point()));
+    return {{best.begin(), best.end()},      signed_value(optimiser_->best_value()),
+            status_of(optimiser_->ending()), std::string(explain(optimiser_->ending())),
+            optimiser_->iterations(),        optimiser_->evaluations()};
+  }
+
+  [[nodiscard]] std::string save() const {
+    return save_checkpoint(*optimiser_, settings_of(options_, space_));
+  }
+
+  [[nodiscard]] std::unique_ptr<State> restored(std::string_view saved) const {
+    auto state = std::make_unique<State>(std::vector<T>(space_.size), options_);
+    restore_checkpoint(std::string(saved), "restore", settings_of(options_, space_),
+                       *state->optimiser_);
+    return state;
+  }
+
+ private:
+  [[nodiscard]] double signed_value(double value) const {
+    return options_.maximize ? -value : value;
+  }
+
+  bool report() {
+    if (std::exchange(reported_, optimiser_->iterations()) == optimiser_->iterations()) return true;
+    const std::vector<double> x = detail::values_of(optimiser_->best_point());
+    return options_.progress(
+        {reported_, optimiser_->evaluations(), signed_value(optimiser_->best_value()), x});
+  }
+
+  MinimizeOptions options_;
+  detail::VectorSpace space_;
+  const detail::Backend* backend_ = detail::context().backend;
+  std::unique_ptr<detail::Preconditioner> preconditioner_;
+  std::unique_ptr<detail::Optimiser> optimiser_;
+  std::optional<detail::Function> negate_;
+  Index reported_ = -1;
+};
+
+template <class T>
+Lbfgs<T>::Lbfgs(std::span<const T> start, const MinimizeOptions& options)
+    : state_(std::make_unique<State>(start, options)) {}
+
+template <class T>
+Lbfgs<T>::~Lbfgs() = default;
+
+template <class T>
+Lbfgs<T>::Lbfgs(Lbfgs&&) noexcept = default;
+
+template <class T>
+Lbfgs<T>& Lbfgs<T>::operator=(Lbfgs&&) noexcept = default;
+
+template <class T>
+std::span<const T> Lbfgs<T>::ask() {
+  const Region x = state_->optimiser().ask().x;
+  return state_->on_host(done() ? detail::memory_of(state_->optimiser().best_point()) : x);
+}
+
+template <class T>
+void Lbfgs<T>::tell(double value, std::span<const T> gradient) {
+  const Region memory = state_->optimiser().trial_gradient();
+  const std::span<T> own = state_->on_host(memory);
+  if (gradient.size() != own.size()) {
+    fail("tell: the gradient has {} elements, but the point has {}", gradient.size(), own.size());
+  }
+  std::ranges::copy(gradient, own.begin());
+  state_->tell(value, memory);
+}
+
+template <class T>
+MinimizeResult<T> Lbfgs<T>::run(const Callback<T>& function) {
+  if (!function) fail("minimize: there is no function");
+  return state_->run([&](const Iterate& at) {
+    return function(state_->on_host(at.x), state_->on_host(at.gradient));
+  });
+}
+
+template <class T>
+MinimizeResult<T> Lbfgs<T>::run(const Compiled& function) {
+  return state_->run_graph(function);
+}
+
+template <class T>
+bool Lbfgs<T>::done() const {
+  return state_->optimiser().done();
+}
+
+template <class T>
+MinimizeResult<T> Lbfgs<T>::result() const {
+  return state_->result();
+}
+
+template <class T>
+std::string Lbfgs<T>::save() const {
+  return state_->save();
+}
+
+template <class T>
+void Lbfgs<T>::restore(std::string_view saved) {
+  state_ = state_->restored(saved);
+}
+
+template class Lbfgs<double>;
+template class Lbfgs<float>;
+
+MinimizeResult<double> minimize(const Callback<double>& function, std::span<const double> start,
+                                const MinimizeOptions& options) {
+  return Lbfgs<double>(start, options).run(function);
+}
+
+MinimizeResult<float> minimize(const Callback<float>& function, std::span<const float> start,
+                               const MinimizeOptions& options) {
+  return Lbfgs<float>(start, options).run(function);
+}
+
+MinimizeResult<double> minimize(const Compiled& function, std::span<const double> start,
+                                const MinimizeOptions& options) {
+  return Lbfgs<double>(start, options).run(function);
+}
+
+MinimizeResult<float> minimize(const Compiled& function, std::span<const float> start,
+                               const MinimizeOptions& options) {
+  return Lbfgs<float>(start, options).run(function);
+}
+
+}  // namespace samebits

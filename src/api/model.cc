@@ -1,0 +1,58 @@
+#include "samebits/model.h"
+
+#include "core/error.h"
+#include "learn/model_file.h"
+#include "learn/predict.h"
+
+namespace samebits {
+
+using namespace detail;
+
+namespace {
+
+const ModelState::StoredLayer& layer_of(const ModelState& model, int layer) {
+  require(layer >= 0 && layer < std::ssize(model.layers), "the layer", layer,
+          fmt::format("from 0 to {}", model.layers.size() - 1));
+  return model.layers[layer];
+}
+
+}  // namespace
+
+Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
+
+Model Model::load(const std::filesystem::path& path) {
+  return Model(std::make_shared<ModelState>(load_model(path)));
+}
+
+void Model::save(const std::filesystem::path& path) const { save_model(*state_, path); }
+
+std::vector<double> Model::predict(std::span<const double> x,
+                                   std::span<const double> offset) const {
+  if (std::ssize(x) % state_->inputs() != 0) {
+    fail("predict: {} values do not make rows of {} features", x.size(), state_->inputs());
+  }
+  const bool needs_offset = !state_->offsets.offset.empty() || !state_->offsets.exposure.empty();
+  const Index rows = std::ssize(x) / state_->inputs();
+  if (std::ssize(offset) != (needs_offset ? rows : 0)) {
+    fail("predict: there are {} offsets for {} rows, and the model was fitted {} them",
+         offset.size(), rows, needs_offset ? "with" : "without");
+  }
+  Table table = make_table("x", x, state_->inputs());
+  InputColumns columns;
+  for (const std::string& name : table.names) columns.push_back({name});
+  return predict_columns(*state_, table, columns, offset, state_->objective.output).values;
+}
+
+int Model::layer_count() const { return static_cast<int>(state_->layers.size()); }
+std::span<const double> Model::coef(int layer) const {
+  return layer_of(*state_, layer).weights.values;
+}
+std::span<const double> Model::intercept(int layer) const {
+  return layer_of(*state_, layer).intercepts.values;
+}
+std::vector<std::string> Model::features() const { return feature_names(state_->columns); }
+const std::vector<std::string>& Model::classes() const { return state_->classes; }
+const Summary& Model::summary() const { return state_->summary; }
+std::string Model::fingerprint() const { return state_->fingerprint(); }
+
+}  // namespace samebits

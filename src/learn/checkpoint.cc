@@ -1,0 +1,109 @@
+#include "learn/checkpoint.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/text.h"
+#include "data/safetensors.h"
+#include "learn/model_state.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+constexpr std::string_view kFormat = "samebits checkpoint";
+constexpr std::string_view kVersion = "1";
+constexpr std::chrono::seconds kInterval{2};
+
+// A large state is written less often, so that writing takes at most this share of the time.
+constexpr int kRunsPerWrite = 20;
+
+void check_identity(const Archive& archive, const RunIdentity& identity) {
+  const auto field = [&](const std::string& name) {
+    const auto found = archive.metadata.find(name);
+    return found != archive.metadata.end() ? found->second : "unset";
+  };
+  if (field("format") != kFormat) fail("it is not a checkpoint");
+  if (field("format_version") != kVersion || field("numerics") != std::to_string(kNumerics)) {
+    fail("it is from the later release {}", printable(field("release")));
+  }
+  for (const auto& [name, value] : identity) {
+    const std::string saved = field("run." + name);
+    if (saved == value || name == "data") continue;
+    fail("it was made with other settings: {} was {}, and is now {}", name, printable(saved),
+         printable(value));
+  }
+  if (identity.contains("data") && field("run.data") != identity.at("data")) {
+    fail("it was made from other data");
+  }
+}
+
+}  // namespace
+
+std::string save_checkpoint(Optimiser& optimiser, const RunIdentity& identity) {
+  const DefaultFloatMode mode;
+  Archive archive{{{"format", std::string(kFormat)},
+                   {"format_version", std::string(kVersion)},
+                   {"release", SAMEBITS_VERSION},
+                   {"numerics", std::to_string(kNumerics)}},
+                  {}};
+  for (const auto& [name, value] : identity) archive.metadata["run." + name] = value;
+  Snapshot snapshot(archive, Snapshot::Mode::save);
+  optimiser.transfer(snapshot);
+  return serialise(archive);
+}
+
+void restore_checkpoint(std::string bytes, const std::string& place, const RunIdentity& identity,
+                        Optimiser& optimiser) {
+  const DefaultFloatMode mode;
+  Archive archive = parse_archive(std::move(bytes), place, "checkpoint");
+  try {
+    check_identity(archive, identity);
+    Snapshot snapshot(archive, Snapshot::Mode::restore);
+    optimiser.transfer(snapshot);
+  } catch (const Error& error) {
+    fail("{}: the run cannot go on from this: {}", place, error.what());
+  }
+}
+
+CheckpointFile::CheckpointFile(std::filesystem::path path, RunIdentity identity,
+                               Optimiser& optimiser)
+    : path_(std::move(path)), identity_(std::move(identity)), optimiser_(optimiser) {
+  std::error_code absent;
+  if (path_ == "-" || std::filesystem::is_other(path_, absent)) {
+    fail("--checkpoint needs the name of a file");
+  }
+  OutputFile::check(path_);
+  if (!std::filesystem::exists(path_, absent)) return;
+  InputFile file(path_);
+  try {
+    restore_checkpoint(read_archive_bytes(file), file.name(), identity_, optimiser);
+    if (optimiser.is_past_limits()) {
+      fail("{}: the run is at {} and {} already, past the limit that is now set", file.name(),
+           counted(optimiser.iterations(), "iteration"),
+           counted(optimiser.evaluations(), "evaluation"));
+    }
+  } catch (const Error& error) {
+    fail("{}\nTo start afresh, remove the file or name another.", error.what());
+  }
+  warn(fmt::format("resumed from {} at iteration {}", file.name(), optimiser.iterations()));
+  due_ = Clock::now() + kInterval;
+}
+
+void CheckpointFile::update(bool ending) {
+  const Clock::time_point before = Clock::now();
+  if (!ending && (optimiser_.iterations() == 0 || before < due_)) return;
+  try {
+    OutputFile file(path_);
+    file.write(save_checkpoint(optimiser_, identity_));
+    file.commit();
+  } catch (const Error& error) {
+    // A full disk must not end the run that the checkpoint is there to protect.
+    if (!std::exchange(failed_, true)) warn(error.what());
+  }
+  const Clock::time_point after = Clock::now();
+  due_ = after + std::max<Clock::duration>(kInterval, kRunsPerWrite * (after - before));
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,187 @@
+#include "learn/layer_factors.h"
+
+#include <algorithm>
+
+#include "autodiff/reverse.h"
+#include "core/error.h"
+#include "learn/hessian.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
+#include "runtime/values.h"
+
+namespace samebits::detail {
+namespace {
+
+// The automatic one's damping, as shares of a diagonal. The first layer's inputs have units of
+// their own, so each is damped by its own variance; the others, by their mean. These did best on
+// five public tables, and values several times larger or smaller did nearly as well.
+constexpr double kFirstInputDamping = 0.01;
+constexpr double kInputDamping = 0.1;
+constexpr double kSlopeDamping = 0.3;
+
+// It is rebuilt after gaps that double between these. A rebuild costs about two evaluations.
+constexpr Index kShortestGap = 3;
+constexpr Index kLongestGap = 20;
+
+// A wider factor costs more to invert than it saves, so only its diagonal is kept.
+constexpr Index kWidestFactor = 2048;
+
+// A factor is a square matrix, or a row that holds its diagonal.
+bool is_diagonal(const Tensor& factor) { return factor.shape()[0] != factor.shape()[1]; }
+
+Shape factor_shape(Index size) { return {size > kWidestFactor ? 1 : size, size}; }
+
+Tensor diagonal_of(const Tensor& factor) {
+  return is_diagonal(factor) ? factor : dot(factor, eye(factor.dtype(), factor.shape()[0]), 0);
+}
+
+Tensor mean_of(const Tensor& row) { return sum(row, 1) / static_cast<double>(row.size()); }
+
+// The mean of v v' over the rows, for shares that add up to 1.
+Tensor second_moments(const Tensor& v, const Tensor& shares) {
+  const Shape shape = factor_shape(v.shape()[1]);
+  if (shape[0] != shape[1]) return matmul(transpose(shares), square(v));
+  return matmul(transpose(v * shares), v, leaf_for(v.shape()[0], element_count(shape)));
+}
+
+// Of the factor with the row `extra` added to its diagonal. Where that diagonal is 0 there is no
+// gradient either, and the parameter stays where it is.
+Tensor invert(const Tensor& factor, const Tensor& extra) {
+  const Tensor diagonal = diagonal_of(factor) + extra;
+  const Tensor scale = where(less(0.0, diagonal), 1.0 / sqrt(diagonal), 0.0);
+  if (is_diagonal(factor)) return square(scale);
+  const Index size = factor.shape()[0];
+  const Tensor identity = eye(factor.dtype(), size);
+  const Tensor unit = where(identity, 1.0, factor * scale * transpose(scale));
+  const Tensor upper = cholesky(expand_dims(unit, 0), 64 * epsilon(factor.dtype()));
+  const Tensor lower = broadcast_to(transpose(upper, {0, 2, 1}), {size, size, size});
+  const Tensor root = solve_triangular(lower, identity, false) * transpose(scale);
+  return matmul(root, transpose(root));
+}
+
+struct Moments {
+  Tensor inputs, slopes;  // A and B.
+};
+
+Tensors invert_smoothed(const Moments& moments, double smoothing) {
+  Tensors inverses;
+  for (const Tensor& factor : {moments.inputs, moments.slopes}) {
+    inverses.push_back(invert(factor, smoothing * mean_of(diagonal_of(factor))));
+  }
+  return inverses;
+}
+
+// `penalty` is the weights' own curvature, in the units of the factors' product.
+Tensors invert_damped(const Moments& moments, const Tensor& penalty, bool first) {
+  const Tensor a = diagonal_of(moments.inputs);
+  const Tensor b = mean_of(diagonal_of(moments.slopes));
+  const Index inputs = a.size() - 1;
+  const Tensor squares = slice(a, 1, 0, inputs);
+  const Tensor own = first ? kFirstInputDamping * squares
+                           : kInputDamping * broadcast_to(mean_of(squares), squares.shape());
+  const Tensor extra = own + where(b, penalty / b, 0.0);
+  return {invert(moments.inputs, concatenate({extra, full(a.dtype(), {1, 1}, 0)}, 1)),
+          invert(moments.slopes, kSlopeDamping * b)};
+}
+
+Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const Tensor& centre,
+                        std::optional<double> smoothing) {
+  const DType dtype = loss.x.dtype();
+  const Index rows = loss.x.shape()[0];
+  Trace trace = forward(loss.network, unflatten(loss.network, parameters), loss.x);
+  const Tensor losses = loss.row_losses(trace.output);
+  if (losses.rank() == 0 || losses.shape()[0] != rows) {
+    fail("the loss has the shape {}, but must have a value for each of the {} rows",
+         shape_text(losses.shape()), rows);
+  }
+  const Tensors slopes = grad(losses, trace.margins);
+  if (centre) trace.inputs[0] = loss.x - centre;
+  const Tensor shares = loss.weight / evaluate({sum(loss.weight, 0)})[0];
+  const Tensor last = full(dtype, {rows, 1}, loss.intercept ? 1 : 0);
+
+  std::vector<Moments> moments;
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    moments.push_back({second_moments(concatenate({trace.inputs[i], last}, 1), shares),
+                       second_moments(slopes[i], shares)});
+  }
+  // The squared slopes have the curvature's shape but not its size, which the last layer shows.
+  Tensor penalty = full(dtype, {1, 1}, 0);
+  if (!smoothing && loss.penalty > 0) {
+    const Tensor curvature = dot(sum(abs(loss.row_curvatures(trace.output)), 1), shares, 0);
+    const Tensor squares = sum(diagonal_of(moments.back().slopes), 1);
+    penalty = where(curvature, loss.penalty * (squares / curvature), 0.0);
+  }
+  Tensors inverses;
+  for (const Moments& layer : moments) {
+    const Tensors both = smoothing ? invert_smoothed(layer, *smoothing)
+                                   : invert_damped(layer, penalty, inverses.empty());
+    inverses.insert(inverses.end(), both.begin(), both.end());
+  }
+  return inverses;
+}
+
+Tensors allocate_inverses(const Network& network, DType dtype) {
+  Tensors inverses;
+  for (const Affine& layer : filled_layers(network, dtype, 0, 0)) {
+    inverses.push_back(allocate(dtype, factor_shape(layer.weights.shape()[1] + 1)));
+    inverses.push_back(allocate(dtype, factor_shape(layer.weights.shape()[0])));
+  }
+  return inverses;
+}
+
+// The first layer's factor is that of centred inputs, so its gradient is taken there and back.
+Tensor apply_inverses(const Network& network, const Tensors& inverses, const Tensor& centre,
+                      const Tensor& vector) {
+  Affines layers = unflatten(network, vector);
+  if (centre) layers[0].weights = layers[0].weights - (layers[0].intercepts * centre);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Tensor& a = inverses[2 * i];
+    const Tensor& b = inverses[(2 * i) + 1];
+    const Tensor g = layers[i].joined();
+    const Tensor right = is_diagonal(a) ? g * a : matmul(g, a);
+    layers[i] = Affine::split(is_diagonal(b) ? transpose(b) * right : matmul(b, right));
+  }
+  if (centre) layers[0] = layers[0].shifted(-centre);
+  return flatten(layers);
+}
+
+Tensor centre_of(const LayeredLoss& loss) {
+  const Tensor mean = dot(loss.weight, loss.x, 0) / sum(loss.weight, 0);
+  return evaluate({clip(mean, min(loss.x, 0), max(loss.x, 0))})[0];
+}
+
+}  // namespace
+
+LayerPreconditioner::LayerPreconditioner(const LayeredLoss& loss, std::optional<double> smoothing)
+    : rebuilds_(!smoothing),
+      point_(allocate(loss.x.dtype(), {loss.network.parameter_count()})),
+      centre_(!smoothing && loss.intercept ? centre_of(loss) : Tensor()),
+      inverses_(allocate_inverses(loss.network, loss.x.dtype())),
+      build_({}, inverse_factors(loss, point_.tensor, centre_, smoothing)),
+      product_(compile_product({loss.x.dtype(), point_.tensor.size()}, [&](const Tensor& vector) {
+        return apply_inverses(loss.network, inverses_, centre_, vector);
+      })) {}
+
+void LayerPreconditioner::build() {
+  std::vector<Region> memory;
+  for (const Tensor& inverse : inverses_) memory.push_back(memory_of(inverse));
+  build_(memory);
+}
+
+Preconditioner::Change LayerPreconditioner::refresh(const Arrival& arrival) {
+  const Index iteration = arrival.iteration;
+  if (iteration != next_build_) return Change::none;
+  next_build_ = rebuilds_ ? iteration + std::clamp(iteration, kShortestGap, kLongestGap) : -1;
+  context().backend->copy(arrival.point, point_);
+  build();
+  return Change::rebuilt;
+}
+
+// The factors are a function of the point, so only that is kept.
+void LayerPreconditioner::transfer(Snapshot& snapshot) {
+  snapshot.fields("preconditioner.next", next_build_);
+  snapshot.tensor("preconditioner.point", point_.tensor);
+  if (snapshot.restoring() && next_build_ != 0) build();
+}
+
+}  // namespace samebits::detail

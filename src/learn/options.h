@@ -1,0 +1,14 @@
+#pragma once
+
+#include "learn/dataset.h"
+
+namespace samebits::detail {
+
+/// Fills in what follows from `init`. Throws for an option that no data could make right.
+FitOptions checked_options(FitOptions options);
+
+/// The defaults made explicit, so that the record of a model does not depend on how it was asked
+/// for.
+FitOptions resolved_options(FitOptions options, const Dataset& data);
+
+}  // namespace samebits::detail

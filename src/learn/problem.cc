@@ -1,0 +1,85 @@
+#include "learn/problem.h"
+
+#include "autodiff/reverse.h"
+#include "ops/ops.h"
+
+namespace samebits::detail {
+namespace {
+
+Function compile_loss(const Problem& problem) {
+  const Tensor parameters = placeholder(problem.dtype(), {problem.parameter_count()});
+  const auto [loss, gradient] = loss_and_gradient(problem, parameters);
+  return {{parameters}, {loss, gradient}};
+}
+
+// Softmax depends only on the differences of a row's margins. Taken from one class's, that class
+// needs no product with the data, forward or backward.
+Tensor margins_from_reference(const Problem& problem, const Affine& layer) {
+  const Index at = problem.reference_class;
+  const Index classes = problem.outputs();
+  const Tensor& all = layer.weights;
+  const Tensor others = concatenate({slice(all, 0, 0, at), slice(all, 0, at + 1, classes)}, 0);
+  const Tensor z = matmul(others - slice(all, 0, at, at + 1), transpose(problem.x));
+  const Tensor zeros = full(problem.dtype(), {1, problem.rows()}, 0);
+  const Tensor joined = concatenate({slice(z, 0, 0, at), zeros, slice(z, 0, at, classes - 1)}, 0);
+  return transpose(joined + layer.intercepts);
+}
+
+}  // namespace
+
+Tensor Problem::with_offset(const Tensor& outputs) const {
+  return offset ? outputs + offset : outputs;
+}
+
+Tensor Problem::row_losses(const Tensor& outputs) const {
+  return objective.loss(with_offset(outputs), y);
+}
+
+Tensor training_margins(const Problem& problem, const Affines& layers) {
+  // On narrow rows the saving is less than the cost of putting the class's column back.
+  constexpr Index kWideRow = 32;
+  if (problem.is_linear() && problem.objective.link == Link::softmax &&
+      problem.inputs() >= kWideRow) {
+    return margins_from_reference(problem, layers[0]);
+  }
+  return problem.with_offset(forward(problem.network, layers, problem.x).output);
+}
+
+LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& parameters) {
+  Affines layers = unflatten(problem.network, parameters);
+  Tensors variables;
+  for (Affine& layer : layers) {
+    variables.insert(variables.end(), {layer.weights, layer.intercepts});
+    if (!problem.intercept) layer.intercepts = full(problem.dtype(), layer.intercepts.shape(), 0);
+  }
+  Tensor total =
+      dot(problem.weight, problem.objective.loss(training_margins(problem, layers), problem.y), 0);
+  for (const Affine& layer : layers) {
+    if (problem.l2 == 0) break;
+    total = fma(problem.l2 / 2, sum(dot(layer.weights, layer.weights, 1), 0), total);
+  }
+  const Tensors slopes = grad(total, variables);
+  for (std::size_t i = 0; i < layers.size(); ++i) layers[i] = {slopes[2 * i], slopes[(2 * i) + 1]};
+  return {reshape(total, {}) / problem.total_weight, flatten(layers) / problem.total_weight};
+}
+
+Tensor level_of_labels(const Problem& problem) {
+  const Tensor expected =
+      problem.offset ? dot(problem.weight, exp(problem.offset), 0) : sum(problem.weight, 0);
+  const Tensor level = log(dot(problem.weight, problem.y, 0) / expected);
+  return where(less(abs(level), kInfinity), level, 0.0);
+}
+
+Tensor l1_weights(const Problem& problem, double l1) {
+  return flatten(filled_layers(problem.network, problem.dtype(), l1 / problem.total_weight, 0));
+}
+
+LossFunction::LossFunction(const Problem& problem)
+    : loss_(problem.dtype(), 1), function_(compile_loss(problem)) {}
+
+double LossFunction::operator()(Region parameters, Region gradient) {
+  function_({parameters, loss_, gradient});
+  return loss_.read()[0];
+}
+
+}  // namespace samebits::detail

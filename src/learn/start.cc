@@ -1,0 +1,119 @@
+#include "learn/start.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "learn/model_state.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
+#include "runtime/values.h"
+
+namespace samebits::detail {
+namespace {
+
+void check_init(const ModelState& init, const Dataset& data) {
+  if (init.objective.link != data.objective.link) {
+    fail("the --init model is for {}, whose margins do not suit {}", init.objective.name,
+         data.objective.name);
+  }
+  if (init.classes != data.classes && !init.classes.empty() && !data.classes.empty()) {
+    fail("the --init model has the classes {}, but {} has {}", quote_list(init.classes),
+         data.source, quote_list(data.classes));
+  }
+  for (const InputColumn& column : init.columns) {
+    const auto found = std::ranges::find(data.columns, column.name, &InputColumn::name);
+    if (found == data.columns.end() || found->categorical() != column.categorical()) {
+      fail("{}: the --init model needs the {} column {} among the features", data.source,
+           column.categorical() ? "categorical" : "numeric", quote(column.name));
+    }
+  }
+}
+
+// The first layer's weights for the data's features, which are matched by name.
+std::vector<double> matched_weights(const ModelState& init, const Dataset& data) {
+  std::map<std::string, Index> known;
+  for (std::string& name : feature_names(init.columns))
+    known.emplace(std::move(name), known.size());
+  const std::vector<std::string> names = feature_names(data.columns);
+  const Archive::Array& given = init.layers[0].weights;
+  std::vector<double> weights;
+  for (Index output = 0; output < given.shape[0]; ++output) {
+    for (const std::string& name : names) {
+      const auto found = known.find(name);
+      weights.push_back(
+          found == known.end() ? 0 : given.values[(output * given.shape[1]) + found->second]);
+    }
+  }
+  std::vector<std::string> added = names;
+  std::erase_if(added, [&](const std::string& name) { return known.contains(name); });
+  if (!added.empty())
+    warn("the --init model has no weights for " + quote_list(added) + ": they start at 0");
+  return weights;
+}
+
+// A column's indicators add up to 1, so its base level's weight can move into the intercept.
+Affine rebased(const Affine& layer, const InputColumns& columns, bool intercept) {
+  Tensors parts;
+  Tensor intercepts = layer.intercepts;
+  for (Index first = 0; const InputColumn& column : columns) {
+    Tensor& part = parts.emplace_back(slice(layer.weights, 1, first, first + column.width()));
+    first += column.width();
+    if (!column.base) continue;
+    const Tensor base = slice(part, 1, *column.base, *column.base + 1);
+    part = part - base;
+    if (intercept) intercepts = intercepts + base;
+  }
+  return {concatenate(parts, 1), intercepts};
+}
+
+Affines layers_from_init(const Problem& problem, const Dataset& data, const ModelState& init) {
+  check_init(init, data);
+  Affines layers = init.affines(problem.dtype());
+  const Shape shape = {layers[0].weights.shape()[0], problem.inputs()};
+  layers[0].weights = constant(problem.dtype(), shape, matched_weights(init, data));
+  layers[0] = rebased(layers[0], data.columns, problem.intercept);
+  return layers;
+}
+
+// Where the loss has a least margin, a network's first outputs must stay clear of it.
+Tensor within_domain(const Problem& problem, const Affines& layers) {
+  const Tensor lowest = min(forward(problem.network, layers, problem.x).output, 0);
+  return layers.back().weights / maximum(1.0, lowest / (problem.objective.least_margin / 2));
+}
+
+}  // namespace
+
+Affines starting_layers(const Problem& problem, const Dataset& data, const ColumnMoments& moments,
+                        const FitOptions& options) {
+  Affines layers;
+  if (options.init) {
+    layers = layers_from_init(problem, data, options.init->state());
+    if (moments.centred) layers[0] = layers[0].shifted(moments.mean);
+    // Without an L1 term, a linear softmax's optimum has weights that add up to zero over the
+    // classes, and the preconditioner keeps to those.
+    if (problem.is_linear() && problem.outputs() > 1 && options.l1 == 0) {
+      Tensor& weights = layers[0].weights;
+      weights = weights - (sum(weights, 0) / static_cast<double>(problem.outputs()));
+    }
+  } else if (problem.is_linear()) {
+    layers = filled_layers(problem.network, problem.dtype(), 0, 0);
+  } else {
+    layers = glorot_layers(problem.network, moments.spread, options.seed);
+    if (!moments.centred) layers[0] = layers[0].shifted(-moments.mean);
+  }
+  // Far from the labels' own level, Newton's steps on a log link overshoot or crawl.
+  if (!options.init && problem.objective.link == Link::log) {
+    layers.back().intercepts = level_of_labels(problem);
+  }
+  for (Affine& layer : layers) {
+    if (!problem.intercept) layer.intercepts = full(problem.dtype(), layer.intercepts.shape(), 0);
+  }
+  if (!options.init && !problem.is_linear() && problem.objective.least_margin > -kInfinity) {
+    layers.back().weights = within_domain(problem, layers);
+  }
+  return layers;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,408 @@
+#include "optim/optimiser.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+// Each restart must gain something, so few runs come near this.
+constexpr int kMostRestarts = 30;
+
+// The first step in new units, relative to the point: at the start, and near the end. The search
+// can lengthen a step eightfold and more with each trial.
+constexpr double kOpeningShare = 0.1;
+constexpr double kClosingShare = 1e-4;
+
+// The first small step of a restart shows only the stiffest direction. Later ones try the others.
+constexpr int kConfirmations = 3;
+
+// A point that tends to the origin has no size to measure its steps by, and may never get there. So
+// once it has shrunk this far, and the value is vanishing, the origin itself is tried.
+constexpr double kNearOrigin = 1e-6;
+
+Function compile_slope(VectorSpace space, const Tensor& direction) {
+  const Tensor gradient = space.argument();
+  return compile_step({gradient}, {dot(gradient, direction, 0)});
+}
+
+Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
+  const Tensor x = space.argument();
+  return compile_step({x}, {fma(step, direction, x)});
+}
+
+Function compile_largest(VectorSpace space) {
+  const Tensor vector = space.argument();
+  return compile_step({vector}, {largest(vector)});
+}
+
+int largest_exponent(DType dtype) { return dtype == DType::f64 ? 1022 : 126; }
+
+}  // namespace
+
+void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names) {
+  constexpr int kLongestHistory = 1000;
+  require(options.history >= 1 && options.history <= kLongestHistory, names[0], options.history,
+          fmt::format("from 1 to {}", kLongestHistory));
+  require(options.tolerance >= 0 && options.tolerance < 1, names[1], options.tolerance,
+          "0 or more, and below 1");
+  require(options.max_iterations >= 0, names[2], options.max_iterations, "0 or more");
+  require(options.max_evaluations >= 1, names[3], options.max_evaluations, "1 or more");
+}
+
+Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
+    : options_(options),
+      space_{start.dtype(), start.size()},
+      current_{space_.zeros(), space_.zeros()},
+      trial_{space_.zeros(), space_.zeros()},
+      direction_(space_.zeros()),
+      stray_(space_.zeros()),
+      step_(space_.dtype, 1),
+      figure_(space_.dtype, 1),
+      slope_(compile_slope(space_, direction_.tensor)),
+      move_(compile_move(space_, direction_.tensor, step_.tensor)),
+      largest_(compile_largest(space_)),
+      gauge_(space_, options.scale),
+      rule_(std::make_unique<LbfgsDirection>(space_, options.history, options.preconditioner,
+                                             options.constraints.any())),
+      stopping_(options.tolerance, space_.dtype) {
+  Function({}, {start})({space_.unpadded(trial_.x)});
+  if (options.constraints.any())
+    constraints_.emplace(space_, options.constraints).confine(trial_.x);
+  context().backend->copy(trial_.x, current_.x);
+  size_to_try_origin_ = kNearOrigin * gauge_.size_of_point(trial_.x);
+}
+
+Ending Optimiser::ending() const {
+  if (ending_ != Ending::none || evaluations_ == 0) return ending_;
+  if (iterations_ >= options_.max_iterations) return Ending::iteration_limit;
+  return evaluations_ >= options_.max_evaluations ? Ending::evaluation_limit : Ending::none;
+}
+
+bool Optimiser::is_past_limits() const {
+  return evaluations_ > options_.max_evaluations || iterations_ > options_.max_iterations ||
+         (iterations_ == options_.max_iterations && evaluations_ > evaluations_at_iteration_);
+}
+
+Tensor Optimiser::best_point() const {
+  return space_.unpadded(stray_is_best() ? stray_.tensor : current_.x.tensor);
+}
+
+double Optimiser::noise() const {
+  return std::max(measured_noise_, rounding_noise(value_, space_.dtype));
+}
+
+Region Optimiser::steepest() const {
+  return constraints_ ? constraints_->steepest() : current_.gradient;
+}
+
+Iterate Optimiser::ask() {
+  if (interrupted_) {
+    const DefaultFloatMode mode;
+    work_off(Task::renew_unit);
+  }
+  return {space_.unpadded(trial_.x), trial_gradient()};
+}
+
+void Optimiser::tell(double value) {
+  if (interrupted_) fail("tell: after an exception, ask for a new point first");
+  if (done()) return;
+  const DefaultFloatMode mode;
+  const Constraints::Reading reading = read_trial();
+  value += reading.penalty;
+  if (++evaluations_ == 1) first_value_ = value_ = value;
+  work_off(judge_trial(value, reading));
+}
+
+// An element of the gradient that is not finite spoils the slope, even where the direction is 0.
+Constraints::Reading Optimiser::read_trial() {
+  if (constraints_) return constraints_->read(current_.x, direction_, trial_.memory());
+  slope_.run_unchecked({trial_.gradient, figure_});
+  const double slope = figure_.read()[0];
+  return {0, slope, step_.values[0] * (path_.slope / unit_), std::isfinite(slope)};
+}
+
+Optimiser::Task Optimiser::judge_trial(double value, const Constraints::Reading& reading) {
+  const bool finite = reading.finite && std::isfinite(value);
+  if (trial_kind_ == Trial::origin) {
+    if (finite && value <= value_) return accept(value);
+    trial_kind_ = Trial::step;
+    return Task::aim;
+  }
+  if (trial_kind_ == Trial::start) {
+    if (finite) return accept(value);
+    ending_ = evaluations_ == 1 ? Ending::not_finite : Ending::stuck;
+    return Task::none;
+  }
+  if (options_.fixed_step > 0) {
+    if (finite) return accept(value);
+    const double shorter = step_.values[0] / 4;
+    if (shorter >= options_.fixed_step * epsilon(space_.dtype)) return move_to(shorter);
+    return conclude(value == -kInfinity ? Ending::unbounded : Ending::stuck);
+  }
+  using Verdict = WolfeSearch::Verdict;
+  const Verdict verdict =
+      search_.tell(value * unit_, finite ? reading.slope * unit_ : kNaN, reading.promised * unit_);
+  if (restarts_ > 0 && !outlook_.informed && verdict != Verdict::go_on) {
+    const auto [outlook, extent] = outlook_after_search();
+    owed_ = outlook.informed && outlook.decrease > 100 * noise() &&
+            extent.step > 1000 * options_.tolerance * extent.size;
+  }
+  if (verdict == Verdict::accept) {
+    stopping_.note_search(!search_.gave_up());
+    return accept(value);
+  }
+  if (finite && value < value_ - noise()) keep_stray(trial_.x, value);
+  if (verdict == Verdict::noisy) {
+    outlook_.noise = measured_noise_ = search_.noise() / unit_;
+    begin_search();
+  } else if (verdict != Verdict::go_on) {
+    return recover(verdict);
+  }
+  return move_to(search_.step());
+}
+
+void Optimiser::keep_stray(Region x, double value) {
+  if (value >= stray_value_) return;
+  context().backend->copy(x, stray_);
+  stray_value_ = value;
+}
+
+Optimiser::Task Optimiser::accept(double value) {
+  if (value > value_ + noise()) keep_stray(current_.x, value_);
+  // Rounding shrinks with the value, so what was measured at a much higher one is out of date.
+  if (value < value_ - (100 * measured_noise_)) measured_noise_ = 0;
+  std::swap(current_, trial_);
+  value_ = value;
+  new_point_ = true;
+  if (evaluations_ > 1) ++iterations_;
+  evaluations_at_iteration_ = evaluations_;
+  if (constraints_) constraints_->stand_at(current_.memory());
+  return Task::take_point;
+}
+
+void Optimiser::work_off(Task task) {
+  interrupted_ = true;
+  while (task != Task::none) {
+    if (task == Task::take_point) {
+      task = take_point();
+    } else {
+      task = task == Task::renew_unit ? renew_unit() : aim();
+    }
+  }
+  interrupted_ = false;
+}
+
+Optimiser::Task Optimiser::take_point() {
+  using Change = Preconditioner::Change;
+  const bool started = std::exchange(trial_kind_, Trial::step) != Trial::step;
+  if (started) stopping_.begin(value_, iterations_, 1);
+  const bool default_steps = !options_.first_step.is_set() && options_.fixed_step == 0;
+  if (iterations_ == 0 && options_.rescale && default_steps &&
+      Gauge::suits(space_.unpadded(current_.x.tensor), space_.unpadded(current_.gradient.tensor))) {
+    change_units(kInfinity, kOpeningShare);
+  }
+  const Change change =
+      options_.preconditioner == nullptr
+          ? Change::none
+          : options_.preconditioner->refresh(
+                {iterations_, space_.unpadded(current_.x),
+                 constraints_ ? space_.unpadded(constraints_->free()) : Region()});
+  if (started || change == Change::exact) return Task::renew_unit;
+  rule_->advance(trial_.memory(), current_.memory(), steepest(), change == Change::rebuilt);
+  // Two thirds of the exponent range, for a square. Only a wild problem drifts out of it.
+  const double room = space_.dtype == DType::f64 ? 0x1p680 : 0x1p84;
+  const double drift = rule_->gradient_norm() / norm_at_unit_;
+  return drift > 1 / room && drift < room ? Task::aim : Task::renew_unit;
+}
+
+// Drops the history too.
+Optimiser::Task Optimiser::renew_unit() {
+  const auto largest_of = [&](Region vector) {
+    largest_({vector, figure_});
+    return figure_.read()[0];
+  };
+  const int limit = largest_exponent(space_.dtype);
+  const double size = largest_of(steepest());
+  if (size == 0) {
+    const bool faded = iterations_ > 0 && largest_of(trial_.gradient) < std::ldexp(1.0, -limit);
+    return conclude(faded ? Ending::flat : Ending::stationary);
+  }
+  unit_ = std::ldexp(1.0, -std::clamp(std::ilogb(size), -limit, limit));
+  rule_->restart(steepest(), unit_);
+  norm_at_unit_ = rule_->gradient_norm();
+  return Task::aim;
+}
+
+Optimiser::Task Optimiser::aim() {
+  FirstStep first = options_.first_step;
+  if (iterations_ == 0 && first.is_set()) rule_->forget_scale();
+  if (!first.is_set()) first = {1, std::abs(value_)};
+  if (gauge_.in_use()) first = {gauge_.first_length(), iterations_ == 0 ? std::abs(value_) : 0};
+  const auto [slope, informed] = rule_->propose(first, current_.x, direction_, trial_.x);
+  path_ = {slope, kInfinity};
+  if (constraints_) {
+    path_ = constraints_->trim(current_.x, direction_);
+    path_.slope *= unit_;
+    // A Newton step counts on every variable's move. If some cannot make theirs, it is worked out
+    // again without them.
+    Preconditioner* const preconditioner = options_.preconditioner;
+    if (path_.trimmed && path_.slope < 0 && rule_->pairs() == 0 && preconditioner != nullptr &&
+        preconditioner->can_narrow()) {
+      constraints_->pin(direction_);
+      preconditioner->narrow(space_.unpadded(constraints_->free()));
+      return Task::renew_unit;
+    }
+  }
+  outlook_ = {value_, std::abs(path_.slope) / 2 / unit_, noise(), informed};
+  if (path_.slope >= 0 || !std::isfinite(path_.slope)) {
+    if (rule_->pairs() > 0) return Task::renew_unit;
+    search_ = {};
+    if (path_.slope != 0) write_zeros(direction_);
+    return path_.slope == 0 ? recover(WolfeSearch::Verdict::fail) : conclude(Ending::stuck);
+  }
+  const bool due = std::exchange(new_point_, false) && stopping_.is_due(outlook_, iterations_);
+  return due ? judge_point() : begin_step();
+}
+
+Optimiser::Task Optimiser::judge_point() {
+  if (size_to_try_origin_ > 0 && gauge_.size_of_point(current_.x) < size_to_try_origin_) {
+    size_to_try_origin_ = 0;
+    trial_kind_ = Trial::origin;
+    write_zeros(trial_.x);
+    if (constraints_) constraints_->confine(trial_.x);
+    return Task::none;
+  }
+  const Ending ending =
+      stopping_.judge(outlook_, gauge_.measure(direction_, current_.x), iterations_);
+  return ending == Ending::none ? begin_step() : conclude(ending);
+}
+
+Optimiser::Task Optimiser::begin_step() {
+  if (options_.fixed_step > 0) return move_to(options_.fixed_step);
+  begin_search();
+  if (constraints_) return move_to(1);
+  step_.values[0] = 1;  // The proposal has made that move.
+  return Task::none;
+}
+
+void Optimiser::write_zeros(Region vector) const {
+  Function({}, {full(space_.dtype, {space_.padded()}, 0)})({vector});
+}
+
+void Optimiser::begin_search() {
+  const double most_noise = 1e-6 * std::max(std::abs(value_), std::abs(first_value_));
+  search_ = WolfeSearch(
+      {value_ * unit_, path_.slope, noise() * unit_, most_noise * unit_, path_.first_bend}, 1);
+}
+
+Optimiser::Task Optimiser::move_to(double step) {
+  step_.write(step);
+  if (constraints_) {
+    constraints_->move(current_.x, direction_, step, trial_.x);
+  } else {
+    move_({current_.x, trial_.x});
+  }
+  if (step <= 1) return Task::none;
+  largest_({trial_.x, figure_});
+  return std::isfinite(figure_.read()[0]) ? Task::none : conclude(Ending::unbounded);
+}
+
+// Without a history, the slopes that the search met know the curvature best.
+std::pair<Outlook, Extent> Optimiser::outlook_after_search() {
+  Outlook outlook = outlook_;
+  Extent extent = gauge_.measure(direction_, current_.x);
+  if (rule_->pairs() == 0 && search_.reach() > 0) {
+    outlook.decrease *= search_.reach();
+    extent.step *= search_.reach();
+    outlook.informed = true;
+  }
+  return {outlook, extent};
+}
+
+// After a failed search.
+Optimiser::Task Optimiser::recover(WolfeSearch::Verdict verdict) {
+  if (verdict == WolfeSearch::Verdict::unbounded) return conclude(Ending::unbounded);
+  const auto [outlook, extent] = outlook_after_search();
+  const bool uphill = verdict == WolfeSearch::Verdict::uphill;
+  if (!uphill && stopping_.is_solution(outlook, extent)) return conclude(Ending::rounded);
+  if (rule_->pairs() > 0) return Task::renew_unit;
+  return conclude(uphill ? Ending::uphill : Ending::stuck);
+}
+
+// Ends the run, unless it is worth another start.
+Optimiser::Task Optimiser::conclude(Ending ending) {
+  const bool may_restart = ending != Ending::unbounded && restarts_ < kMostRestarts;
+  const bool converged = status_of(ending) == Status::converged;
+  // The verdict is about the current point, and not about a lower one seen on the way.
+  if (stray_is_best()) {
+    if (may_restart && converged) {
+      ++restarts_;
+      context().backend->copy(stray_, trial_.x);
+      trial_kind_ = Trial::start;
+    } else {
+      ending_ = converged ? Ending::stuck : ending;
+    }
+    return Task::none;
+  }
+  const bool gained = gauge_.has_gained(current_.x, value_, noise(), options_.tolerance);
+  const bool open = ending != Ending::stationary && ending != Ending::flat;
+  if (options_.rescale && may_restart && open && gained && gauge_.size_of_point(current_.x) > 0) {
+    ending_at_restart_ = ending;
+    owed_ = false;
+    // A run that began in its variables' own units has yet to see those that they end with.
+    change_units(restarts_ == 0 && gauge_.in_use() ? kInfinity : value_, kClosingShare);
+    ++restarts_;
+    stopping_.begin(value_, iterations_, kConfirmations);
+    return Task::renew_unit;
+  }
+  ending_ = gained || converged ? ending : ending_at_restart_;
+  // At a corner the steps are small, but the slopes are not, and restarts do not settle it.
+  const bool unsettled = gained ? options_.rescale && !may_restart : owed_;
+  if (open && unsettled && status_of(ending_) == Status::converged) ending_ = Ending::stuck;
+  return Task::none;
+}
+
+void Optimiser::change_units(double value, double share) {
+  if (!gauge_.in_use()) use_gauge();
+  gauge_.alternate(current_.x, value, share);
+  rule_->forget_scale();
+}
+
+void Optimiser::use_gauge() {
+  rule_.reset();  // Its memory is free before the next is taken.
+  rule_ =
+      std::make_unique<LbfgsDirection>(space_, options_.history, &gauge_, constraints_.has_value());
+}
+
+void Optimiser::transfer(Snapshot& snapshot) {
+  const DefaultFloatMode mode;
+  snapshot.fields("run.counts", iterations_, evaluations_, evaluations_at_iteration_, restarts_);
+  snapshot.fields("run.values", first_value_, value_, stray_value_, measured_noise_, unit_,
+                  norm_at_unit_, size_to_try_origin_);
+  snapshot.fields("run.flags", trial_kind_, new_point_, interrupted_, owed_, ending_,
+                  ending_at_restart_);
+  Snapshot::expect(std::max(ending_, ending_at_restart_) <= Ending::not_finite);
+  snapshot.fields("run.step", step_.values[0], path_.slope, path_.first_bend, outlook_.value,
+                  outlook_.decrease, outlook_.noise, outlook_.informed);
+  snapshot.tensor("point", current_.x.tensor);
+  snapshot.tensor("gradient", current_.gradient.tensor);
+  snapshot.tensor("trial", trial_.x.tensor);
+  snapshot.tensor("direction", direction_.tensor);
+  snapshot.tensor("stray", stray_.tensor);
+  gauge_.transfer(snapshot);
+  if (snapshot.restoring() && gauge_.in_use()) use_gauge();
+  rule_->transfer(snapshot);
+  search_.transfer(snapshot);
+  stopping_.transfer(snapshot);
+  if (constraints_) constraints_->transfer(snapshot);
+  if (options_.preconditioner != nullptr) options_.preconditioner->transfer(snapshot);
+}
+
+}  // namespace samebits::detail

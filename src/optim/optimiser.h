@@ -1,0 +1,127 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+
+#include "optim/constraints.h"
+#include "optim/direction.h"
+#include "optim/ending.h"
+#include "optim/gauge.h"
+#include "optim/line_search.h"
+
+namespace samebits::detail {
+
+struct OptimiserOptions {
+  int history = 10;
+  double tolerance = 1e-9;  ///< On the step, relative to the point.
+  Index max_iterations = std::numeric_limits<Index>::max();
+  Index max_evaluations = std::numeric_limits<Index>::max();
+  Tensor scale{};  ///< What a unit of each variable counts for in that test. By default, 1.
+  Preconditioner* preconditioner = nullptr;
+  Constraints::Terms constraints{};
+  /// By default, the preconditioner's own step if it has one, and otherwise at most a length of 1.
+  FirstStep first_step{};
+  double fixed_step = 0;  ///< If set, each step is this multiple of its direction, with no search.
+  bool rescale = false;   ///< Whether to restart in other units before ending. See `Gauge`.
+};
+
+/// Throws if the history, the tolerance or a limit is out of range. `names` are theirs, in order.
+void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names);
+
+/// The step at which to stop by default. The last one is a few times smaller than the error that
+/// remains, so this settles about eight digits in f64, and as many as rounding leaves in f32.
+constexpr double default_tolerance(DType dtype) { return dtype == DType::f64 ? 1e-9 : 1e-5; }
+
+/// Minimises by ask and tell. Until `done()`, evaluate the function at `ask().x`, write its
+/// gradient to `ask().gradient`, and `tell` its value, both without the L1 term. Vectors stay in
+/// the memory of the scope's back end.
+class Optimiser {
+ public:
+  Optimiser(const Tensor& start, const OptimiserOptions& options);
+
+  /// After a preconditioner has thrown, this goes on from the last accepted point.
+  Iterate ask();
+  [[nodiscard]] Region trial_gradient() const { return space_.unpadded(trial_.gradient); }
+  void tell(double value);
+
+  [[nodiscard]] bool done() const { return ending() != Ending::none; }
+  [[nodiscard]] Ending ending() const;
+  [[nodiscard]] Index iterations() const { return iterations_; }
+  [[nodiscard]] Index evaluations() const { return evaluations_; }
+  /// Whether a restored run has gone further than one with these limits would have.
+  [[nodiscard]] bool is_past_limits() const;
+  [[nodiscard]] double first_value() const { return first_value_; }
+
+  /// The best point seen, and its own value. Among values that differ only by rounding, the later
+  /// accepted point wins.
+  [[nodiscard]] Tensor best_point() const;
+  [[nodiscard]] double best_value() const { return stray_is_best() ? stray_value_ : value_; }
+
+  /// Everything but the options. An optimiser with the same ones, limits aside, goes on from there
+  /// with the same bits.
+  void transfer(Snapshot& snapshot);
+
+ private:
+  struct Point {
+    Vector x, gradient;
+    [[nodiscard]] Iterate memory() const { return {x, gradient}; }
+  };
+
+  enum class Trial : std::uint8_t { start, step, origin };
+
+  // What the latest `tell` has left to be done. Each handler returns the next.
+  enum class Task : std::uint8_t { none, take_point, renew_unit, aim };
+
+  [[nodiscard]] double noise() const;
+  [[nodiscard]] bool stray_is_best() const { return stray_value_ < value_ - noise(); }
+  [[nodiscard]] Region steepest() const;
+
+  Constraints::Reading read_trial();
+  Task judge_trial(double value, const Constraints::Reading& reading);
+  Task accept(double value);
+  void keep_stray(Region x, double value);
+  void work_off(Task task);
+  Task take_point();
+  Task renew_unit();
+  Task aim();
+  Task judge_point();
+  Task begin_step();
+  void begin_search();
+  void write_zeros(Region vector) const;
+  Task move_to(double step);
+  [[nodiscard]] std::pair<Outlook, Extent> outlook_after_search();
+  Task recover(WolfeSearch::Verdict verdict);
+  Task conclude(Ending ending);
+  void change_units(double value, double share);
+  void use_gauge();
+
+  OptimiserOptions options_;
+  VectorSpace space_;
+  Point current_, trial_;
+  Vector direction_;
+  Vector stray_;  // The lowest point that is not the current one.
+  Scalars step_, figure_;
+  Function slope_, move_, largest_;
+  Gauge gauge_;
+  std::optional<Constraints> constraints_;
+  std::unique_ptr<LbfgsDirection> rule_;
+  WolfeSearch search_;
+  StoppingRule stopping_;
+
+  double first_value_ = kNaN, value_ = kNaN, stray_value_ = kInfinity;
+  double measured_noise_ = 0;
+  double unit_ = 1;  // The function is multiplied by this power of two, so that nothing overflows.
+  double norm_at_unit_ = 0;  // The gradient's, when the unit was chosen.
+  Constraints::Path path_{};
+  Outlook outlook_{};
+  Index iterations_ = 0, evaluations_ = 0, evaluations_at_iteration_ = 0;
+  Trial trial_kind_ = Trial::start;
+  double size_to_try_origin_ = 0;  // 0 once it has been tried.
+  bool new_point_ = false;         // The stopping rule has not seen the current point.
+  bool interrupted_ = false;       // An exception has left the last `tell` unfinished.
+  int restarts_ = 0;
+  bool owed_ = false;  // The latest restart's first search showed that there was more to gain.
+  Ending ending_ = Ending::none, ending_at_restart_ = Ending::none;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,62 @@
+// The optimiser's long vectors, and the few numbers that cross between them and the host.
+#pragma once
+
+#include <vector>
+
+#include "runtime/function.h"
+
+namespace samebits::detail {
+
+/// A stored tensor with its memory at hand.
+struct Vector {
+  Vector(Tensor stored);                      // NOLINT(google-explicit-constructor)
+  operator Region() const { return memory; }  // NOLINT(google-explicit-constructor)
+
+  Tensor tensor;
+  Region memory;
+};
+
+/// A point and its gradient.
+struct Iterate {
+  Region x, gradient;
+};
+
+/// The vectors of one length and dtype. Each is padded with zeros to whole cache lines, so that
+/// kernels meet only whole, aligned vectors. Callers see none of that.
+struct VectorSpace {
+  DType dtype;
+  Index size;
+
+  [[nodiscard]] Index padded() const { return round_up(size, kCacheLine / size_of(dtype)); }
+
+  [[nodiscard]] Tensor argument() const;  ///< A placeholder.
+  [[nodiscard]] Tensor zeros() const;
+  [[nodiscard]] Tensor zeros(Index count) const;  ///< That many, as the rows of a matrix.
+  [[nodiscard]] Tensor copy_of(const Tensor& unpadded) const;
+
+  [[nodiscard]] Region unpadded(Region vector) const {
+    return vector.part(0, size * size_of(dtype));
+  }
+  [[nodiscard]] Tensor unpadded(const Tensor& stored_vector) const;
+};
+
+/// A few numbers in the back end's memory, and their copy on the host.
+struct Scalars : Vector {
+  Scalars(DType dtype, Index count);
+
+  const std::vector<double>& read();
+  void write();
+  void write(double value);  ///< Sets the first.
+
+  DType dtype;
+  std::vector<double> values;
+  const Backend* backend;
+};
+
+/// Compiles a step of the optimiser. A NaN among its results is tested for, and never shown.
+Function compile_step(const Tensors& parameters, const Tensors& outputs);
+
+/// The largest magnitude in a vector, as a vector of one.
+Tensor largest(const Tensor& vector);
+
+}  // namespace samebits::detail
