@@ -1,4 +1,4 @@
-// Times the compiled loss and gradient that `fit` runs, for run.py to set beside the peers'.
+// Times the compiled loss and gradient that `fit` runs, for fashion.py to set beside the peers'.
 //
 // Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS
 // For each line of standard input, which holds a count, it evaluates that many times and prints the

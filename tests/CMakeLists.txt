@@ -21,6 +21,8 @@ if(SAMEBITS_UNIT_TESTS)
   target_link_libraries(minimize_bridge PRIVATE samebits)
 endif()
 
-# Only so that the linters know how the example is compiled.
-add_library(example_object OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/fit.cc)
-target_link_libraries(example_object PRIVATE samebits)
+# Only so that the linters know how the examples are compiled.
+file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cc)
+add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${examples})
+set_target_properties(example_objects PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(example_objects PRIVATE samebits)

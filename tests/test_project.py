@@ -85,3 +85,8 @@ def test_a_program_built_against_the_installed_package_gives_the_commands_finger
     summary = fit("data.csv", "--target=passed", "--l2=0.5", command=[prefix / "bin/samebits"])
     status, _, fingerprint = output_of("out/fit_example").split()
     assert (status, fingerprint) == ("converged", summary["fingerprint"])
+
+    agreement, bounded, network = output_of("out/minimize_example").splitlines()
+    assert "agrees" in agreement
+    assert bounded == "converged at 0.5, 0.25"
+    assert float(network.split()[-1]) < 1e-6

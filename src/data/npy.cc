@@ -13,7 +13,7 @@
 namespace samebits::detail {
 namespace {
 
-constexpr std::size_t kLongestHeader = 65536;
+constexpr std::size_t kLongestNpyHeader = 65536;
 constexpr Index kMostCells = Index{1} << 48;
 
 template <class T>
@@ -71,7 +71,7 @@ std::string read_dictionary(InputFile& file) {
   std::string length_bytes = file.read(version[0] == 1 ? 2 : 4);
   length_bytes.resize(4);
   const auto length = static_cast<std::size_t>(decode<std::uint32_t>(length_bytes.data()));
-  std::string dictionary = file.read(std::min(length, kLongestHeader));
+  std::string dictionary = file.read(std::min(length, kLongestNpyHeader));
   if (dictionary.size() != length) damaged(file);
   std::erase(dictionary, ' ');
   std::ranges::replace(dictionary, '"', '\'');

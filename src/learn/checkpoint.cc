@@ -28,12 +28,14 @@ void check_identity(const Archive& archive, const RunIdentity& identity) {
   if (field("format_version") != kVersion || field("numerics") != std::to_string(kNumerics)) {
     fail("it is from the later release {}", printable(field("release")));
   }
+  std::string changes;
   for (const auto& [name, value] : identity) {
     const std::string saved = field("run." + name);
     if (saved == value || name == "data") continue;
-    fail("it was made with other settings: {} was {}, and is now {}", name, printable(saved),
-         printable(value));
+    changes +=
+        fmt::format("{}{} was {}, and is now {}", changes.empty() ? "" : "; ", name, saved, value);
   }
+  if (!changes.empty()) fail("it was made with other settings: {}", printable(changes));
   if (identity.contains("data") && field("run.data") != identity.at("data")) {
     fail("it was made from other data");
   }

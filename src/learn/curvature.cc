@@ -28,7 +28,7 @@ Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureF
   // die down.
   const auto balance = [&](const Tensor& by_class) {
     if (problem.objective.link != Link::softmax) return by_class;
-    const Tensor balanced = by_class - (sum(by_class, 0) / static_cast<double>(problem.outputs()));
+    Tensor balanced = by_class - (sum(by_class, 0) / static_cast<double>(problem.outputs()));
     if (!sparse) return balanced;
     return Affine{Affine::split(by_class).weights, Affine::split(balanced).intercepts}.joined();
   };
@@ -50,8 +50,10 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool spars
     double products, matrices, size;
     double worth;  // In evaluations. Each step down takes several times as many.
   };
-  // With an L1 term the factors follow the free variables, and more of those than rows have none.
-  if (sparse && m < n) return {CurvatureForm::diagonal, 1};
+  // With an L1 term and more free variables than rows, Newton's steps drop one variable at a time,
+  // and each needs new factors.
+  constexpr double kFewVariables = 400;
+  if (sparse && m < n && k * n > kFewVariables) return {CurvatureForm::diagonal, 1};
   for (const auto& [form, products, matrices, size, worth] : std::initializer_list<Candidate>{
            {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64},
            {CurvatureForm::dual, m < n ? m * m * n : kInfinity, k, m, 2048},
@@ -78,17 +80,16 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
       point_(allocate(problem.dtype(), {problem.parameter_count()})),
       free_(evaluate({full(problem.dtype(), point_.tensor.shape(), 1)})[0]),
       ridge_(problem.dtype(), 1),
-      difference_(problem.dtype(), 1),
-      product_({}, {}) {
+      difference_(problem.dtype(), 1) {
   const Tensor data = curvature_at(problem, point_.tensor, plan.form);
-  measure_.emplace(Tensors{}, Tensors{data});
+  measure_ = Function(Tensors{}, Tensors{data});
   data_ = allocate_like(data);
   factors_ = factors_of(problem, data_, ridge_.tensor, sparse ? free_.tensor : Tensor(), plan.form);
   Tensors results;
   for (Tensor* factor : factors_.all()) {
     results.push_back(std::exchange(*factor, allocate_like(*factor)));
   }
-  factorise_.emplace(Tensors{}, results);
+  factorise_ = Function(Tensors{}, results);
   product_ = compile_product({problem.dtype(), problem.parameter_count()}, [&](const Tensor& v) {
     return apply_balanced(problem, factors_, plan.form, sparse, v);
   });
@@ -99,7 +100,7 @@ void CurvaturePreconditioner::factorise() {
   for (const Tensor* factor : factors_.all()) memory.push_back(memory_of(*factor));
   for (double ridge = std::max(least_ridge(ridge_.dtype), sparse_ ? kSparseRidge : 0); ridge < 1;) {
     ridge_.write(ridge);
-    factorise_.value()(memory);
+    factorise_(memory);
     if (values_of(factors_.sound)[0] != 0) break;
     ridge *= 16;
   }
@@ -108,9 +109,9 @@ void CurvaturePreconditioner::factorise() {
 bool CurvaturePreconditioner::differs(Region free) {
   if (!compare_) {
     const Tensor given = placeholder(ridge_.dtype, free_.tensor.shape());
-    compare_.emplace(Tensors{given}, Tensors{largest(given - free_.tensor)});
+    compare_ = Function(Tensors{given}, Tensors{largest(given - free_.tensor)});
   }
-  (*compare_)({free, difference_});
+  compare_({free, difference_});
   return difference_.read()[0] != 0;
 }
 
@@ -125,7 +126,7 @@ Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) 
         std::min(std::max(3.0, static_cast<double>(arrival.iteration)), longest));
     next_measure_ = quadratic_ ? -1 : arrival.iteration + gap;
     context().backend->copy(arrival.point, point_);
-    measure_.value()({memory_of(data_)});
+    measure_({memory_of(data_)});
   }
   if (sparse_) context().backend->copy(arrival.free, free_);
   factorise();
@@ -143,7 +144,7 @@ void CurvaturePreconditioner::transfer(Snapshot& snapshot) {
   snapshot.tensor("preconditioner.point", point_.tensor);
   snapshot.tensor("preconditioner.free", free_.tensor);
   if (!snapshot.restoring() || next_measure_ == 0) return;
-  measure_.value()({memory_of(data_)});
+  measure_({memory_of(data_)});
   factorise();
 }
 

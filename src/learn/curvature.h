@@ -41,7 +41,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   Scalars ridge_, difference_;
   Tensor data_;
   Factors factors_;
-  std::optional<Function> measure_, factorise_, compare_;
+  Function measure_, factorise_, compare_;
   Function product_;
   Index next_measure_ = 0;
 };

@@ -165,6 +165,9 @@ std::vector<double> row_weights(const std::optional<ColumnRef>& column, std::spa
     fail("{} has a margin for each class, so it takes no {}", target.objective->name,
          offsets ? "--offset or --exposure" : "--scale-pos-weight");
   }
+  if (options.scale_pos_weight != 1 && std::ranges::count(target.labels, 1) == 0) {
+    warn("no label is 1, so --scale-pos-weight does nothing");
+  }
   std::vector<double> weights(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     weights[i] = (column ? column->number(rows[i]) : 1) *

@@ -24,27 +24,52 @@ std::pair<Problem, Affine> centred(const Fit& fit) {
   return {problem, fit.layer.shifted(centre)};
 }
 
+namespace {
+
+// The gradient at a fit, padded. With an L1 term it is the subgradient that is nearest to zero.
+struct Slopes {
+  Slopes(const Problem& problem, const Affine& layer, double l1)
+      : space{problem.dtype(), problem.parameter_count()},
+        point(evaluate({flatten({layer})})[0]),
+        gradient(space.copy_of(loss_and_gradient(problem, point.tensor).gradient)) {
+    if (l1 == 0) return;
+    const Vector padded = space.copy_of(point.tensor);
+    constraints.emplace(space, Constraints::Terms{.l1 = l1_weights(problem, l1)});
+    constraints->stand_at({padded, gradient});
+    context().backend->copy(constraints->steepest(), gradient);
+  }
+
+  VectorSpace space;
+  Vector point, gradient;
+  std::optional<Constraints> constraints;
+};
+
+}  // namespace
+
+void check_wide_l1(const Fit& fit, Summary& summary) {
+  if (summary.status != Status::converged || fit.problem.rows() > fit.problem.inputs()) return;
+  const auto [problem, layer] = centred(fit);
+  const Slopes slopes(problem, layer, fit.options.l1);
+  const Tensor pull = unflatten(problem.network, slopes.gradient.tensor)[0].weights;
+  if (values_of(max(abs(pull)))[0] <= 0.01 * fit.options.l1 / problem.total_weight) return;
+  summary.status = Status::stalled;
+  warn(
+      "with more features than rows, --l1 is too small beside the loss for the optimum to be "
+      "found");
+}
+
 void check_plain_convergence(const Fit& fit, Summary& summary) {
   if (summary.status != Status::converged) return;
   const auto [problem, layer] = centred(fit);
-  const VectorSpace space{problem.dtype(), problem.parameter_count()};
-  const Vector point = evaluate({flatten({layer})})[0];
-  const Tensor gradient = space.copy_of(loss_and_gradient(problem, point.tensor).gradient);
-  const bool sparse = fit.options.l1 > 0;
-  std::optional<Constraints> constraints;
-  if (sparse) {
-    const Vector padded = space.copy_of(point.tensor);
-    constraints.emplace(space, Constraints::Terms{.l1 = l1_weights(problem, fit.options.l1)});
-    constraints->stand_at({padded, memory_of(gradient)});
-    context().backend->copy(constraints->steepest(), memory_of(gradient));
-  }
+  const auto [space, point, gradient, constraints] = Slopes(problem, layer, fit.options.l1);
+  const bool sparse = constraints.has_value();
   const CurvaturePlan plan =
       plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse, true);
   CurvaturePreconditioner curvature(problem, plan, sparse);
   curvature.refresh({0, point, constraints ? space.unpadded(constraints->free()) : Region()});
   const Vector step = space.zeros();
-  curvature.apply(space.unpadded(memory_of(gradient)), space.unpadded(step));
-  const double left = values_of(dot(gradient, step.tensor, 0))[0] / 2;
+  curvature.apply(space.unpadded(gradient), space.unpadded(step));
+  const double left = values_of(dot(gradient.tensor, step.tensor, 0))[0] / 2;
   const double precision = epsilon(problem.dtype());
   const double tolerance = fit.options.tolerance.value_or(0);
   const double allowed = std::max({1e-9, 100 * tolerance * tolerance, 50 * precision});

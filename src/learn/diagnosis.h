@@ -18,6 +18,10 @@ struct Fit {
 /// The same problem and layer, with the features centred if there is an intercept.
 std::pair<Problem, Affine> centred(const Fit& fit);
 
+/// With more features than rows, only the L1 term has a slope in most directions. If it is slight,
+/// the steps are small long before the optimum.
+void check_wide_l1(const Fit& fit, Summary& summary);
+
 /// Without the `auto` preconditioner, L-BFGS on badly scaled columns can crawl so slowly that it
 /// seems to have arrived. The curvature shows how much decrease is really left.
 void check_plain_convergence(const Fit& fit, Summary& summary);

@@ -66,9 +66,23 @@ Index leaf_for(Index rows, Index results) {
   return std::max(kLeaf, Index(std::bit_ceil(std::uint64_t(ceil_div(rows, kFewLeaves)))));
 }
 
+// Where a loss is not convex, the size of its curvature still gives the right scale. Far out on a
+// straight flank it has next to none, and is given enough to keep a Newton step within a million
+// times the margin.
+Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
+  const ObjectiveRule& rule = problem.objective;
+  const Tensor own = abs(margin_curvature(rule, margin, problem.y));
+  if (rule.quadratic) return broadcast_to(own, margin.shape());
+  // Autodiff's would not share the curvature's exponentials.
+  const Tensor slope = rule.link == Link::softmax
+                           ? softmax(margin, 1) - one_hot(problem.y, problem.outputs())
+                           : margin_gradient(rule, margin, problem.y);
+  const Tensor least = abs(slope) / fma(abs(margin), 1e6, 1e6);
+  return where(less(own, least), least, own);
+}
+
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form) {
-  // Where a loss is not convex, the size of its curvature still gives the right scale.
-  const Tensor h = abs(margin_curvature(problem.objective, margin, problem.y)) * problem.weight;
+  const Tensor h = row_curvatures(problem, margin) * problem.weight;
   if (form == CurvatureForm::dual) return transpose(h);
   const double last = problem.intercept ? 1 : 0;
   const Tensor class_totals = transpose(sum(h, 0));

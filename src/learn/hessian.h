@@ -18,6 +18,9 @@ enum class CurvatureForm : std::uint8_t {
 /// to merge and to hold than to compute.
 Index leaf_for(Index rows, Index results);
 
+/// Rows by outputs: the loss's curvature in each margin, made positive wherever it has a slope.
+Tensor row_curvatures(const Problem& problem, const Tensor& margin);
+
 /// A batch of matrices over the parameters, or for `diagonal` of vectors. For `dual` it is outputs
 /// by rows: each row's weight times its loss's curvature in that margin.
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form);

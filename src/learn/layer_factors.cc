@@ -18,6 +18,7 @@ namespace {
 constexpr double kFirstInputDamping = 0.01;
 constexpr double kInputDamping = 0.1;
 constexpr double kSlopeDamping = 0.3;
+constexpr double kLeastSlopes = 1e-6;  // Of the last layer's mean square.
 
 // It is rebuilt after gaps that double between these. A rebuild costs about two evaluations.
 constexpr Index kShortestGap = 3;
@@ -66,20 +67,23 @@ struct Moments {
 Tensors invert_smoothed(const Moments& moments, double smoothing) {
   Tensors inverses;
   for (const Tensor& factor : {moments.inputs, moments.slopes}) {
-    inverses.push_back(invert(factor, smoothing * mean_of(diagonal_of(factor))));
+    const Tensor mean = mean_of(diagonal_of(factor));
+    inverses.push_back(invert(factor, where(mean, smoothing * mean, 1.0)));
   }
   return inverses;
 }
 
-// `penalty` is the weights' own curvature, in the units of the factors' product.
-Tensors invert_damped(const Moments& moments, const Tensor& penalty, bool first) {
+// `penalty` is the weights' own curvature, in the units of the factors' product. `least` stands in
+// for the slopes of a layer whose units are all saturated, which the penalty must still reach.
+Tensors invert_damped(const Moments& moments, const Tensor& penalty, const Tensor& least,
+                      bool first) {
   const Tensor a = diagonal_of(moments.inputs);
-  const Tensor b = mean_of(diagonal_of(moments.slopes));
+  const Tensor b = maximum(mean_of(diagonal_of(moments.slopes)), least);
   const Index inputs = a.size() - 1;
   const Tensor squares = slice(a, 1, 0, inputs);
   const Tensor own = first ? kFirstInputDamping * squares
                            : kInputDamping * broadcast_to(mean_of(squares), squares.shape());
-  const Tensor extra = own + where(b, penalty / b, 0.0);
+  const Tensor extra = own + (penalty / b);
   return {invert(moments.inputs, concatenate({extra, full(a.dtype(), {1, 1}, 0)}, 1)),
           invert(moments.slopes, kSlopeDamping * b)};
 }
@@ -100,6 +104,7 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
   const Tensor last = full(dtype, {rows, 1}, loss.intercept ? 1 : 0);
 
   std::vector<Moments> moments;
+  moments.reserve(slopes.size());
   for (std::size_t i = 0; i < slopes.size(); ++i) {
     moments.push_back({second_moments(concatenate({trace.inputs[i], last}, 1), shares),
                        second_moments(slopes[i], shares)});
@@ -107,14 +112,16 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
   // The squared slopes have the curvature's shape but not its size, which the last layer shows.
   Tensor penalty = full(dtype, {1, 1}, 0);
   if (!smoothing && loss.penalty > 0) {
-    const Tensor curvature = dot(sum(abs(loss.row_curvatures(trace.output)), 1), shares, 0);
+    const Tensor curvature = dot(sum(loss.row_curvatures(trace.output), 1), shares, 0);
     const Tensor squares = sum(diagonal_of(moments.back().slopes), 1);
     penalty = where(curvature, loss.penalty * (squares / curvature), 0.0);
   }
+  const Tensor top = mean_of(diagonal_of(moments.back().slopes));
+  const Tensor least = where(less(0.0, kLeastSlopes * top), kLeastSlopes * top, 1.0);
   Tensors inverses;
   for (const Moments& layer : moments) {
     const Tensors both = smoothing ? invert_smoothed(layer, *smoothing)
-                                   : invert_damped(layer, penalty, inverses.empty());
+                                   : invert_damped(layer, penalty, least, inverses.empty());
     inverses.insert(inverses.end(), both.begin(), both.end());
   }
   return inverses;

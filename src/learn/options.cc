@@ -9,7 +9,7 @@
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "learn/model_state.h"
-#include "optim/optimiser.h"
+#include "optim/options.h"
 
 namespace samebits::detail {
 namespace {
@@ -30,6 +30,10 @@ void take_from_init(FitOptions& options, const ModelState& init) {
   if (options.positive.empty() && init.objective.link == Link::logit && !init.classes.empty() &&
       find_objective(options.objective).link == Link::logit) {
     options.positive = init.classes[1];
+  }
+  if (options.offset.empty() && options.exposure.empty()) {
+    options.offset = init.offsets.offset;
+    options.exposure = init.offsets.exposure;
   }
   const std::vector<Index> hidden = init.hidden();
   if (options.hidden.empty()) options.hidden = hidden;

@@ -64,9 +64,12 @@ LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& paramete
 }
 
 Tensor level_of_labels(const Problem& problem) {
-  const Tensor expected =
-      problem.offset ? dot(problem.weight, exp(problem.offset), 0) : sum(problem.weight, 0);
-  const Tensor level = log(dot(problem.weight, problem.y, 0) / expected);
+  const Tensor offset = problem.offset ? problem.offset : problem.y * 0.0;
+  const Tensor total = dot(problem.weight, problem.y, 0);
+  const Tensor top = max(offset, 0);
+  const Tensor level = problem.objective.link == Link::log
+                           ? log(total / dot(problem.weight, exp(offset - top), 0)) - top
+                           : (total - dot(problem.weight, offset, 0)) / problem.total_weight;
   return where(less(abs(level), kInfinity), level, 0.0);
 }
 

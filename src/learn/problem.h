@@ -43,7 +43,8 @@ Tensor training_margins(const Problem& problem, const Affines& layers);
 /// Of a vector of parameters. Compiled, both take one pass over the rows.
 LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& parameters);
 
-/// For a log link, the one margin whose predictions add up to the labels, or 0 if none is finite.
+/// For a log or identity link: the one output with which the predictions add up to the labels, or 0
+/// if that is not finite.
 Tensor level_of_labels(const Problem& problem);
 
 /// A vector: what the size of each parameter costs, beside the mean loss.

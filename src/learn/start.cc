@@ -70,6 +70,12 @@ Affine rebased(const Affine& layer, const InputColumns& columns, bool intercept)
 
 Affines layers_from_init(const Problem& problem, const Dataset& data, const ModelState& init) {
   check_init(init, data);
+  const auto has_intercept = [](const ModelState::StoredLayer& layer) {
+    return std::ranges::count(layer.intercepts.values, 0) < std::ssize(layer.intercepts.values);
+  };
+  if (!problem.intercept && std::ranges::any_of(init.layers, has_intercept)) {
+    warn("--no-intercept drops the intercepts of the --init model");
+  }
   Affines layers = init.affines(problem.dtype());
   const Shape shape = {layers[0].weights.shape()[0], problem.inputs()};
   layers[0].weights = constant(problem.dtype(), shape, matched_weights(init, data));
@@ -77,10 +83,17 @@ Affines layers_from_init(const Problem& problem, const Dataset& data, const Mode
   return layers;
 }
 
-// Where the loss has a least margin, a network's first outputs must stay clear of it.
-Tensor within_domain(const Problem& problem, const Affines& layers) {
+// Where the loss has a least margin, the first outputs must stay clear of it: the intercept makes
+// up for a negative offset, and the weights shrink to half the room that there is.
+Affine within_domain(const Problem& problem, Affines layers) {
+  Affine last = layers.back();
+  const Tensor lowest_offset = problem.offset ? min(problem.offset, 0) : last.intercepts * 0.0;
+  if (problem.intercept) last.intercepts = maximum(last.intercepts, -lowest_offset);
+  const Tensor room = (last.intercepts + lowest_offset) - problem.objective.least_margin;
+  layers.back().intercepts = last.intercepts * 0.0;
   const Tensor lowest = min(forward(problem.network, layers, problem.x).output, 0);
-  return layers.back().weights / maximum(1.0, lowest / (problem.objective.least_margin / 2));
+  last.weights = last.weights / maximum(1.0, lowest / (room * -0.5));
+  return last;
 }
 
 }  // namespace
@@ -103,15 +116,17 @@ Affines starting_layers(const Problem& problem, const Dataset& data, const Colum
     layers = glorot_layers(problem.network, moments.spread, options.seed);
     if (!moments.centred) layers[0] = layers[0].shifted(-moments.mean);
   }
-  // Far from the labels' own level, Newton's steps on a log link overshoot or crawl.
-  if (!options.init && problem.objective.link == Link::log) {
+  // Far from the labels' own level, Newton's steps on a log link overshoot or crawl, and a network
+  // saturates its units to make up the difference.
+  const Link link = problem.objective.link;
+  if (!options.init && (link == Link::log || (link == Link::identity && !problem.is_linear()))) {
     layers.back().intercepts = level_of_labels(problem);
   }
   for (Affine& layer : layers) {
     if (!problem.intercept) layer.intercepts = full(problem.dtype(), layer.intercepts.shape(), 0);
   }
-  if (!options.init && !problem.is_linear() && problem.objective.least_margin > -kInfinity) {
-    layers.back().weights = within_domain(problem, layers);
+  if (!options.init && problem.objective.least_margin > -kInfinity) {
+    layers.back() = within_domain(problem, layers);
   }
   return layers;
 }

@@ -49,16 +49,14 @@ std::unique_ptr<Preconditioner> make_preconditioner(const Problem& problem,
         plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse);
     return std::make_unique<CurvaturePreconditioner>(problem, plan, sparse);
   }
-  const LayeredLoss loss{problem.network,
-                         problem.x,
-                         problem.weight,
-                         [&](const Tensor& outputs) { return problem.row_losses(outputs); },
-                         [&](const Tensor& outputs) {
-                           return margin_curvature(problem.objective, problem.with_offset(outputs),
-                                                   problem.y);
-                         },
-                         problem.l2 / problem.total_weight,
-                         problem.intercept};
+  const LayeredLoss loss{
+      problem.network,
+      problem.x,
+      problem.weight,
+      [&](const Tensor& outputs) { return problem.row_losses(outputs); },
+      [&](const Tensor& outputs) { return row_curvatures(problem, problem.with_offset(outputs)); },
+      problem.l2 / problem.total_weight,
+      problem.intercept};
   return std::make_unique<LayerPreconditioner>(
       loss, automatic ? std::nullopt : std::optional(kScatterSmoothing));
 }
@@ -108,6 +106,26 @@ void minimise(const Problem& problem, const Dataset& data, const FitOptions& opt
     }
   }
   if (checkpoint) checkpoint->update(true);
+}
+
+void diagnose(const Fit& fit, Summary& summary) {
+  const FitOptions& options = fit.options;
+  if (options.l2 == 0 && options.l1 == 0) {
+    check_separation(fit, summary);
+    check_collinearity(fit);
+  }
+  if (options.l2 == 0 && options.l1 > 0) check_wide_l1(fit, summary);
+  if (options.precondition != "auto") check_plain_convergence(fit, summary);
+}
+
+// Of the layers in the user's units. As in XGBoost, it does not see --scale-pos-weight.
+double training_metric(const Problem& problem, const Affines& layers, const ColumnMoments& moments,
+                       const FitOptions& options) {
+  const Tensor outputs = forward(problem.network, layers, moments.uncentred(problem.x)).output;
+  const Tensor weight =
+      problem.weight / where(equal(problem.y, 1.0), options.scale_pos_weight, 1.0);
+  return values_of(
+      metric_of(problem.objective, problem.with_offset(outputs), problem.y, weight))[0];
 }
 
 // The layers in the user's units.
@@ -166,21 +184,11 @@ ModelState train(Dataset data, const FitOptions& options) {
   const Affines fitted = unflatten(problem.network, best);
   const Affines layers = finished_layers(problem, fitted, moments);
   if (problem.is_linear() && summary.status != Status::stopped) {
-    const Fit fit{problem, data, moments, settings, fitted[0]};
-    if (settings.l2 == 0 && settings.l1 == 0) {
-      check_separation(fit, summary);
-      check_collinearity(fit);
-    }
-    if (settings.precondition != "auto") check_plain_convergence(fit, summary);
+    diagnose({problem, data, moments, settings, fitted[0]}, summary);
     check_cancellation(data, layers[0], moments);
   }
-
-  const Tensor outputs = forward(problem.network, layers, moments.uncentred(data.x)).output;
-  // As in XGBoost, the metric does not see --scale-pos-weight.
-  const Tensor weight = data.weight / where(equal(data.y, 1.0), settings.scale_pos_weight,
-                                            full(problem.dtype(), {}, 1));
   summary.metrics[std::string(data.objective.metric.name)] =
-      values_of(metric_of(data.objective, problem.with_offset(outputs), data.y, weight))[0];
+      training_metric(problem, layers, moments, settings);
   ModelState model = make_model(std::move(data), layers, moments, settings);
   model.summary = std::move(summary);
   return model;

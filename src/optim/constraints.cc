@@ -60,53 +60,52 @@ Constraints::Constraints(VectorSpace space, const Terms& terms)
   const auto wall_of = [&](const Tensor& way) {
     return where(less(way, 0.0), low_.tensor, high_.tensor);
   };
-  confine_.emplace(compile_step({x}, {clip(x, walls.lower, walls.upper)}));
-  stand_at_.emplace(compile_step({x, g}, walls.box(x, g)));
+  confine_ = compile_step({x}, {clip(x, walls.lower, walls.upper)});
+  stand_at_ = compile_step({x, g}, walls.box(x, g));
 
   const Tensor room = wall_of(d) - x;
   const Tensor trimmed = where(room, d, 0.0);
   const Tensor stops = where(trimmed, room / d, kInfinity);
-  trim_.emplace(compile_step(
+  trim_ = compile_step(
       {x, d},
-      {trimmed, stops, concatenate({dot(p, trimmed, 0), min(stops, 0), largest(d - trimmed)}, 0)}));
+      {trimmed, stops, concatenate({dot(p, trimmed, 0), min(stops, 0), largest(d - trimmed)}, 0)});
 
-  pin_.emplace(compile_step({y, d}, {where(untrimmed_.tensor - d, 0.0, y)}));
+  pin_ = compile_step({y, d}, {where(untrimmed_.tensor - d, 0.0, y)});
 
   const Tensor going = less(step_.tensor, stops_.tensor);
   const Tensor along = clip(fma(step_.tensor, d, x), low_.tensor, high_.tensor);
-  move_.emplace(compile_step({x, d}, {where(going, along, wall_of(d)) + 0.0}));
+  move_ = compile_step({x, d}, {where(going, along, wall_of(d)) + 0.0});
 
   const Tensor slopes =
       where(going * d, g + where(less(0.0, high_.tensor), walls.l1, -walls.l1), 0.0);
   const Tensors figures = {dot(walls.l1, abs(y), 0), dot(slopes, d, 0), dot(p, y - x, 0),
                            largest(if_nan(g + (y - y), kInfinity, walls.steepest(y, g)))};
-  read_.emplace(compile_step({x, d, y, g}, {concatenate(figures, 0)}));
+  read_ = compile_step({x, d, y, g}, {concatenate(figures, 0)});
 }
 
-void Constraints::confine(Region x) { confine_.value()({x, x}); }
+void Constraints::confine(Region x) { confine_({x, x}); }
 
 void Constraints::stand_at(const Iterate& at) {
-  stand_at_.value()({at.x, at.gradient, steepest_, free_, low_, high_});
+  stand_at_({at.x, at.gradient, steepest_, free_, low_, high_});
 }
 
 Constraints::Path Constraints::trim(Region x, Region direction) {
   context().backend->copy(direction, untrimmed_);
-  trim_.value()({x, untrimmed_, direction, stops_, path_});
+  trim_({x, untrimmed_, direction, stops_, path_});
   return {path_.read()[0], path_.values[1], path_.values[2] > 0};
 }
 
 void Constraints::pin(Region direction) {
-  for (const Region vector : {steepest_.memory, free_.memory})
-    pin_.value()({vector, direction, vector});
+  for (const Region vector : {steepest_.memory, free_.memory}) pin_({vector, direction, vector});
 }
 
 void Constraints::move(Region x, Region direction, double step, Region to) {
   step_.write(step);
-  move_.value()({x, direction, to});
+  move_({x, direction, to});
 }
 
 Constraints::Reading Constraints::read(Region x, Region direction, const Iterate& trial) {
-  read_.value()({x, direction, trial.x, trial.gradient, reading_});
+  read_({x, direction, trial.x, trial.gradient, reading_});
   const std::vector<double>& figures = reading_.read();
   return {figures[0], figures[1], figures[2], std::isfinite(figures[3])};
 }

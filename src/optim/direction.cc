@@ -60,7 +60,7 @@ LbfgsDirection::LbfgsDirection(VectorSpace space, int history, Preconditioner* p
   if (preconditioner == nullptr) return;
   changes_.emplace(space.zeros(capacity_ + 2));
   const Tensors given = {space.argument(), space.argument()};
-  subtract_.emplace(compile_step(given, {given[0] - given[1]}));
+  subtract_ = compile_step(given, {given[0] - given[1]});
 }
 
 Region LbfgsDirection::change(Index slot) const {
@@ -104,12 +104,12 @@ void LbfgsDirection::restart(Region steepest, double unit) {
   }
 }
 
-void LbfgsDirection::precondition(Index slot, bool rebuilt) {
+void LbfgsDirection::precondition(const Tensor& changes, Index slot, bool rebuilt) {
   const Region current = preconditioned_gradient();
   const Region previous = change(capacity_ + 1);
   context().backend->copy(current, previous);
   apply(scaled_gradient(), current);
-  if (!rebuilt && !projected_) return subtract_.value()({current, previous, rows((2 * slot) + 1)});
+  if (!rebuilt && !projected_) return subtract_({current, previous, rows((2 * slot) + 1)});
   for (int other = 0; other < capacity_; ++other) {
     if (other == slot || (rebuilt && form_.holds(other))) {
       apply(change(other), rows((2 * Index{other}) + 1));
@@ -120,11 +120,11 @@ void LbfgsDirection::precondition(Index slot, bool rebuilt) {
   if (!gram_) {
     const Shape pairs = {capacity_, 2, space_.padded()};
     const Tensor u = slice(reshape(slice(history_.tensor, 0, 0, 2 * capacity_), pairs), 1, 1, 2);
-    const Tensor y = slice(changes_.value().tensor, 0, 0, capacity_);
+    const Tensor y = slice(changes, 0, 0, capacity_);
     const Tensor products = matmul(reshape(u, y.shape()), transpose(y));
-    gram_.emplace(compile_step({}, {(products + transpose(products)) * 0.5}));
+    gram_ = compile_step({}, {(products + transpose(products)) * 0.5});
   }
-  (*gram_)({memory_of(gram)});
+  gram_({memory_of(gram)});
   std::vector<double> values = values_of(gram);
   // Only the new pair can have overflowed, and `add` replaces its products.
   std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, 0.0);
@@ -136,7 +136,7 @@ void LbfgsDirection::advance(const Iterate& from, const Iterate& to, Region stee
   const Index slot = form_.make_room();
   differences_.run_unchecked({to.x, from.x, to.gradient, from.gradient, steepest, rows(2 * slot),
                               change(slot), scaled_gradient()});
-  if (changes_) precondition(slot, rebuilt);
+  if (changes_) precondition(changes_->tensor, slot, rebuilt);
 
   // Where they can be, the older pairs' products with the change are the differences of those with
   // the gradients. That halves the arithmetic, and rounds no worse than the change itself.

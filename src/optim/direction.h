@@ -59,7 +59,7 @@ class LbfgsDirection {
   [[nodiscard]] Region change(Index slot) const;
   [[nodiscard]] Region scaled_gradient() const;
   void apply(Region vector, Region product);
-  void precondition(Index slot, bool rebuilt);
+  void precondition(const Tensor& changes, Index slot, bool rebuilt);
   void measure(Region vector, Index slot);
   void erase(Index slot);
 
@@ -73,7 +73,7 @@ class LbfgsDirection {
   Scalars unit_, weights_,
       products_;  // The last are those of the rows, then two of one pair's own.
   Function rescale_, differences_, measure_, combine_;
-  std::optional<Function> subtract_, gram_;
+  Function subtract_, gram_;
 
   CompactForm form_;
   std::vector<double> pair_products_;

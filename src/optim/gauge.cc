@@ -36,7 +36,7 @@ void Gauge::apply(Region vector, Region product) {
     const Tensor size = anchor / largest(anchor);
     apply_ = compile_product(space_, [&](const Tensor& v) { return (v * size) * size; });
   }
-  (*apply_)({vector, product});
+  apply_({vector, product});
 }
 
 Extent Gauge::read(Region vector, bool from_anchor, Region x) {

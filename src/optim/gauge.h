@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "optim/preconditioner.h"
 #include "optim/stopping.h"
 
@@ -49,7 +47,7 @@ class Gauge final : public Preconditioner {
   double anchor_value_ = kInfinity, first_length_ = 0;
   Scalars flags_, figures_;
   Function measure_;
-  std::optional<Function> apply_;
+  Function apply_;
 };
 
 }  // namespace samebits::detail

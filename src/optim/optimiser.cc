@@ -12,21 +12,6 @@
 namespace samebits::detail {
 namespace {
 
-// Each restart must gain something, so few runs come near this.
-constexpr int kMostRestarts = 30;
-
-// The first step in new units, relative to the point: at the start, and near the end. The search
-// can lengthen a step eightfold and more with each trial.
-constexpr double kOpeningShare = 0.1;
-constexpr double kClosingShare = 1e-4;
-
-// The first small step of a restart shows only the stiffest direction. Later ones try the others.
-constexpr int kConfirmations = 3;
-
-// A point that tends to the origin has no size to measure its steps by, and may never get there. So
-// once it has shrunk this far, and the value is vanishing, the origin itself is tried.
-constexpr double kNearOrigin = 1e-6;
-
 Function compile_slope(VectorSpace space, const Tensor& direction) {
   const Tensor gradient = space.argument();
   return compile_step({gradient}, {dot(gradient, direction, 0)});
@@ -45,16 +30,6 @@ Function compile_largest(VectorSpace space) {
 int largest_exponent(DType dtype) { return dtype == DType::f64 ? 1022 : 126; }
 
 }  // namespace
-
-void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names) {
-  constexpr int kLongestHistory = 1000;
-  require(options.history >= 1 && options.history <= kLongestHistory, names[0], options.history,
-          fmt::format("from 1 to {}", kLongestHistory));
-  require(options.tolerance >= 0 && options.tolerance < 1, names[1], options.tolerance,
-          "0 or more, and below 1");
-  require(options.max_iterations >= 0, names[2], options.max_iterations, "0 or more");
-  require(options.max_evaluations >= 1, names[3], options.max_evaluations, "1 or more");
-}
 
 Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
     : options_(options),
@@ -76,7 +51,7 @@ Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
   if (options.constraints.any())
     constraints_.emplace(space_, options.constraints).confine(trial_.x);
   context().backend->copy(trial_.x, current_.x);
-  size_to_try_origin_ = kNearOrigin * gauge_.size_of_point(trial_.x);
+  milestone_size_ = gauge_.size_of_point(trial_.x);
 }
 
 Ending Optimiser::ending() const {
@@ -149,11 +124,7 @@ Optimiser::Task Optimiser::judge_trial(double value, const Constraints::Reading&
   using Verdict = WolfeSearch::Verdict;
   const Verdict verdict =
       search_.tell(value * unit_, finite ? reading.slope * unit_ : kNaN, reading.promised * unit_);
-  if (restarts_ > 0 && !outlook_.informed && verdict != Verdict::go_on) {
-    const auto [outlook, extent] = outlook_after_search();
-    owed_ = outlook.informed && outlook.decrease > 100 * noise() &&
-            extent.step > 1000 * options_.tolerance * extent.size;
-  }
+  if (verdict != Verdict::go_on) note_what_is_owed();
   if (verdict == Verdict::accept) {
     stopping_.note_search(!search_.gave_up());
     return accept(value);
@@ -203,11 +174,7 @@ Optimiser::Task Optimiser::take_point() {
   using Change = Preconditioner::Change;
   const bool started = std::exchange(trial_kind_, Trial::step) != Trial::step;
   if (started) stopping_.begin(value_, iterations_, 1);
-  const bool default_steps = !options_.first_step.is_set() && options_.fixed_step == 0;
-  if (iterations_ == 0 && options_.rescale && default_steps &&
-      Gauge::suits(space_.unpadded(current_.x.tensor), space_.unpadded(current_.gradient.tensor))) {
-    change_units(kInfinity, kOpeningShare);
-  }
+  if (iterations_ == 0) choose_first_units();
   const Change change =
       options_.preconditioner == nullptr
           ? Change::none
@@ -271,19 +238,6 @@ Optimiser::Task Optimiser::aim() {
   return due ? judge_point() : begin_step();
 }
 
-Optimiser::Task Optimiser::judge_point() {
-  if (size_to_try_origin_ > 0 && gauge_.size_of_point(current_.x) < size_to_try_origin_) {
-    size_to_try_origin_ = 0;
-    trial_kind_ = Trial::origin;
-    write_zeros(trial_.x);
-    if (constraints_) constraints_->confine(trial_.x);
-    return Task::none;
-  }
-  const Ending ending =
-      stopping_.judge(outlook_, gauge_.measure(direction_, current_.x), iterations_);
-  return ending == Ending::none ? begin_step() : conclude(ending);
-}
-
 Optimiser::Task Optimiser::begin_step() {
   if (options_.fixed_step > 0) return move_to(options_.fixed_step);
   begin_search();
@@ -314,78 +268,12 @@ Optimiser::Task Optimiser::move_to(double step) {
   return std::isfinite(figure_.read()[0]) ? Task::none : conclude(Ending::unbounded);
 }
 
-// Without a history, the slopes that the search met know the curvature best.
-std::pair<Outlook, Extent> Optimiser::outlook_after_search() {
-  Outlook outlook = outlook_;
-  Extent extent = gauge_.measure(direction_, current_.x);
-  if (rule_->pairs() == 0 && search_.reach() > 0) {
-    outlook.decrease *= search_.reach();
-    extent.step *= search_.reach();
-    outlook.informed = true;
-  }
-  return {outlook, extent};
-}
-
-// After a failed search.
-Optimiser::Task Optimiser::recover(WolfeSearch::Verdict verdict) {
-  if (verdict == WolfeSearch::Verdict::unbounded) return conclude(Ending::unbounded);
-  const auto [outlook, extent] = outlook_after_search();
-  const bool uphill = verdict == WolfeSearch::Verdict::uphill;
-  if (!uphill && stopping_.is_solution(outlook, extent)) return conclude(Ending::rounded);
-  if (rule_->pairs() > 0) return Task::renew_unit;
-  return conclude(uphill ? Ending::uphill : Ending::stuck);
-}
-
-// Ends the run, unless it is worth another start.
-Optimiser::Task Optimiser::conclude(Ending ending) {
-  const bool may_restart = ending != Ending::unbounded && restarts_ < kMostRestarts;
-  const bool converged = status_of(ending) == Status::converged;
-  // The verdict is about the current point, and not about a lower one seen on the way.
-  if (stray_is_best()) {
-    if (may_restart && converged) {
-      ++restarts_;
-      context().backend->copy(stray_, trial_.x);
-      trial_kind_ = Trial::start;
-    } else {
-      ending_ = converged ? Ending::stuck : ending;
-    }
-    return Task::none;
-  }
-  const bool gained = gauge_.has_gained(current_.x, value_, noise(), options_.tolerance);
-  const bool open = ending != Ending::stationary && ending != Ending::flat;
-  if (options_.rescale && may_restart && open && gained && gauge_.size_of_point(current_.x) > 0) {
-    ending_at_restart_ = ending;
-    owed_ = false;
-    // A run that began in its variables' own units has yet to see those that they end with.
-    change_units(restarts_ == 0 && gauge_.in_use() ? kInfinity : value_, kClosingShare);
-    ++restarts_;
-    stopping_.begin(value_, iterations_, kConfirmations);
-    return Task::renew_unit;
-  }
-  ending_ = gained || converged ? ending : ending_at_restart_;
-  // At a corner the steps are small, but the slopes are not, and restarts do not settle it.
-  const bool unsettled = gained ? options_.rescale && !may_restart : owed_;
-  if (open && unsettled && status_of(ending_) == Status::converged) ending_ = Ending::stuck;
-  return Task::none;
-}
-
-void Optimiser::change_units(double value, double share) {
-  if (!gauge_.in_use()) use_gauge();
-  gauge_.alternate(current_.x, value, share);
-  rule_->forget_scale();
-}
-
-void Optimiser::use_gauge() {
-  rule_.reset();  // Its memory is free before the next is taken.
-  rule_ =
-      std::make_unique<LbfgsDirection>(space_, options_.history, &gauge_, constraints_.has_value());
-}
-
 void Optimiser::transfer(Snapshot& snapshot) {
   const DefaultFloatMode mode;
-  snapshot.fields("run.counts", iterations_, evaluations_, evaluations_at_iteration_, restarts_);
+  snapshot.fields("run.counts", iterations_, evaluations_, evaluations_at_iteration_, milestone_,
+                  restarts_);
   snapshot.fields("run.values", first_value_, value_, stray_value_, measured_noise_, unit_,
-                  norm_at_unit_, size_to_try_origin_);
+                  norm_at_unit_, milestone_size_);
   snapshot.fields("run.flags", trial_kind_, new_point_, interrupted_, owed_, ending_,
                   ending_at_restart_);
   Snapshot::expect(std::max(ending_, ending_at_restart_) <= Ending::not_finite);

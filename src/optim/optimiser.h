@@ -1,36 +1,13 @@
 #pragma once
 
-#include <limits>
 #include <memory>
 
-#include "optim/constraints.h"
-#include "optim/direction.h"
 #include "optim/ending.h"
 #include "optim/gauge.h"
 #include "optim/line_search.h"
+#include "optim/options.h"
 
 namespace samebits::detail {
-
-struct OptimiserOptions {
-  int history = 10;
-  double tolerance = 1e-9;  ///< On the step, relative to the point.
-  Index max_iterations = std::numeric_limits<Index>::max();
-  Index max_evaluations = std::numeric_limits<Index>::max();
-  Tensor scale{};  ///< What a unit of each variable counts for in that test. By default, 1.
-  Preconditioner* preconditioner = nullptr;
-  Constraints::Terms constraints{};
-  /// By default, the preconditioner's own step if it has one, and otherwise at most a length of 1.
-  FirstStep first_step{};
-  double fixed_step = 0;  ///< If set, each step is this multiple of its direction, with no search.
-  bool rescale = false;   ///< Whether to restart in other units before ending. See `Gauge`.
-};
-
-/// Throws if the history, the tolerance or a limit is out of range. `names` are theirs, in order.
-void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names);
-
-/// The step at which to stop by default. The last one is a few times smaller than the error that
-/// remains, so this settles about eight digits in f64, and as many as rounding leaves in f32.
-constexpr double default_tolerance(DType dtype) { return dtype == DType::f64 ? 1e-9 : 1e-5; }
 
 /// Minimises by ask and tell. Until `done()`, evaluate the function at `ask().x`, write its
 /// gradient to `ask().gradient`, and `tell` its value, both without the L1 term. Vectors stay in
@@ -84,14 +61,19 @@ class Optimiser {
   Task take_point();
   Task renew_unit();
   Task aim();
-  Task judge_point();
   Task begin_step();
   void begin_search();
   void write_zeros(Region vector) const;
   Task move_to(double step);
+
+  // conclusion.cc
+  bool creeps_to_origin();
+  Task judge_point();
+  void note_what_is_owed();
   [[nodiscard]] std::pair<Outlook, Extent> outlook_after_search();
   Task recover(WolfeSearch::Verdict verdict);
   Task conclude(Ending ending);
+  void choose_first_units();
   void change_units(double value, double share);
   void use_gauge();
 
@@ -116,9 +98,10 @@ class Optimiser {
   Outlook outlook_{};
   Index iterations_ = 0, evaluations_ = 0, evaluations_at_iteration_ = 0;
   Trial trial_kind_ = Trial::start;
-  double size_to_try_origin_ = 0;  // 0 once it has been tried.
-  bool new_point_ = false;         // The stopping rule has not seen the current point.
-  bool interrupted_ = false;       // An exception has left the last `tell` unfinished.
+  double milestone_size_ = 0;  // 0 once the origin has been tried.
+  Index milestone_ = 0;
+  bool new_point_ = false;    // The stopping rule has not seen the current point.
+  bool interrupted_ = false;  // An exception has left the last `tell` unfinished.
   int restarts_ = 0;
   bool owed_ = false;  // The latest restart's first search showed that there was more to gain.
   Ending ending_ = Ending::none, ending_at_restart_ = Ending::none;

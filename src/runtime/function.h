@@ -13,6 +13,10 @@ namespace samebits::detail {
 /// at a time may call it.
 class Function {
  public:
+  /// None yet. It must not be called.
+  Function() = default;
+  explicit operator bool() const { return executable_ != nullptr; }
+
   /// `parameters` are placeholders. Tensors that are `stored` are read where they are.
   Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options = {});
 
@@ -36,7 +40,7 @@ class Function {
  private:
   void execute(std::span<const Region> memory, RowExecutor& executor);
 
-  const Backend* backend_;
+  const Backend* backend_ = nullptr;
   std::vector<Index> expected_bytes_;
   std::vector<Buffer> stored_;
   std::vector<Region> arguments_;  // Those of `stored_`, then the caller's.

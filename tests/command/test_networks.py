@@ -138,3 +138,16 @@ def test_init_matches_features_by_name_and_leads_to_the_same_optimum():
     assert 'needs the numeric column "x"' in refusal("fit", "b.csv", *init, "--ignore=x")
     write_csv("c.csv", x=[1, 2, 3], g="uvu", y="abd")
     assert 'has the classes "a", "b", "c"' in refusal("fit", "c.csv", *init)
+
+
+def test_init_keeps_the_models_exposure():
+    options = ["--target=years_employed", "--max-iter=2"]
+    first = fit(LOANS, *options, "--objective=count:poisson", "--exposure=rate", "--model=first")
+    assert fit(LOANS, *options, "--init=first")["initial_loss"] == pytest.approx(first["loss"])
+
+
+def test_labels_far_from_zero_do_not_saturate_a_network():
+    x, y = generate("reg:squarederror", 200, 3)
+    options = ["--objective=reg:pseudohubererror", "--hidden=4"]
+    near = fit(*write_arrays(x, y), *options)
+    assert fit(*write_arrays(x, y + 1e4), *options)["loss"] == pytest.approx(near["loss"], rel=1e-3)

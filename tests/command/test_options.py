@@ -206,3 +206,26 @@ def test_a_bad_option_is_named(options, message):
 def test_labels_that_a_log_link_cannot_take(objective, labels, message):
     write_csv("data.csv", x=[1, 2], y=labels)
     assert message in refusal("fit", "data.csv", "--target=y", f"--objective={objective}")
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+@pytest.mark.parametrize(
+    ("objective", "shift"),
+    [("binary:logistic", 800), ("count:poisson", 800), ("reg:squaredlogerror", -5)],
+)
+def test_a_large_offset_only_moves_the_intercept(objective, shift, dtype):
+    x, y = generate(objective, 200, 2)
+    options = [*write_table(x, y=y, o=np.full(200, shift)), f"--objective={objective}", "--l2=0"]
+    plain = fit(*options, "--ignore=o")
+    shifted = fit(*options, "--offset=o", f"--dtype={dtype}")
+    assert shifted["status"] == "converged"
+    assert shifted["loss"] == pytest.approx(plain["loss"], rel=1e-11 if dtype == "f64" else 1e-4)
+
+
+def test_a_slight_l1_term_on_a_wide_table_reaches_the_linear_programs_optimum_or_says_so():
+    x, y = generate("reg:squarederror", 15, 50)
+    centred = x - x.mean(axis=0)
+    program = scipy.optimize.linprog(np.ones(100), A_eq=np.c_[centred, -centred], b_eq=y - y.mean())
+    arguments = (*write_arrays(x, 1e5 * y), "--l2=0", "--l1=0.01")
+    assert fit(*arguments)["loss"] == pytest.approx(program.fun * 1e3 / 15, rel=1e-6)
+    assert "--l1 is too small" in fit(*arguments, "--dtype=f32", status=1)["warnings"][0]

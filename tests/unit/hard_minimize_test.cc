@@ -47,6 +47,12 @@ TEST(HardCases, OverflowAndNaNInTrialStepsAreSurvived) {
   }
 }
 
+TEST(HardCases, AnEvenFunctionFromAfarDoesNotEndAtItsMiddle) {
+  const Line wells = [](double x) { return pair(std::pow((x * x) - 1, 2), 4 * x * ((x * x) - 1)); };
+  for (const double start : {2e6, 1e7, 1e30})
+    EXPECT_NEAR(std::abs(along(wells, start).x[0]), 1, 1e-8);
+}
+
 TEST(HardCases, AGradientThatIsInfiniteAtABound) {
   const MinimizeOptions unit{.lower = {0}, .upper = {1}};
   for (const double at_zero : {kNaN, 0.0}) {
@@ -191,7 +197,8 @@ TEST(HardCases, AnExceptionReachesTheCallerAndTheRunGoesOn) {
 
   calls = 0;
   const auto product = [&](std::span<double> /*vector*/) {
-    if (++calls == 1 || calls == 9) throw Error("interrupted");
+    ++calls;
+    if (calls == 1 || calls == 9) throw Error("interrupted");
   };
   Lbfgs<double> other(rosenbrock_start(),
                       {.preconditioner = samebits::Preconditioner::from_product(product)});

@@ -1,0 +1,58 @@
+"""What the benchmarks share."""
+
+import json
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Setting:
+    build: Path
+    data: Path
+    threads: int
+
+
+def print_table(title: str, rows: list[list[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+def run_fit(build: Path, *arguments: Any) -> dict[str, Any]:
+    """The command's JSON, with its wall time and its peak memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        peak = Path(folder) / "peak"
+        # A child of this process would count this process's memory in its peak.
+        measure = ["time", "--format=%M", f"--output={peak}"]
+        command: list[Any] = [
+            build / "samebits",
+            "fit",
+            *arguments,
+            "--json",
+            f"--model={folder}/model",
+        ]
+        before = time.perf_counter()
+        result: dict[str, Any] = json.loads(subprocess.check_output([*measure, *command]))
+        wall = time.perf_counter() - before
+        return result | {"wall": wall, "peak_mb": int(peak.read_text()) * 1024 / 1e6}
+
+
+def read_table(path: Path, target: str) -> tuple[Any, Any]:
+    """The features, with an indicator for each level, and the class numbers."""
+    import pandas
+
+    frame = pandas.read_csv(path)
+    y = np.unique(frame.pop(target), return_inverse=True)[1]
+    return pandas.get_dummies(frame).to_numpy(float), y
+
+
+def softmax_loss(z: Any, y: Any, weights: list[Any]) -> float:
+    """What `fit` minimises, with l2 = 1."""
+    losses = np.logaddexp.reduce(z, axis=1) - z[np.arange(len(y)), y]
+    return float(losses.sum() + sum(np.square(w).sum() for w in weights) / 2) / len(y)

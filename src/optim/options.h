@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <string_view>
+
+#include "optim/constraints.h"
+#include "optim/direction.h"
+
+namespace samebits::detail {
+
+struct OptimiserOptions {
+  int history = 10;
+  double tolerance = 1e-9;  ///< On the step, relative to the point.
+  Index max_iterations = std::numeric_limits<Index>::max();
+  Index max_evaluations = std::numeric_limits<Index>::max();
+  Tensor scale{};  ///< What a unit of each variable counts for in that test. By default, 1.
+  Preconditioner* preconditioner = nullptr;
+  Constraints::Terms constraints{};
+  /// By default, the preconditioner's own step if it has one, and otherwise at most a length of 1.
+  FirstStep first_step{};
+  double fixed_step = 0;  ///< If set, each step is this multiple of its direction, with no search.
+  bool rescale = false;   ///< Whether to restart in other units before ending. See `Gauge`.
+};
+
+/// Throws if the history, the tolerance or a limit is out of range. `names` are theirs, in order.
+void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names);
+
+/// The step at which to stop by default. The last one is a few times smaller than the error that
+/// remains, so this settles about eight digits in f64, and as many as rounding leaves in f32.
+constexpr double default_tolerance(DType dtype) { return dtype == DType::f64 ? 1e-9 : 1e-5; }
+
+}  // namespace samebits::detail
