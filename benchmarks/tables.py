@@ -9,7 +9,9 @@ import numpy as np
 from common import Setting, print_table, read_table, run_fit, softmax_loss
 
 PUBLIC = {"breast_cancer": "diagnosis", "letter": "lettr", "shuttle": "Class", "diamonds": "cut"}
-GENERATED = [(30_000, 12, 4), (50_000, 20, 10), (10_000, 40, 15)]  # Rows, columns and classes.
+# Rows, columns and classes.
+GENERATED = [(30_000, 12, 4), (20_000, 10, 6), (50_000, 20, 10), (10_000, 40, 15)]
+LONG = 4  # Seconds, after which a peer is not run again.
 
 
 def generate(path: Path, rows: int, columns: int, classes: int) -> Path:
@@ -22,7 +24,7 @@ def generate(path: Path, rows: int, columns: int, classes: int) -> Path:
     levels = rng.integers(0, 6, rows)
     margins = 2 * z / z.std() @ rng.normal(0, columns**-0.5, (columns, classes))
     margins += rng.normal(size=(6, classes))[levels] - np.linspace(0, 5, classes)
-    x = z * 10 ** rng.uniform(-1, 3, columns) + rng.normal(0, 100, columns)
+    x = z * 10 ** rng.uniform(-1, 2, columns) + rng.normal(0, 30, columns)
     frame = pandas.DataFrame(x.round(2)).add_prefix("x")
     frame["level"] = [f"L{level}" for level in levels]
     frame["y"] = [f"k{k}" for k in (margins + rng.gumbel(size=margins.shape)).argmax(axis=1)]
@@ -36,8 +38,8 @@ def newton_cholesky(path: Path, target: str) -> tuple[float, float]:
 
     x, y = read_table(path, target)
     model = LogisticRegression(solver="newton-cholesky", tol=1e-8, max_iter=1000)
-    seconds = []
-    for _ in range(3):
+    seconds: list[float] = []
+    while len(seconds) < 3 and sum(seconds) < LONG:
         before = time.perf_counter()
         model.fit(x, y)
         seconds.append(time.perf_counter() - before)

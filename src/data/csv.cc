@@ -1,6 +1,7 @@
 #include "data/csv.h"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "core/error.h"
@@ -118,7 +119,7 @@ class Splitter {
       const std::size_t begin = written_;
       if (peek() == '"') {
         read_quoted();
-      } else {
+      } else if (!read_short()) {
         read_plain();
       }
       while (written_ > begin && is_padding(text_[written_ - 1])) --written_;
@@ -129,6 +130,25 @@ class Splitter {
       }
       ++read_;
     }
+  }
+
+  // Up to eight bytes of a cell, without a branch for each, and says whether that was all of it.
+  // The gap that dropped delimiters have left must have room for all eight.
+  bool read_short() {
+    constexpr std::uint64_t kOnes = 0x0101010101010101;
+    std::uint64_t eight = 0;
+    if (read_ + sizeof eight > text_.size() || written_ + sizeof eight > read_) return false;
+    std::memcpy(&eight, &text_[read_], sizeof eight);
+    // The lowest bit that is set marks the first byte below `limit`.
+    const auto below = [](std::uint64_t bytes, std::uint64_t limit) {
+      return (bytes - (limit * kOnes)) & ~bytes & (0x80 * kOnes);
+    };
+    const std::uint64_t stops = below(eight ^ (kOnes * delimiter_), 1) | below(eight, '\r' + 1);
+    const auto length = static_cast<std::size_t>(std::countr_zero(stops)) / 8;
+    std::memcpy(&text_[written_], &eight, sizeof eight);
+    read_ += length;
+    written_ += length;
+    return ends_cell(peek());
   }
 
   // On copies of the members, since a store of a character could change any of them.

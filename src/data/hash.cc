@@ -1,6 +1,7 @@
 #include "data/hash.h"
 
 #include <fmt/format.h>
+#define OPENSSL_API_COMPAT 0x10100000L
 #include <openssl/sha.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -76,8 +77,10 @@ std::string hexadecimal(std::span<const unsigned char> bytes) {
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  if (SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data()) ==
-      nullptr) {
+  // The one-call form would spend milliseconds on loading OpenSSL's configuration and providers.
+  SHA256_CTX state;
+  if (SHA256_Init(&state) != 1 || SHA256_Update(&state, bytes.data(), bytes.size()) != 1 ||
+      SHA256_Final(digest.data(), &state) != 1) {
     fail("OpenSSL could not compute a SHA-256");
   }
   return hexadecimal(digest);

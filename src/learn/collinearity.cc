@@ -87,9 +87,8 @@ void check_collinearity(const Fit& fit) {
     }
   }
   if (!constants.empty()) {
-    warn(fmt::format(
-        "{} {} constant, so without a penalty no coefficient is determined there; 0 is used",
-        quote_list(constants), constants.size() == 1 ? "is" : "are"));
+    warn(fmt::format("{} {} constant, so without a penalty no coefficient is determined there",
+                     quote_list(constants), constants.size() == 1 ? "is" : "are"));
   }
   if (dependent.empty()) return;
 

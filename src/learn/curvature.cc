@@ -83,6 +83,9 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
       difference_(problem.dtype(), 1) {
   const Tensor data = curvature_at(problem, point_.tensor, plan.form);
   measure_ = Function(Tensors{}, Tensors{data});
+  if (plan.form == CurvatureForm::whole && problem.outputs() > 1) {
+    measure_at_zero_ = Function({}, {softmax_curvature_at_zero(problem)});
+  }
   data_ = allocate_like(data);
   factors_ = factors_of(problem, data_, ridge_.tensor, sparse ? free_.tensor : Tensor(), plan.form);
   Tensors results;
@@ -93,6 +96,12 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
   product_ = compile_product({problem.dtype(), problem.parameter_count()}, [&](const Tensor& v) {
     return apply_balanced(problem, factors_, plan.form, sparse, v);
   });
+}
+
+void CurvaturePreconditioner::measure() {
+  const bool at_zero =
+      measure_at_zero_ && std::ranges::count(values_of(point_.tensor), 0) == point_.tensor.size();
+  (at_zero ? measure_at_zero_ : measure_)({memory_of(data_)});
 }
 
 void CurvaturePreconditioner::factorise() {
@@ -117,6 +126,7 @@ bool CurvaturePreconditioner::differs(Region free) {
 
 Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) {
   const bool whole = plan_.form == CurvatureForm::whole;
+  if (arrival.iteration == next_measure_ && arrival.closing) ++next_measure_;
   const bool measures = arrival.iteration == next_measure_;
   if (!measures && !(can_narrow() && differs(arrival.free))) return Change::none;
   if (measures) {
@@ -126,7 +136,7 @@ Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) 
         std::min(std::max(3.0, static_cast<double>(arrival.iteration)), longest));
     next_measure_ = quadratic_ ? -1 : arrival.iteration + gap;
     context().backend->copy(arrival.point, point_);
-    measure_({memory_of(data_)});
+    measure();
   }
   if (sparse_) context().backend->copy(arrival.free, free_);
   factorise();
@@ -144,7 +154,7 @@ void CurvaturePreconditioner::transfer(Snapshot& snapshot) {
   snapshot.tensor("preconditioner.point", point_.tensor);
   snapshot.tensor("preconditioner.free", free_.tensor);
   if (!snapshot.restoring() || next_measure_ == 0) return;
-  measure_({memory_of(data_)});
+  measure();
   factorise();
 }
 

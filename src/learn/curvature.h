@@ -32,6 +32,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   void transfer(Snapshot& snapshot) override;
 
  private:
+  void measure();
   void factorise();
   bool differs(Region free);
 
@@ -41,7 +42,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   Scalars ridge_, difference_;
   Tensor data_;
   Factors factors_;
-  Function measure_, factorise_, compare_;
+  Function measure_, measure_at_zero_, factorise_, compare_;
   Function product_;
   Index next_measure_ = 0;
 };

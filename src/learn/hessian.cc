@@ -7,6 +7,11 @@
 namespace samebits::detail {
 namespace {
 
+Tensor with_intercept(const Problem& problem) {
+  const double last = problem.intercept ? 1 : 0;
+  return concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, last)}, 1);
+}
+
 // For each column c of `weights`, the sum over rows of c x x'.
 Tensor weighted_grams(const Tensor& weights, const Tensor& x) {
   const Index rows = x.shape()[0];
@@ -84,17 +89,28 @@ Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form) {
   const Tensor h = row_curvatures(problem, margin) * problem.weight;
   if (form == CurvatureForm::dual) return transpose(h);
-  const double last = problem.intercept ? 1 : 0;
   const Tensor class_totals = transpose(sum(h, 0));
   if (form == CurvatureForm::diagonal) {
-    return Affine{matmul(transpose(h), square(problem.x)), class_totals * last}.joined();
+    return Affine{matmul(transpose(h), square(problem.x)),
+                  class_totals * (problem.intercept ? 1.0 : 0.0)}
+        .joined();
   }
-  const Tensor x = concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, last)}, 1);
+  const Tensor x = with_intercept(problem);
   if (form == CurvatureForm::kronecker) {
     return expand_dims(class_totals / sum(class_totals, 0), 2) * weighted_grams(sum(h, 1), x);
   }
   if (form == CurvatureForm::class_blocks || problem.outputs() == 1) return weighted_grams(h, x);
   return coupled_grams(h, softmax(margin, 1), problem.weight, x);
+}
+
+Tensor softmax_curvature_at_zero(const Problem& problem) {
+  const Index classes = problem.outputs();
+  const Index size = problem.inputs() + 1;
+  const double p = 1 / static_cast<double>(classes);
+  const Tensor by_class = (eye(problem.dtype(), classes) - p) * p;
+  const Tensor gram = weighted_grams(problem.weight, with_intercept(problem));
+  return reshape(reshape(by_class, {classes, 1, classes, 1}) * reshape(gram, {1, size, 1, size}),
+                 {1, classes * size, classes * size});
 }
 
 }  // namespace samebits::detail

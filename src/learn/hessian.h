@@ -25,4 +25,8 @@ Tensor row_curvatures(const Problem& problem, const Tensor& margin);
 /// by rows: each row's weight times its loss's curvature in that margin.
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form);
 
+/// The whole form of a softmax whose parameters are all zero. Every row then has the same
+/// probabilities, so one product over the rows serves all the pairs of classes.
+Tensor softmax_curvature_at_zero(const Problem& problem);
+
 }  // namespace samebits::detail

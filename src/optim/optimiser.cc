@@ -175,12 +175,14 @@ Optimiser::Task Optimiser::take_point() {
   const bool started = std::exchange(trial_kind_, Trial::step) != Trial::step;
   if (started) stopping_.begin(value_, iterations_, 1);
   if (iterations_ == 0) choose_first_units();
+  const double before = std::exchange(last_decrease_, outlook_.decrease);
+  const bool closing = !started && last_decrease_ < std::min(before / 10, 1e-9 * std::abs(value_));
   const Change change =
       options_.preconditioner == nullptr
           ? Change::none
           : options_.preconditioner->refresh(
                 {iterations_, space_.unpadded(current_.x),
-                 constraints_ ? space_.unpadded(constraints_->free()) : Region()});
+                 constraints_ ? space_.unpadded(constraints_->free()) : Region(), closing});
   if (started || change == Change::exact) return Task::renew_unit;
   rule_->advance(trial_.memory(), current_.memory(), steepest(), change == Change::rebuilt);
   // Two thirds of the exponent range, for a square. Only a wild problem drifts out of it.
@@ -273,7 +275,7 @@ void Optimiser::transfer(Snapshot& snapshot) {
   snapshot.fields("run.counts", iterations_, evaluations_, evaluations_at_iteration_, milestone_,
                   restarts_);
   snapshot.fields("run.values", first_value_, value_, stray_value_, measured_noise_, unit_,
-                  norm_at_unit_, milestone_size_);
+                  norm_at_unit_, milestone_size_, last_decrease_);
   snapshot.fields("run.flags", trial_kind_, new_point_, interrupted_, owed_, ending_,
                   ending_at_restart_);
   Snapshot::expect(std::max(ending_, ending_at_restart_) <= Ending::not_finite);

@@ -92,6 +92,7 @@ class Optimiser {
 
   double first_value_ = kNaN, value_ = kNaN, stray_value_ = kInfinity;
   double measured_noise_ = 0;
+  double last_decrease_ = 0;  // As predicted for the latest step.
   double unit_ = 1;  // The function is multiplied by this power of two, so that nothing overflows.
   double norm_at_unit_ = 0;  // The gradient's, when the unit was chosen.
   Constraints::Path path_{};

@@ -12,6 +12,7 @@ struct Arrival {
   Region point;
   /// Under bounds or an L1 term, 1 for each variable that may move and 0 for the rest.
   Region free{};
+  bool closing = false;  ///< The run is converging fast, and has only a few steps left.
 };
 
 /// A symmetric positive definite estimate of the inverse Hessian, which L-BFGS takes as its

@@ -32,11 +32,13 @@ Tensor times(Preconditioner& preconditioner, const Tensor& vector) {
 }
 
 TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
-  for (const auto& [name, outputs] : {std::pair("binary:logistic", 1), {"multi:softprob", 3}}) {
+  for (const auto& [name, outputs, size] : {std::tuple("binary:logistic", 1, 1e-4),
+                                            {"multi:softprob", 3, 1e-4},
+                                            {"multi:softprob", 3, 0}}) {
     const Problem problem = unscaled_problem(name, outputs);
     Random random(2);
     const Shape shape = {problem.parameter_count()};
-    const Tensor point = evaluate({random.tensor(DType::f64, shape) * 1e-4})[0];
+    const Tensor point = evaluate({random.tensor(DType::f64, shape) * size})[0];
     // For softmax, a vector that sums to zero over the classes.
     Tensor v = random.tensor(DType::f64, {outputs, 5});
     v = reshape(outputs == 1 ? v : v - (sum(v, 0) / 3.0), shape);

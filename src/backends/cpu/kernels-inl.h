@@ -20,6 +20,30 @@ inline void gather(const T* from, Index stride, Index count, T* to) {
   for (; i < count; ++i) to[i] = from[i * stride];
 }
 
+/// to[line * to_line + i] = from[line * from_line + i * stride]. Where that is a transposition, it
+/// moves squares of two by two.
+template <class T>
+inline void gather_lines(const T* from, Index from_line, Index stride, Index lines, Index count,
+                         T* to, Index to_line) {
+  typedef T Two __attribute__((vector_size(2 * sizeof(T))));  // NOLINT(modernize-use-using)
+  Index line = 0;
+  for (; from_line == 1 && stride > 1 && count % 2 == 0 && line + 1 < lines; line += 2) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; i += 2) {
+      Two a;
+      Two b;
+      std::memcpy(&a, from + line + (i * stride), sizeof a);
+      std::memcpy(&b, from + line + ((i + 1) * stride), sizeof b);
+      const Two first = {a[0], b[0]};
+      const Two second = {a[1], b[1]};
+      std::memcpy(to + (line * to_line) + i, &first, sizeof first);
+      std::memcpy(to + ((line + 1) * to_line) + i, &second, sizeof second);
+    }
+  }
+  for (; line < lines; ++line)
+    gather(from + (line * from_line), stride, count, to + (line * to_line));
+}
+
 /// to[i * stride] = from[i].
 template <class T>
 inline void scatter(const T* from, Index count, T* to, Index stride) {

@@ -111,10 +111,8 @@ class MapRun {
       store(splat<Vector<T>>(*first), copy);
       return {copy, 0};
     }
-    for (Index line = 0; line < lines_; ++line) {
-      gather(first + (line * call_.stride(operand, outer_)), call_.stride(operand, inner_), length_,
-             copy + (line * length_));
-    }
+    gather_lines(first, call_.stride(operand, outer_), call_.stride(operand, inner_), lines_,
+                 length_, copy, length_);
     return {copy, -1};
   }
 

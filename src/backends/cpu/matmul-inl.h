@@ -90,12 +90,10 @@ class ProductRun {
     panel_ = copy;
     block_.b_term = plan_.ragged ? width_ : vectors * kWidth<T>;
     block_.b_last = block_.b_term - kWidth<T>;
-    for (Index k = 0; pack && k < terms_; ++k) {
-      const T* const from = source + (k * step);
-      T* const to = copy + (k * block_.b_term);
-      gather(from, stride, block_.b_last, to);
-      gather(from + (last * stride), stride, width_ - last, to + block_.b_last);
-    }
+    if (!pack) return;
+    gather_lines(source, step, stride, terms_, block_.b_last, copy, block_.b_term);
+    gather_lines(source + (last * stride), step, stride, terms_, width_ - last,
+                 copy + block_.b_last, block_.b_term);
   }
 
   // Whether a micro-kernel can write to C itself.
