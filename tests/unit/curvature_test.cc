@@ -85,6 +85,22 @@ TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
   }
 }
 
+TEST(Curvature, EveryFormHasTheSameBitsOnEveryBackEnd) {
+  for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
+                                   CurvatureForm::kronecker, CurvatureForm::diagonal}) {
+    std::vector<Numbers> products;
+    for (const Backend* backend : available_backends()) {
+      const UsingContext scope({backend, 3});
+      const Problem problem = unscaled_problem("multi:softprob", 4);
+      const Tensor v = Random(4).tensor(DType::f64, {problem.parameter_count()});
+      CurvaturePreconditioner inverse(problem, {form});
+      inverse.refresh({0, memory_of(evaluate({v * 1e-4})[0])});
+      products.push_back(values_of(times(inverse, v)));
+      EXPECT_TRUE(same_bits(products.back(), products.front())) << backend->isa();
+    }
+  }
+}
+
 TEST(Curvature, TheFormFollowsTheShape) {
   EXPECT_EQ(plan_curvature(20'000, 16, 26).form, CurvatureForm::whole);
   EXPECT_EQ(plan_curvature(60'000, 100, 30).form, CurvatureForm::class_blocks);
