@@ -20,7 +20,7 @@ constexpr double kInputDamping = 0.1;
 constexpr double kSlopeDamping = 0.3;
 constexpr double kLeastSlopes = 1e-6;  // Of the last layer's mean square.
 
-// It is rebuilt after gaps that double between these. A rebuild costs about two evaluations.
+// It is rebuilt after gaps that double between these.
 constexpr Index kShortestGap = 3;
 constexpr Index kLongestGap = 20;
 
