@@ -57,6 +57,9 @@ target_link_libraries(samebits_command PRIVATE samebits samebits_internal CLI11:
 
 include(cmake/install.cmake)
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
+endif()
 if(SAMEBITS_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,13 +9,16 @@ BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
 export SAMEBITS_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo test test-matrix lint format bench configure configure-all clean
+.PHONY: build demo examples test test-matrix lint format bench configure configure-all clean
 
 build: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target samebits_command
 
 demo: build
 	$(BUILD)/samebits fit examples/loans.csv --target outcome --model $(BUILD)/demo.safetensors
+
+examples: configure
+	cmake --build $(BUILD) -j $(JOBS) --target examples/all
 
 test: configure-all $(VENV)/ready
 	cmake --build $(BUILD) -j $(JOBS)
@@ -37,7 +40,8 @@ format: $(VENV)/ready
 bench: $(BENCH_VENV)/ready
 	tools/install-packages peers
 	$(MAKE) configure-all
-	cmake --build $(BUILD) -j $(JOBS) --target samebits_command softmax_benchmark optimiser_benchmark
+	cmake --build $(BUILD) -j $(JOBS) --target samebits_command burgers_example \
+	  $(addsuffix _benchmark,softmax optimiser burgers dot)
 	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
 
 configure:

@@ -1,12 +1,22 @@
+include_directories(${PROJECT_SOURCE_DIR})
+
 add_executable(softmax_benchmark softmax.cc)
 target_link_libraries(softmax_benchmark PRIVATE samebits samebits_internal)
+
+add_executable(burgers_benchmark EXCLUDE_FROM_ALL burgers.cc)
+target_link_libraries(burgers_benchmark PRIVATE samebits)
+
+find_library(OPENBLAS_LIBRARY openblas)
+if(OPENBLAS_LIBRARY)
+  add_executable(dot_benchmark EXCLUDE_FROM_ALL dot.cc)
+  target_link_libraries(dot_benchmark PRIVATE samebits fmt::fmt ${OPENBLAS_LIBRARY})
+endif()
 
 find_package(Ceres QUIET)
 find_library(LBFGS_LIBRARY lbfgs)
 find_path(LBFGSPP_INCLUDE_DIR LBFGS.h)
 if(Ceres_FOUND AND LBFGS_LIBRARY AND LBFGSPP_INCLUDE_DIR)
   add_executable(optimiser_benchmark EXCLUDE_FROM_ALL optimiser.cc optimiser_peers.cc)
-  target_include_directories(optimiser_benchmark PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(optimiser_benchmark PRIVATE
     samebits samebits_internal Ceres::ceres ${LBFGS_LIBRARY})
   # LBFGS++ is all headers, so it gets this processor's vectors and FMAs.

@@ -1,14 +1,8 @@
 """Softmax regression on Fashion-MNIST: one evaluation beside the peers, and whole fits."""
 
 import gzip
-import json
-import math
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +10,10 @@ import numpy as np
 
 from common import Setting, print_table, run_fit
 from softmax_peers import PEERS
+from turns import compare
 
 HERE = Path(__file__).parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-ROUNDS = 5
-EVALUATIONS_PER_ROUND = 6
 
 
 def write_fashion(folder: Path) -> list[Path]:
@@ -36,47 +29,10 @@ def write_fashion(folder: Path) -> list[Path]:
     return files
 
 
-def time_evaluations(build: Path, files: list[Path], dtype: str, threads: int) -> dict[str, float]:
-    """Median seconds by library. They take turns, so that a noisy moment falls on all of them."""
-    commands: dict[str, list[Any]] = {"samebits": [build / "benchmarks/softmax_benchmark"]}
-    commands |= {peer: [sys.executable, HERE / "softmax_peers.py", peer] for peer in PEERS}
-    seconds: dict[str, list[float]] = {name: [] for name in commands}
-    replies = {}
-    with ExitStack() as stack:
-        servers = {
-            name: stack.enter_context(
-                subprocess.Popen(
-                    [*command, *files, dtype, str(threads)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                )
-            )
-            for name, command in commands.items()
-        }
-        for turn in range(ROUNDS + 1):
-            for name, server in servers.items():
-                assert server.stdout
-                print(EVALUATIONS_PER_ROUND, file=server.stdin, flush=True)
-                replies[name] = json.loads(server.stdout.readline())
-                if turn > 0:  # The first round compiles and warms up.
-                    seconds[name] += replies[name]["seconds"]
-                time.sleep(0.3)  # Its threads stop spinning.
-    for name, reply in replies.items():
-        for figure in ("loss", "gradient"):
-            ours = replies["samebits"][figure]
-            if not math.isclose(reply[figure], ours, rel_tol=1e-10 if dtype == "f64" else 1e-3):
-                sys.exit(f"{name} gives another {figure} than samebits: {reply[figure]}, {ours}")
-    return {name: statistics.median(times) for name, times in seconds.items()}
-
-
 def evaluation_table(build: Path, files: list[Path], threads: int) -> None:
-    rows = [["dtype", "samebits", *PEERS, "Fastest peer / samebits"]]
-    for dtype in ("f64", "f32"):
-        times = time_evaluations(build, files, dtype, threads)
-        ratio = min(times[peer] for peer in PEERS) / times["samebits"]
-        rows.append([dtype, *(f"{1000 * t:.1f} ms" for t in times.values()), f"{ratio:.1f}"])
-    print_table("One softmax loss and gradient on Fashion-MNIST", rows)
+    commands: dict[str, list[Any]] = {"samebits": [build / "benchmarks/softmax_benchmark", *files]}
+    commands |= {peer: [sys.executable, HERE / "softmax_peers.py", peer, *files] for peer in PEERS}
+    compare("One softmax loss and gradient on Fashion-MNIST", commands, threads)
 
 
 def fashion_table(build: Path, files: list[Path], threads: int) -> None:

@@ -8,6 +8,8 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
+import burgers
+import dot
 import fashion
 import network
 import overhead
@@ -20,8 +22,11 @@ BENCHMARKS = {
     "overhead": overhead.run,
     "tables": tables.run,
     "network": network.run,
+    "dot": dot.run,
+    "residual": burgers.evaluation,
+    "burgers": burgers.training,
 }
-NEED_DATA = {"tables", "network"}
+NEED_DATA = {"tables", "network", "burgers"}
 
 
 def processor() -> str:

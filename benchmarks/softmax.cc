@@ -1,12 +1,7 @@
 // Times the compiled loss and gradient that `fit` runs, for fashion.py to set beside the peers'.
 //
 // Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS
-// For each line of standard input, which holds a count, it evaluates that many times and prints the
-// seconds of each, the loss and the gradient's squared length as JSON.
-#include <chrono>
-#include <iostream>
-
-#include "data/json.h"
+#include "benchmarks/serve.h"
 #include "learn/dataset.h"
 #include "learn/problem.h"
 #include "ops/ops.h"
@@ -18,7 +13,7 @@ namespace {
 using namespace samebits;
 using namespace samebits::detail;
 
-void serve(const std::vector<std::string>& arguments) {
+void time_loss(const std::vector<std::string>& arguments) {
   const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
   const Scope scope({.threads = std::stoi(arguments.at(5))});
   const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
@@ -34,29 +29,12 @@ void serve(const std::vector<std::string>& arguments) {
   const Tensor gradient = allocate(dtype, shape);
   LossFunction function(problem);
 
-  for (int count = 0; std::cin >> count;) {
-    std::vector<double> seconds;
-    double loss = 0;
-    for (int i = 0; i < count; ++i) {
-      const auto before = std::chrono::steady_clock::now();
-      loss = function(memory_of(parameters), memory_of(gradient));
-      seconds.push_back(
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count());
-    }
-    const double length = values_of(dot(gradient, gradient, 0))[0];
-    std::cout << json_text({{"seconds", seconds}, {"loss", loss}, {"gradient", length}}) << '\n'
-              << std::flush;
-  }
+  double loss = 0;
+  benchmarks::serve(
+      [&] { loss = function(memory_of(parameters), memory_of(gradient)); },
+      [&] { return benchmarks::Figures{loss, values_of(dot(gradient, gradient))[0]}; });
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  try {
-    serve({argv, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return 2;
-  }
-}
+int main(int argc, char** argv) { return samebits::benchmarks::run(time_loss, argc, argv); }

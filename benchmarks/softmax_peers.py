@@ -2,22 +2,17 @@
 
 Usage: softmax_peers.py PEER X.npy Y.npy PARAMETERS.npy DTYPE THREADS
 
-Each peer has a process of its own, so that one's idle threads cannot slow another. They are
-imported late for the same reason.
+Peers are imported late, so that a process holds only one.
 """
 
-import json
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Evaluate = Callable[[], tuple[float, Array]]
+from turns import Array, Evaluate, serve
 
 
 def scikit_learn(x: Array, y: Array, parameters: Array, threads: int) -> Evaluate:
@@ -90,14 +85,7 @@ def main() -> None:
     evaluate = PEERS[peer](
         np.load(x).astype(kind), np.load(y), np.load(parameters).astype(kind), int(threads)
     )
-    for line in sys.stdin:
-        seconds = []
-        for _ in range(int(line)):
-            before = time.perf_counter()
-            loss, gradient = evaluate()
-            seconds.append(time.perf_counter() - before)
-        length = float(np.square(gradient).sum())
-        print(json.dumps({"seconds": seconds, "loss": float(loss), "gradient": length}), flush=True)
+    serve(evaluate)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 cmake_minimum_required(VERSION 3.24)
 project(samebits_example LANGUAGES CXX)
 
-find_package(samebits REQUIRED)
-foreach(name IN ITEMS fit minimize)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(samebits REQUIRED)
+endif()
+foreach(name IN ITEMS fit minimize burgers convolution adagrad)
   add_executable(${name}_example ${name}.cc)
   target_link_libraries(${name}_example PRIVATE samebits::samebits)
 endforeach()

@@ -19,10 +19,8 @@ if(SAMEBITS_UNIT_TESTS)
   samebits_test(unit ${MPFR_LIBRARY})
   add_library(minimize_bridge MODULE problems/bridge.cc)
   target_link_libraries(minimize_bridge PRIVATE samebits)
+  add_library(operations_bridge MODULE operations/bridge.cc operations/cases.cc)
+  target_include_directories(operations_bridge PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(operations_bridge PRIVATE -O0)  # Quicker to compile.
+  target_link_libraries(operations_bridge PRIVATE samebits)
 endif()
-
-# Only so that the linters know how the examples are compiled.
-file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cc)
-add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${examples})
-set_target_properties(example_objects PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(example_objects PRIVATE samebits)

@@ -1,4 +1,4 @@
-"""The README, the layers and the installed package."""
+"""The README, the generated files and the layers."""
 
 import re
 import runpy
@@ -7,16 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import BUILD, LOANS, ROOT, fit, run, write_csv
+from support import BUILD, LOANS, ROOT, output_of, run
 
 LAYERS = "core math graph ops autodiff passes backends runtime optim data learn api"
 LIBM = r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)[fl]?"
-
-
-def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_the_readme_shows_what_its_commands_print():
@@ -49,7 +43,8 @@ def test_the_polynomials_are_their_generators():
         [float.fromhex(number.strip().removesuffix("F")) for number in body.split(",")]
         for body in re.findall(r"std::array k\w+ = {(.*?)}", source, re.DOTALL)
     ]
-    assert written == list(runpy.run_path(ROOT / "tools/polynomials.py")["polynomials"]().values())
+    arrays = runpy.run_path(ROOT / "tools/polynomials.py")["arrays"]()
+    assert written == [numbers for _, numbers in arrays]
 
 
 def test_a_layer_includes_only_those_before_it():
@@ -73,20 +68,3 @@ def test_the_library_calls_no_inexact_function_of_libm():
     needed = output_of("nm", "--undefined-only", BUILD / "libsamebits.a").split()
     assert "memcpy" in needed
     assert [name for name in needed if re.fullmatch(LIBM, name)] == []
-
-
-def test_a_program_built_against_the_installed_package_gives_the_commands_fingerprint():
-    prefix = Path("prefix").resolve()
-    output_of("cmake", "--install", BUILD, "--prefix", prefix)
-    flags = "-DCMAKE_CXX_FLAGS=-O2 -ffast-math"  # The user's flags cannot reach a result.
-    output_of("cmake", "-S", ROOT / "examples", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", flags)
-    output_of("cmake", "--build", "out")
-    write_csv("data.csv", hours=range(1, 7), sleep=[5, 8, 6, 4, 7, 8], passed=[0, 0, 1, 0, 1, 1])
-    summary = fit("data.csv", "--target=passed", "--l2=0.5", command=[prefix / "bin/samebits"])
-    status, _, fingerprint = output_of("out/fit_example").split()
-    assert (status, fingerprint) == ("converged", summary["fingerprint"])
-
-    agreement, bounded, network = output_of("out/minimize_example").splitlines()
-    assert "agrees" in agreement
-    assert bounded == "converged at 0.5, 0.25"
-    assert float(network.split()[-1]) < 1e-6

@@ -43,6 +43,8 @@ struct MinimizeOptions {
   Preconditioner preconditioner{};
   /// Hears of the start and of each iteration. It returns false to stop the run.
   std::function<bool(const Progress&)> progress{};
+
+  Update update = Update::lbfgs;  ///< The others take at most 20,000 variables.
 };
 
 template <class T>

@@ -4,6 +4,7 @@
 // IWYU pragma: begin_exports
 #include "samebits/compile.h"
 #include "samebits/fit.h"
+#include "samebits/function.h"
 #include "samebits/minimize.h"
 #include "samebits/model.h"
 #include "samebits/network.h"
@@ -12,5 +13,6 @@
 #include "samebits/preconditioner.h"
 #include "samebits/scope.h"
 #include "samebits/tensor.h"
+#include "samebits/transforms.h"
 #include "samebits/types.h"
 // IWYU pragma: end_exports

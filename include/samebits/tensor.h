@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -17,17 +18,22 @@ enum class Op : std::uint8_t;
 
 using Shape = std::vector<std::int64_t>;
 
-/// A cheap handle to an immutable node of a graph. Nothing is computed until its values are asked
-/// for, or the graph is compiled and run.
+/// A cheap handle to an immutable node of a graph. Nothing is computed until `eval`, `values` or a
+/// compiled function asks for it.
 class Tensor {
  public:
   /// An empty handle, which no operation takes.
   Tensor() = default;
 
-  /// A copy of row-major `values`.
+  /// A copy of row-major `values`, in their own dtype.
   Tensor(std::span<const double> values, const Shape& shape);
   Tensor(std::span<const float> values, const Shape& shape);
+  Tensor(std::span<const std::int64_t> values, const Shape& shape);
+  Tensor(std::span<const std::int32_t> values, const Shape& shape);
+  Tensor(std::span<const std::complex<double>> values, const Shape& shape);
+  Tensor(std::span<const std::complex<float>> values, const Shape& shape);
 
+  /// Whether it is a tensor, and not the empty handle.
   explicit operator bool() const { return node_ != nullptr; }
 
   [[nodiscard]] DType dtype() const;
@@ -36,8 +42,9 @@ class Tensor {
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::int64_t bytes() const;
 
-  /// Computes the elements, row-major. Those of an f32 tensor are the doubles that equal them.
-  [[nodiscard]] std::vector<double> values() const;
+  /// Computes the elements, row-major. `T` is the dtype's own type, or double for any real dtype.
+  template <class T = double>
+  [[nodiscard]] std::vector<T> values() const;
 
   // The rest is for the library itself.
 
@@ -51,5 +58,12 @@ class Tensor {
   friend struct detail::Node;
   std::shared_ptr<detail::Node> node_;
 };
+
+using Tensors = std::vector<Tensor>;
+
+/// Computes a tensor, and returns one that holds the result and no graph. A list shares its common
+/// work. Inside a function that is being compiled or differentiated, it does nothing.
+Tensor eval(const Tensor& tensor);
+Tensors eval(const Tensors& tensors);
 
 }  // namespace samebits

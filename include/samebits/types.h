@@ -7,7 +7,8 @@
 
 namespace samebits {
 
-enum class DType : std::uint8_t { f64, f32 };
+/// Training and most operations take the first two.
+enum class DType : std::uint8_t { f64, f32, i64, i32, complex128, complex64 };
 
 /// How an optimisation ended. A numerical outcome is a status, never an exception.
 enum class Status : std::uint8_t {
@@ -18,6 +19,10 @@ enum class Status : std::uint8_t {
   not_finite,  ///< The loss or its gradient is not finite at the starting point.
   stopped,     ///< The caller asked to stop.
 };
+
+/// How an optimiser learns the curvature. The self-scaled updates keep a dense matrix, with as many
+/// rows as there are variables, and take far fewer iterations on small networks.
+enum class Update : std::uint8_t { lbfgs, ssbfgs, ssbroyden };
 
 /// Where a run stands, at its start or after an iteration.
 struct Progress {
@@ -30,6 +35,7 @@ struct Progress {
 /// The enumerator's own name.
 std::string_view to_string(DType dtype);
 std::string_view to_string(Status status);
+std::string_view to_string(Update update);
 
 /// Misuse or bad input. The message names the place and the cause.
 class Error : public std::runtime_error {

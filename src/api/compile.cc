@@ -1,11 +1,11 @@
 #include "samebits/compile.h"
 
-#include <map>
+#include <algorithm>
 #include <mutex>
-#include <tuple>
 
 #include "core/error.h"
 #include "ops/ops.h"
+#include "passes/describe.h"
 #include "runtime/context.h"
 #include "runtime/function.h"
 #include "runtime/values.h"
@@ -14,45 +14,130 @@ namespace samebits {
 
 using namespace detail;
 
-struct Compiled::State {
-  struct Program {
-    Tensor output;
-    Function function;
-  };
+class Compiled::State {
+ public:
+  State(TensorFunction function, const CompileOptions& options)
+      : function_(std::move(function)), options_(options) {}
 
-  Program& program_for(const Tensor& x) {
-    const std::tuple key(context().backend, x.dtype(), x.shape());
-    auto found = programs.find(key);
-    if (found == programs.end()) {
-      const Tensor argument = placeholder(x.dtype(), x.shape(), x->attributes.axis);
-      const Tensor output = trace(argument);
-      found = programs.emplace(key, Program{output, {{argument}, {output}}}).first;
+  [[nodiscard]] const CompileOptions& options() const { return options_; }
+
+  Tensors call(const Tensors& arguments) {
+    const auto is_traced = [](const Tensor& argument) { return argument->traced; };
+    if (Tracing::is_active() || std::ranges::any_of(arguments, is_traced)) return trace(arguments);
+    const Tensors given = in_memory(arguments);
+    const std::shared_ptr<Graph> graph = graph_for(given);
+    std::vector<Region> memory;
+    for (const Tensor& argument : given) memory.push_back(memory_of(parts_of(argument)));
+    Tensors results;
+    for (const Tensor& output : graph->outputs) {
+      const Buffer buffer = context().backend->allocate(output.bytes());
+      results.push_back(
+          frozen(buffer, output.dtype(), output.shape(), guess_row_axis(output.shape())));
+      memory.push_back(buffer.part(0, output.bytes()));
     }
-    return found->second;
+    // No lock is held while it runs. Callers that overlap each get a program of their own.
+    Function program = take_idle(*graph);
+    if (!program)
+      program = Function(graph->parameters, graph->outputs, user_passes(options_.rewrites));
+    program(memory);
+    const std::scoped_lock lock(mutex_);
+    graph->idle[context().backend].push_back(std::move(program));
+    return results;
   }
 
-  std::function<Tensor(const Tensor&)> trace;
-  std::mutex mutex;
-  std::map<std::tuple<const Backend*, DType, Shape>, Program> programs;
+  template <class Describe>
+  auto describe(const Tensors& arguments, Describe describe_plan) {
+    const DefaultFloatMode mode;
+    const std::shared_ptr<Graph> graph = graph_for(arguments);
+    RuleCounts counts;
+    const Plan plan =
+        plan_program(graph->parameters, graph->outputs, context().backend->tile_policy(),
+                     user_passes(options_.rewrites), &counts);
+    return describe_plan(graph->outputs, plan, counts);
+  }
+
+ private:
+  struct Graph {
+    Tensors parameters, outputs;
+    std::map<const Backend*, std::vector<Function>> idle;
+  };
+
+  [[nodiscard]] Tensors trace(const Tensors& arguments) const {
+    const Tracing tracing;
+    return function_(arguments);
+  }
+
+  std::shared_ptr<Graph> graph_for(const Tensors& arguments) {
+    std::vector<std::pair<DType, Shape>> key;
+    for (const Tensor& argument : arguments) key.emplace_back(argument.dtype(), argument.shape());
+    // The function is traced under a lock, so that it never runs on two threads at once.
+    const std::scoped_lock lock(tracing_);
+    std::shared_ptr<Graph>& graph = graphs_[key];
+    if (graph == nullptr) {
+      Tensors variables;
+      Tensors parameters;
+      for (const auto& [dtype, shape] : key)
+        parameters.push_back(parts_of(variables.emplace_back(variable(shape, dtype))));
+      graph = std::make_shared<Graph>(Graph{parameters, trace(variables), {}});
+    }
+    return graph;
+  }
+
+  Function take_idle(Graph& graph) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Function>& idle = graph.idle[context().backend];
+    if (idle.empty()) return {};
+    Function program = std::move(idle.back());
+    idle.pop_back();
+    return program;
+  }
+
+  TensorFunction function_;
+  CompileOptions options_;
+  std::recursive_mutex tracing_;
+  std::mutex mutex_;
+  std::map<std::vector<std::pair<DType, Shape>>, std::shared_ptr<Graph>> graphs_;
 };
 
-Compiled::Compiled(std::shared_ptr<State> state) : state_(std::move(state)) {}
+Compiled::Compiled(std::shared_ptr<State> state)
+    : TensorFunction([state](const Tensors& arguments) { return state->call(arguments); }),
+      state_(std::move(state)) {}
 
-Tensor Compiled::operator()(const Tensor& x) const {
-  if (is_traced(x)) return state_->trace(x);
-  const Tensor given = x->op == Op::input ? x : evaluate({x})[0];
-  const std::scoped_lock lock(state_->mutex);
-  auto& [output, function] = state_->program_for(given);
-  Tensor result = allocate(output.dtype(), output.shape());
-  function({memory_of(given), memory_of(result)});
-  return result;
+const CompileOptions& Compiled::options() const { return state_->options(); }
+
+CompileReport Compiled::report(const Tensors& arguments) const {
+  return state_->describe(arguments, report_of);
 }
 
-Compiled compile(std::function<Tensor(const Tensor&)> function) {
-  if (!function) fail("compile: there is no function");
-  auto state = std::make_shared<Compiled::State>();
-  state->trace = std::move(function);
-  return Compiled(std::move(state));
+std::string Compiled::to_dot(const Tensors& arguments) const {
+  return state_->describe(arguments, [](const Tensors&, const Plan& plan, const RuleCounts&) {
+    return drawing_of(plan);
+  });
+}
+
+Compiled compile(TensorFunction function, const CompileOptions& options) {
+  return Compiled(std::make_shared<Compiled::State>(std::move(function), options));
+}
+
+Compiled compile(const Tensors& variables, const Tensors& results, const CompileOptions& options) {
+  Tensors from;
+  for (const Tensor& each : variables) {
+    from.push_back(parts_of(each));
+    if (from.back()->op != Op::input) reject("compile", {each}, "that is not a variable");
+  }
+  const auto with_arguments = [=](const Tensors& arguments) {
+    expect_arguments(arguments, variables.size());
+    Tensors to;
+    for (const Tensor& argument : arguments) {
+      const Tensor& own = variables[to.size()];
+      if (argument.shape() != own.shape() || argument.dtype() != own.dtype()) {
+        reject("a call", {own, argument}, "an argument has the shape and dtype of its variable");
+      }
+      to.push_back(parts_of(argument));
+    }
+    return replace_nodes(results, from, to);
+  };
+  return compile(with_arguments, options);
 }
 
 }  // namespace samebits

@@ -5,13 +5,13 @@
 
 #include "api/minimize_options.h"
 #include "api/recipe.h"
-#include "autodiff/reverse.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "learn/checkpoint.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
+#include "samebits/transforms.h"
 
 namespace samebits {
 
@@ -66,12 +66,16 @@ class Lbfgs<T>::State {
 
   MinimizeResult<T> run_graph(const Compiled& function) {
     const Tensor x = detail::placeholder(space_.dtype, {space_.size});
-    const Tensor y = function(x);
-    if (y.size() != 1 || y.dtype() != space_.dtype) {
-      fail("minimize: the function gives {} {}, but must give one {} number", to_string(y.dtype()),
-           detail::shape_text(y.shape()), to_string(space_.dtype));
-    }
-    detail::Function both({x}, {y, detail::grad(y, {x})[0]});
+    const auto checked = [&](const Tensor& point) {
+      Tensor y = function(point);
+      if (y.size() != 1 || y.dtype() != space_.dtype) {
+        fail("minimize: the function gives {} {}, but must give one {} number",
+             to_string(y.dtype()), detail::shape_text(y.shape()), to_string(space_.dtype));
+      }
+      return y;
+    };
+    detail::Function both({x}, value_and_grad(checked)({x}),
+                          detail::user_passes(function.options().rewrites));
     detail::Scalars value(space_.dtype, 1);
     return run([&](const Iterate& at) {
       both({at.x, value, at.gradient});

@@ -71,7 +71,8 @@ OptimiserOptions translate(const MinimizeOptions& options, VectorSpace space) {
       .first_step = {positive(options.first_length, "first_length"),
                      positive(options.first_improvement, "first_improvement")},
       .fixed_step = positive(options.fixed_step, "fixed_step"),
-      .rescale = options.preconditioner.recipe() == nullptr};
+      .rescale = options.preconditioner.recipe() == nullptr,
+      .update = options.update};
   check_limits(result, {"history", "tolerance", "max_iterations", "max_evaluations"});
   if (options.first_length && options.first_improvement) {
     fail("give either first_length or first_improvement, not both");
@@ -91,6 +92,7 @@ std::map<std::string, std::string> settings_of(const MinimizeOptions& options, V
   const PreconditionerRecipe* const recipe = options.preconditioner.recipe();
   return {{"variables", std::to_string(space.size)},
           {"dtype", std::string(to_string(space.dtype))},
+          {"update", std::string(to_string(options.update))},
           {"history", std::to_string(options.history)},
           {"tolerance", text(options.tolerance.value_or(default_tolerance(space.dtype)))},
           {"maximize", options.maximize ? "true" : "false"},

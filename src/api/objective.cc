@@ -101,12 +101,12 @@ double Objective::base_margin(double score) const {
   if (rule_->link == Link::log) {
     if (score <= 0 || !std::isfinite(score))
       fail("{}: the base score is {}, but must be above 0", rule_->name, score);
-    return values_of(log(full(DType::f64, {}, score)))[0];
+    return values_of(log(full({}, score, DType::f64)))[0];
   }
   if (rule_->link != Link::logit || rule_->output == Output::margin) return score;
   if (std::isnan(score) || score <= 0 || score >= 1)
     fail("{}: the base score is {}, but must be in (0, 1)", rule_->name, score);
-  const Tensor p = full(DType::f64, {}, score);
+  const Tensor p = full({}, score, DType::f64);
   return values_of(log(p / (1.0 - p)))[0];
 }
 

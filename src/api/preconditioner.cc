@@ -42,7 +42,7 @@ PreconditionerRecipe for_layers(const std::string& name, Network network, Tensor
   if (!loss) fail("{}: there is no loss", name);
   const DType dtype = x.dtype();
   const Shape outputs = network(placeholder(dtype, {network.parameter_count()}), x).shape();
-  const Tensor ones = full(dtype, {outputs[0], 1}, 1);
+  const Tensor ones = full({outputs[0], 1}, 1, dtype);
   const LayeredLoss layered{std::move(network), std::move(x), ones, std::move(loss)};
   const auto make = [=](VectorSpace space) -> std::unique_ptr<Preconditioner> {
     check_size(name, layered.network.parameter_count(), space);

@@ -1,8 +1,12 @@
-// The members of Tensor that need a back end.
-#include <algorithm>
+// Numbers into and out of tensors.
+#include <fmt/format.h>
+
+#include <iostream>
 
 #include "core/error.h"
-#include "core/float_mode.h"
+#include "core/text.h"
+#include "ops/ops.h"
+#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits {
@@ -11,34 +15,85 @@ using namespace detail;
 
 namespace {
 
-Tensor copy_in(std::span<const double> values, DType dtype, const Shape& shape) {
-  double count = 1;  // A double cannot wrap around.
-  for (const Index extent : shape) count *= extent < 0 ? kNaN : static_cast<double>(extent);
-  if (count != static_cast<double>(values.size())) {
-    fail("Tensor: {} values do not fill the shape {}", values.size(), shape_text(shape));
-  }
-  // A long first axis is taken for rows of data, and passes over it are tiled. No bit depends on
-  // it.
-  const bool tall = !shape.empty() && shape[0] > 2 * kLeaf;
-  return from_values(values, dtype, shape, tall ? 0 : kNoAxis);
+template <class T>
+constexpr DType dtype_for() {
+  if (std::is_floating_point_v<T>) return sizeof(T) == 8 ? DType::f64 : DType::f32;
+  if (std::is_integral_v<T>) return sizeof(T) == 8 ? DType::i64 : DType::i32;
+  return sizeof(T) == 16 ? DType::complex128 : DType::complex64;
 }
 
-std::vector<double> widened(std::span<const float> values) {
-  const DefaultFloatMode mode;
-  return {values.begin(), values.end()};
+template <class T>
+Tensor copy_of(std::span<const T> values, const Shape& shape) {
+  return operation("Tensor", {}, [&] {
+    return copy_in(std::as_bytes(values), dtype_for<T>(), shape, guess_row_axis(shape));
+  });
+}
+
+// Each number in its shortest exact form. Of many, only the first and the last few.
+std::string elements_text(const Tensor& x) {
+  constexpr Index kShown = 10;
+  return with_real_type(x.dtype(), [&]<class T>(T) {
+    const std::vector<T> values = x.values<T>();
+    const std::span all(values);
+    if (x.size() <= 2 * kShown) return fmt::format("[{}]", fmt::join(all, ", "));
+    return fmt::format("[{}, ..., {}]", fmt::join(all.first(kShown), ", "),
+                       fmt::join(all.last(kShown), ", "));
+  });
 }
 
 }  // namespace
 
 Tensor::Tensor(std::span<const double> values, const Shape& shape)
-    : Tensor(copy_in(values, DType::f64, shape)) {}
-
+    : Tensor(copy_of(values, shape)) {}
 Tensor::Tensor(std::span<const float> values, const Shape& shape)
-    : Tensor(copy_in(widened(values), DType::f32, shape)) {}
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::int64_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::int32_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::complex<double>> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::complex<float>> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
 
-std::vector<double> Tensor::values() const {
-  if (is_traced(*this)) fail("a tensor that is being traced has no values");
-  return values_of(*this);
+template <class T>
+std::vector<T> Tensor::values() const {
+  if (dtype() != dtype_for<T>()) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (!is_complex(dtype())) return values_of(in_memory({*this})[0]);
+    }
+    reject("values", {*this}, fmt::format("they cannot be read as {}", to_string(dtype_for<T>())));
+  }
+  const Tensor held = parts_of(in_memory({*this})[0]);
+  std::vector<T> elements(size());
+  context().backend->download(memory_of(held), reinterpret_cast<std::byte*>(elements.data()));
+  return elements;
+}
+
+template std::vector<double> Tensor::values() const;
+template std::vector<float> Tensor::values() const;
+template std::vector<std::int64_t> Tensor::values() const;
+template std::vector<std::int32_t> Tensor::values() const;
+template std::vector<std::complex<double>> Tensor::values() const;
+template std::vector<std::complex<float>> Tensor::values() const;
+
+// While tracing, a result without its graph would lose its derivative.
+Tensors eval(const Tensors& tensors) { return Tracing::is_active() ? tensors : in_memory(tensors); }
+
+Tensor eval(const Tensor& tensor) { return eval(Tensors{tensor})[0]; }
+
+Tensor print(const Tensor& x, const std::string& label) {
+  const auto show = [name = label.empty() ? label : printable(label) + ": "](const Tensor& given) {
+    const std::string line = fmt::format("{}{} {}", name, type_text(given), elements_text(given));
+    if (context().log) {
+      context().log(line);
+    } else {
+      std::cerr << line + '\n';
+    }
+    return given;
+  };
+  return operation("print", {x},
+                   [&] { return varying_as(pure_callback(show, {x}, x.shape(), x.dtype()), x); });
 }
 
 }  // namespace samebits

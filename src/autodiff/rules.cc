@@ -1,6 +1,7 @@
 #include "autodiff/rules.h"
 
-#include "graph/shape_rules.h"
+#include <numbers>
+
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -9,7 +10,7 @@ namespace {
 // Last axis first, so that rows come last and can be tiled.
 Tensor sum_to(Tensor g, const Shape& shape) {
   for (int axis = g.rank() - 1; axis >= 0; --axis) {
-    if (shape[axis] != g.shape()[axis]) g = sum(g, axis);
+    if (shape[axis] != g.shape()[axis]) g = sum_along(g, axis);
   }
   return g;
 }
@@ -20,30 +21,51 @@ Tensor untranspose(const Tensor& g, const std::vector<int>& order) {
   return transpose(g, inverse);
 }
 
-Tensor unslice(const Tensor& g, const Shape& whole, const Attributes& cut) {
-  const auto zeros = [&](Index extent) {
-    Shape shape = whole;
-    shape[cut.axis] = extent;
-    return full(g.dtype(), shape, 0);
-  };
-  return concatenate({zeros(cut.start), g, zeros(whole[cut.axis] - cut.stop)}, cut.axis);
-}
-
-Tensor part_of(const Tensor& g, const Tensors& parts, int part, int axis) {
-  Index start = 0;
-  for (int i = 0; i < part; ++i) start += parts[i].shape()[axis];
-  return slice(g, axis, start, start + parts[part].shape()[axis]);
-}
-
 // Tied maxima share the cotangent equally.
 Tensor share_among_maxima(const Tensor& g, const Tensor& x, const Tensor& largest, int axis) {
   const Tensor is_largest = equal(x, largest);
-  return where(is_largest, g / sum(is_largest, axis), 0.0);
+  return where(is_largest, g / sum_along(is_largest, axis), 0.0);
+}
+
+// 1 - t^2. Its own rule takes one product where the FMA's would take two.
+Tensor slope_of_tanh(const Tensor& t) {
+  return with_derivative(fma(-t, t, 1), {t}, [](const Tensor& result, const Tensor& g, int) {
+    return g * (result->operands[1] * -2);
+  });
+}
+
+Tensor one_minus_square(const Tensor& x) { return (1 - x) * (1 + x); }
+
+Tensor slope_of_pow(const Tensor& power, bool by_base) {
+  const Tensor& x = power->operands[0];
+  const Tensor& y = power->operands[1];
+  // At x = 0, these keep 0 * infinity out of slopes that are 0.
+  if (!by_base) return power * log(where(x, x, 1));
+  if (const std::optional<double> known = uniform_value(y); known && *known != 0) {
+    return y * pow(x, *known - 1);
+  }
+  return y * pow(where(equal(x, 0) * equal(y, 0), 1, x), y - 1);
+}
+
+// Murray, "Differentiation of the Cholesky decomposition" (2016), for a matrix that is read from
+// its upper triangle.
+Tensor uncholesky(const Tensor& g, const Tensor& u) {
+  const Tensor columns = arange(static_cast<double>(u.shape()[1]), u.dtype());
+  const Tensor rows = expand_dims(columns, 1);
+  const Tensor upper = less(rows, columns) + (equal(rows, columns) * 0.5);
+  const Tensor inner = matmul(g, swap_last_axes(u)) * upper;
+  const Tensor half = solve(u, swap_last_axes(solve(u, inner)));
+  return (half + swap_last_axes(half)) * upper;
+}
+
+Tensor unsolve(const Tensor& g, const Tensor& solution, bool by_matrix) {
+  const Tensor by_side = solve(swap_last_axes(solution->operands[0]), g);
+  return by_matrix ? -matmul(by_side, swap_last_axes(solution)) : by_side;
 }
 
 }  // namespace
 
-Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand) {
+Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operand) {
   const Tensor& g = cotangent;
   const Tensors& all = result->operands;
   const Attributes& attributes = result->attributes;
@@ -68,11 +90,45 @@ Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand) {
     case Op::log1p:
       return g / (x + 1.0);
     case Op::tanh:
-      return g * fma(-result, result, 1.0);
+      return g * slope_of_tanh(result);
     case Op::sigmoid:
       return g * (result * sigmoid(-x));  // 1 - result would lose the upper tail.
     case Op::softplus:
       return g * sigmoid(x);
+    case Op::expm1:
+      return g * exp(x);
+    case Op::log2:
+      return g / x * std::numbers::log2e;
+    case Op::log10:
+      return g / x * std::numbers::log10e;
+    case Op::sin:
+      return g * cos(x);
+    case Op::cos:
+      return g * -sin(x);
+    case Op::tan:
+      return g * fma(result, result, 1);
+    case Op::asin:
+      return g / sqrt(one_minus_square(x));
+    case Op::acos:
+      return g / -sqrt(one_minus_square(x));
+    case Op::sinh:
+      return g * cosh(x);
+    case Op::cosh:
+      return g * sinh(x);
+    case Op::asinh:
+      return g / hypot(x, 1);
+    case Op::acosh:
+      return g / (sqrt(x - 1) * sqrt(x + 1));
+    case Op::atanh:
+      return g / one_minus_square(x);
+    case Op::pow:
+      return g * slope_of_pow(result, first);
+    case Op::atan2: {
+      const Tensor radius = hypot(all[0], all[1]);
+      return g * ((first ? other : -other) / radius / radius);
+    }
+    case Op::hypot:
+      return g * (x / where(result, result, 1));
     case Op::subtract:
       return first ? g : -g;
     case Op::multiply:
@@ -87,6 +143,7 @@ Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand) {
     case Op::where:
       if (first) return {};
       return operand == 1 ? where(all[0], g, 0.0) : where(all[0], 0.0, g);
+    case Op::round:
     case Op::less:
     case Op::equal:
     case Op::input:
@@ -101,18 +158,30 @@ Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand) {
       return reshape(g, x.shape());
     case Op::transpose:
       return untranspose(g, attributes.order);
-    case Op::slice:
-      return unslice(g, x.shape(), attributes);
-    case Op::concatenate:
-      return part_of(g, all, operand, attributes.axis);
+    case Op::convert:
+      return astype(g, x.dtype());
+    case Op::gather:
+      return scatter(g, all[1], attributes.axis, x.shape()[attributes.axis]);
+    case Op::scatter:
+      return first ? g : gather(g, all[1], attributes.axis, 0);
     case Op::sum:
       return broadcast_to(g, x.shape());
     case Op::max:
       return share_among_maxima(g, x, result, attributes.axis);
     case Op::matmul:
-      return first ? matmul(g, transpose(other)) : matmul(transpose(other), g);
+      return first ? matrix_product(g, swap_last_axes(other))
+                   : matrix_product(swap_last_axes(other), g);
     case Op::cholesky:
+      return uncholesky(g, result);
     case Op::solve:
+      return unsolve(g, result, first);
+    case Op::host:
+      reject("pure_callback", all,
+             "it has no derivative, so pass its arguments through stop_gradient");
+    case Op::complex:
+    case Op::slice:
+    case Op::concatenate:
+    case Op::substitute:
       break;
   }
   reject(primitive(result->op).name, all, "it has no derivative rule");

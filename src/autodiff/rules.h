@@ -4,7 +4,8 @@
 
 namespace samebits::detail {
 
-/// The derivative rules of the primitives, as one `DerivativeRule`.
-Tensor pull_back(const Tensor& result, const Tensor& cotangent, int operand);
+/// The derivative rules of the primitives, as one `DerivativeRule`. Each is linear in the
+/// cotangent, by operations whose own rules do not read it. `slice` and `concatenate` need none.
+Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operand);
 
 }  // namespace samebits::detail

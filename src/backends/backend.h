@@ -38,6 +38,9 @@ class Executable {
   virtual void merge(int stage, Region left, Region right) = 0;
 };
 
+/// `dot` of two arrays in host memory, on the calling thread.
+using SpanDot = double (*)(const void* a, const void* b, Index count);
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -55,6 +58,9 @@ class Backend {
   virtual void upload(const std::byte* from, Region to) const = 0;
   virtual void download(Region from, std::byte* to) const = 0;
   virtual void copy(Region from, Region to) const = 0;
+
+  /// For f64 or f32.
+  [[nodiscard]] virtual SpanDot span_dot(DType dtype) const = 0;
 
   /// The arrays of `program` must outlive the result.
   [[nodiscard]] virtual std::unique_ptr<Executable> load(const Program& program) const = 0;

@@ -5,9 +5,9 @@
 namespace samebits::detail {
 
 void narrow(std::span<const double> values, DType dtype, std::byte* to) {
-  with_type(dtype, [&]<class T>(T) {
+  with_real_type(dtype, [&]<class T>(T) {
     for (const double value : values) {
-      const auto rounded = static_cast<T>(value);
+      const auto rounded = convert_number<T>(value);
       std::memcpy(to, &rounded, sizeof(T));
       to += sizeof(T);
     }
@@ -15,10 +15,10 @@ void narrow(std::span<const double> values, DType dtype, std::byte* to) {
 }
 
 void widen(const std::byte* from, DType dtype, std::span<double> values) {
-  with_type(dtype, [&]<class T>(T stored) {
+  with_real_type(dtype, [&]<class T>(T stored) {
     for (double& value : values) {
       std::memcpy(&stored, from, sizeof(T));
-      value = stored;
+      value = static_cast<double>(stored);
       from += sizeof(T);
     }
   });

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <type_traits>
 
 #include "samebits/types.h"
 
@@ -16,18 +18,53 @@ static_assert(std::endian::native == std::endian::little,
 /// Sizes, indices and strides. Signed, so that differences need no care.
 using Index = std::int64_t;
 
-inline constexpr int kDTypeCount = 2;
+/// Those that back ends know. A complex tensor reaches them as its real and imaginary parts.
+inline constexpr int kDTypeCount = 4;
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
-/// Calls `body` with a zero of the C++ type that `dtype` stands for.
+constexpr bool is_float(DType dtype) { return dtype <= DType::f32; }
+constexpr bool is_complex(DType dtype) { return dtype >= DType::complex128; }
+constexpr bool is_integer(DType dtype) { return !is_float(dtype) && !is_complex(dtype); }
+
+/// That of a complex number's parts. Any other dtype is its own.
+constexpr DType part_dtype(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::complex128 ? DType::f64 : DType::f32;
+}
+
+/// Calls `body` with a zero of the C++ type that `dtype`, f64 or f32, stands for.
 template <class Body>
 decltype(auto) with_type(DType dtype, Body&& body) {
   if (dtype == DType::f32) return body(0.0F);
   return body(0.0);
 }
 
-constexpr Index size_of(DType dtype) { return dtype == DType::f64 ? 8 : 4; }
+/// The same for the integer dtypes too.
+template <class Body>
+decltype(auto) with_real_type(DType dtype, Body&& body) {
+  if (dtype == DType::i64) return body(std::int64_t{0});
+  if (dtype == DType::i32) return body(std::int32_t{0});
+  return with_type(dtype, body);
+}
+
+constexpr Index size_of(DType dtype) {
+  constexpr std::array<Index, 6> kSizes = {8, 4, 8, 4, 16, 8};
+  return kSizes[static_cast<std::size_t>(dtype)];
+}
+
+/// A float becomes an integer by dropping its fraction. It saturates, and NaN becomes 0.
+template <class To, class From>
+constexpr To convert_number(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    using Limits = std::numeric_limits<To>;
+    constexpr auto kLowest = static_cast<From>(Limits::min());
+    if (value >= -kLowest) return Limits::max();
+    if (value > kLowest) return static_cast<To>(value);
+    return value <= kLowest ? Limits::min() : 0;
+  }
+  return static_cast<To>(value);
+}
 
 /// The distance from 1 to the next number.
 constexpr double epsilon(DType dtype) { return dtype == DType::f64 ? 0x1p-52 : 0x1p-23; }
@@ -38,7 +75,7 @@ constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple)
 /// Rounds `values` to `dtype` and stores them at `to`.
 void narrow(std::span<const double> values, DType dtype, std::byte* to);
 
-/// Fills `values` with numbers of `dtype`. Nothing is rounded.
+/// Fills `values` with numbers of `dtype`. Only an i64 beyond 2^53 is rounded.
 void widen(const std::byte* from, DType dtype, std::span<double> values);
 
 }  // namespace samebits::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -9,6 +10,16 @@ namespace samebits::detail {
 
 Index element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies<>());
+}
+
+std::string_view fault_of(const Shape& shape) {
+  if (shape.size() > kMaxRank) return "that takes more than 8 axes";
+  double count = 1;  // A double cannot wrap around.
+  for (const Index extent : shape) {
+    if (extent < 0) return "an extent is negative";
+    count *= static_cast<double>(std::max<Index>(1, extent));
+  }
+  return count > 0x1p48 ? "that takes more than 2^48 elements" : "";
 }
 
 std::optional<Shape> common_shape(const Shape& a, const Shape& b) {

@@ -17,6 +17,9 @@ using PerAxis = std::array<Index, kMaxRank>;
 
 Index element_count(const Shape& shape);
 
+/// Why no tensor can have this shape, or nothing.
+std::string_view fault_of(const Shape& shape);
+
 /// The shape that NumPy's broadcasting gives to both, if there is one.
 std::optional<Shape> common_shape(const Shape& a, const Shape& b);
 

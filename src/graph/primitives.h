@@ -21,11 +21,28 @@ enum class Op : std::uint8_t {
   tanh,
   sigmoid,
   softplus,
+  expm1,
+  log2,
+  log10,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  round,
   add,
   subtract,
   multiply,
   divide,
   maximum,
+  pow,
+  atan2,
+  hypot,
   less,  ///< Comparisons give 1 or 0.
   equal,
   fma,
@@ -34,18 +51,24 @@ enum class Op : std::uint8_t {
   input,
   constant,
   stop_gradient,
-  custom,  ///< Its first operand, with a derivative rule of its own over the others.
+  custom,   ///< Its first operand, with a derivative rule of its own over the others.
+  complex,  ///< Takes a last axis of two for real and imaginary parts. No primitive reads it.
   broadcast,
   reshape,
   transpose,
   slice,
   concatenate,
+  host,     ///< Calls a function of the user's.
+  convert,  ///< To another dtype.
+  gather,   ///< Of (x, indices): NumPy's take_along_axis. An index out of range gives a fill value.
+  scatter,  ///< Of (x, indices, terms): x, with each term added at its index, if that is in range.
   sum,
   max,
   dot,
   matmul,
   cholesky,
-  solve,
+  substitute,  ///< Solves a triangular system.
+  solve,       ///< Solves any, by elimination.
 };
 
 /// Primitives of one kind share their shape rule and their treatment in every pass.
@@ -54,11 +77,16 @@ enum class Kind : std::uint8_t {
   annotation,   ///< Speaks to autodiff and computes nothing.
   view,         ///< Other strides over its operand's memory.
   concatenate,  ///< Becomes one copy per operand.
+  host,         ///< The runtime runs it, between two stages.
   // Back ends have one kernel for each kind from here on.
-  map,     ///< Element-wise, on operands of one shape.
+  map,  ///< Element-wise, on operands of one shape.
+  convert,
+  gather,
+  scatter,
   reduce,  ///< Along one axis, which stays with extent 1.
-  matmul,
+  matmul,  ///< Over the last two axes. Any before them are a batch, the same in both operands.
   cholesky,
+  substitute,
   solve,
 };
 
@@ -81,11 +109,28 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::tanh, "tanh", Kind::map, 1},
     Primitive{Op::sigmoid, "sigmoid", Kind::map, 1},
     Primitive{Op::softplus, "softplus", Kind::map, 1},
+    Primitive{Op::expm1, "expm1", Kind::map, 1},
+    Primitive{Op::log2, "log2", Kind::map, 1},
+    Primitive{Op::log10, "log10", Kind::map, 1},
+    Primitive{Op::sin, "sin", Kind::map, 1},
+    Primitive{Op::cos, "cos", Kind::map, 1},
+    Primitive{Op::tan, "tan", Kind::map, 1},
+    Primitive{Op::asin, "asin", Kind::map, 1},
+    Primitive{Op::acos, "acos", Kind::map, 1},
+    Primitive{Op::sinh, "sinh", Kind::map, 1},
+    Primitive{Op::cosh, "cosh", Kind::map, 1},
+    Primitive{Op::asinh, "asinh", Kind::map, 1},
+    Primitive{Op::acosh, "acosh", Kind::map, 1},
+    Primitive{Op::atanh, "atanh", Kind::map, 1},
+    Primitive{Op::round, "round", Kind::map, 1},
     Primitive{Op::add, "add", Kind::map, 2},
     Primitive{Op::subtract, "subtract", Kind::map, 2},
     Primitive{Op::multiply, "multiply", Kind::map, 2},
     Primitive{Op::divide, "divide", Kind::map, 2},
     Primitive{Op::maximum, "maximum", Kind::map, 2},
+    Primitive{Op::pow, "pow", Kind::map, 2},
+    Primitive{Op::atan2, "atan2", Kind::map, 2},
+    Primitive{Op::hypot, "hypot", Kind::map, 2},
     Primitive{Op::less, "less", Kind::map, 2},
     Primitive{Op::equal, "equal", Kind::map, 2},
     Primitive{Op::fma, "fma", Kind::map, 3},
@@ -94,16 +139,22 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::constant, "constant", Kind::source, 0},
     Primitive{Op::stop_gradient, "stop_gradient", Kind::annotation, 1},
     Primitive{Op::custom, "custom", Kind::annotation, -1},
+    Primitive{Op::complex, "complex", Kind::annotation, 1},
     Primitive{Op::broadcast, "broadcast", Kind::view, 1},
     Primitive{Op::reshape, "reshape", Kind::view, 1},
     Primitive{Op::transpose, "transpose", Kind::view, 1},
     Primitive{Op::slice, "slice", Kind::view, 1},
     Primitive{Op::concatenate, "concatenate", Kind::concatenate, -1},
+    Primitive{Op::host, "host", Kind::host, -1},
+    Primitive{Op::convert, "convert", Kind::convert, 1},
+    Primitive{Op::gather, "gather", Kind::gather, 2},
+    Primitive{Op::scatter, "scatter", Kind::scatter, 3},
     Primitive{Op::sum, "sum", Kind::reduce, 1},
     Primitive{Op::max, "max", Kind::reduce, 1},
     Primitive{Op::dot, "dot", Kind::reduce, 2},
     Primitive{Op::matmul, "matmul", Kind::matmul, 2},
     Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
+    Primitive{Op::substitute, "substitute", Kind::substitute, 2},
     Primitive{Op::solve, "solve", Kind::solve, 2},
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "graph/mistakes.h"
 
 namespace samebits::detail {
 namespace {
@@ -17,35 +18,12 @@ class ShapeRule {
     const Primitive& row = primitive(op_);
     ensure(row.arity < 0 ? !operands_.empty() : row.arity == std::ssize(operands_),
            "a primitive has its number of operands");
-    for (const Tensor& operand : operands_) {
-      need(operand.dtype() == operands_[0].dtype(), "the dtypes differ");
-    }
+    check_dtypes();
     const Index leaf = attributes_.leaf;
     need(leaf >= kLeaf && (leaf & (leaf - 1)) == 0, "a leaf is 256 terms times a power of two");
-    switch (row.kind) {
-      case Kind::source:
-        return source();
-      case Kind::annotation:
-        return shape(0);
-      case Kind::view:
-        return view();
-      case Kind::concatenate:
-        return concatenate();
-      case Kind::map:
-        return shared_shape();
-      case Kind::reduce:
-        return with_extent(shared_shape(), 1);
-      case Kind::matmul:
-        need(shape(0).size() == 2 && shape(1).size() == 2, "both must be matrices");
-        need(shape(0)[1] == shape(1)[0], "the inner extents differ");
-        return {shape(0)[0], shape(1)[1]};
-      case Kind::cholesky:
-        return square_batch();
-      case Kind::solve:
-        need(shape(1) == Shape{square_batch()[0], shape(0)[1]}, "each matrix needs one vector");
-        return shape(1);
-    }
-    return {};
+    Shape result = by_kind(row.kind);
+    if (const std::string_view fault = fault_of(result); !fault.empty()) need(false, fault);
+    return result;
   }
 
  private:
@@ -53,12 +31,78 @@ class ShapeRule {
     if (!holds) reject(primitive(op_).name, operands_, cause);
   }
 
+  void check_dtypes() const {
+    const Kind kind = primitive(op_).kind;
+    const bool indexed = kind == Kind::gather || kind == Kind::scatter;
+    const bool moves = kind < Kind::map || kind == Kind::convert || kind == Kind::gather ||
+                       op_ == Op::copy || op_ == Op::canonical;
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      const DType dtype = operands_[i].dtype();
+      need(!is_complex(dtype), kNotComplex);
+      if (indexed && i == 1) {
+        need(dtype == DType::i64, "indices are integers");
+      } else if (kind != Kind::host) {
+        need(dtype == operands_[0].dtype(), kSameDType);
+        need(is_float(dtype) || moves || op_ == Op::dot, kOnlyFloats);
+      }
+    }
+  }
+
+  [[nodiscard]] Shape by_kind(Kind kind) const {
+    switch (kind) {
+      case Kind::source:
+        return source();
+      case Kind::annotation:
+        return {shape(0).begin(), shape(0).end() - (op_ == Op::complex ? 1 : 0)};
+      case Kind::view:
+        return view();
+      case Kind::concatenate:
+        return concatenate();
+      case Kind::host:
+        return attributes_.shape;
+      case Kind::map:
+      case Kind::convert:
+        return shared_shape();
+      case Kind::gather:
+      case Kind::scatter:
+        need(with_extent(shape(0), 0) == with_extent(shape(1), 0), "the other axes differ");
+        need(operands_.back().shape() == shape(1), "each term needs one index");
+        return shape(kind == Kind::gather ? 1 : 0);
+      case Kind::reduce:
+        return with_extent(shared_shape(), 1);
+      case Kind::matmul:
+        return product();
+      case Kind::cholesky:
+        return square_batch();
+      case Kind::substitute:
+        need(shape(1) == Shape{square_batch()[0], shape(0)[1]}, "each matrix needs one vector");
+        return shape(1);
+      case Kind::solve:
+        need(shape(1).size() == 3 && shape(1)[0] == square_batch()[0] && shape(1)[1] == shape(0)[1],
+             "the right side needs as many rows as the matrix");
+        return shape(1);
+    }
+    return {};
+  }
+
+  [[nodiscard]] Shape product() const {
+    Shape a = shape(0);
+    Shape b = shape(1);
+    need(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()),
+         "it takes matrices, in equal batches");
+    need(a.size() < kMaxRank, "a product has at most 7 axes");
+    if (attributes_.transposed[0]) std::swap(a.end()[-2], a.back());
+    if (attributes_.transposed[1]) std::swap(b.end()[-2], b.back());
+    need(a.back() == b.end()[-2], "the inner extents differ");
+    a.back() = b.back();
+    return a;
+  }
+
   [[nodiscard]] const Shape& shape(int operand) const { return operands_[operand].shape(); }
 
   [[nodiscard]] const Shape& stated_shape() const {
     const Shape& stated = attributes_.shape;
-    need(stated.size() <= kMaxRank, "a tensor has at most 8 axes");
-    need(std::ranges::all_of(stated, [](Index n) { return n >= 0; }), "an extent is negative");
+    if (const std::string_view fault = fault_of(stated); !fault.empty()) need(false, fault);
     return stated;
   }
 
@@ -85,7 +129,8 @@ class ShapeRule {
   [[nodiscard]] Shape source() const {
     const Index count = element_count(stated_shape());
     const Buffer& buffer = attributes_.buffer;
-    need(op_ == Op::input || std::ssize(attributes_.values) == count, "the values do not fill it");
+    need(op_ == Op::input || buffer.address != nullptr || std::ssize(attributes_.values) == count,
+         "the values do not fill it");
     need(buffer.address == nullptr || buffer.bytes >= count * size_of(attributes_.dtype),
          "the buffer is too small");
     need(attributes_.axis < std::ssize(attributes_.shape), "there is no such axis");
@@ -137,13 +182,9 @@ Shape result_shape(Op op, const Tensors& operands, const Attributes& attributes)
   return ShapeRule(op, operands, attributes).apply();
 }
 
-void reject(std::string_view name, const Tensors& operands, std::string_view cause) {
-  std::string described;
-  for (const Tensor& operand : operands) {
-    described += fmt::format(" {} {} {}", described.empty() ? "of" : "and",
-                             to_string(operand.dtype()), shape_text(operand.shape()));
-  }
-  fail("{}{}: {}", name, described, cause);
+DType result_dtype(Op op, const Tensors& operands, const Attributes& attributes) {
+  const bool stated = operands.empty() || op == Op::complex || op == Op::host || op == Op::convert;
+  return stated ? attributes.dtype : operands[0].dtype();
 }
 
 }  // namespace samebits::detail

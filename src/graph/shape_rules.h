@@ -8,7 +8,6 @@ namespace samebits::detail {
 /// it.
 Shape result_shape(Op op, const Tensors& operands, const Attributes& attributes);
 
-/// Throws the error for operands that do not suit the operation `name`.
-[[noreturn]] void reject(std::string_view name, const Tensors& operands, std::string_view cause);
+DType result_dtype(Op op, const Tensors& operands, const Attributes& attributes);
 
 }  // namespace samebits::detail

@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -35,7 +36,11 @@ Node::Node(Op op, Tensors operands, Attributes attributes)
     : op(op),
       operands(std::move(operands)),
       attributes(std::move(attributes)),
-      dtype(this->operands.empty() ? this->attributes.dtype : this->operands.front().dtype()),
+      dtype(result_dtype(op, this->operands, this->attributes)),
+      traced(op == Op::input
+                 ? !in_memory()
+                 : std::ranges::any_of(this->operands,
+                                       [](const Tensor& operand) { return operand->traced; })),
       shape(result_shape(op, this->operands, this->attributes)) {}
 
 // A loop, so that the depth of a graph is not limited by the stack.
@@ -51,13 +56,14 @@ Node::~Node() {
   }
 }
 
-bool is_traced(const Tensor& tensor) {
-  return std::ranges::any_of(post_order({tensor}), [](const Tensor& node) {
-    return node->op == Op::input && node->attributes.buffer.address == nullptr;
-  });
+std::optional<double> uniform_value(const Tensor& tensor) {
+  const Node* node = tensor.node();
+  while (node->kind() == Kind::view) node = node->operands[0].node();
+  if (node->op != Op::constant || node->attributes.values.size() != 1) return std::nullopt;
+  return node->attributes.values[0];
 }
 
-Tensors post_order(const Tensors& roots) {
+Tensors post_order(const Tensors& roots, const std::function<bool(const Tensor&)>& ends) {
   struct Frame {
     const Tensor* tensor;
     std::size_t next_operand;
@@ -66,7 +72,8 @@ Tensors post_order(const Tensors& roots) {
   std::unordered_set<const Node*> seen;
   std::vector<Frame> path;
   const auto enter = [&](const Tensor& tensor) {
-    if (seen.insert(tensor.node()).second) path.push_back({&tensor, 0});
+    if (!seen.insert(tensor.node()).second) return;
+    path.push_back({&tensor, ends && ends(tensor) ? tensor->operands.size() : 0});
   };
   for (const Tensor& root : roots) {
     enter(root);
@@ -81,6 +88,23 @@ Tensors post_order(const Tensors& roots) {
     }
   }
   return order;
+}
+
+Tensors replace_nodes(const Tensors& roots, const Tensors& from, const Tensors& to) {
+  std::unordered_map<const Node*, Tensor> replaced;
+  for (std::size_t i = 0; i < from.size(); ++i) replaced[from[i].node()] = to[i];
+  const auto is_replaced = [&](const Tensor& tensor) { return replaced.contains(tensor.node()); };
+  const auto with_replacements = [&](Tensors tensors) {
+    for (Tensor& tensor : tensors) {
+      if (is_replaced(tensor)) tensor = replaced[tensor.node()];
+    }
+    return tensors;
+  };
+  for (const Tensor& tensor : post_order(roots, is_replaced)) {
+    if (is_replaced(tensor) || std::ranges::none_of(tensor->operands, is_replaced)) continue;
+    replaced[tensor.node()] = {tensor->op, with_replacements(tensor->operands), tensor->attributes};
+  }
+  return with_replacements(roots);
 }
 
 }  // namespace samebits::detail

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/buffer.h"
@@ -11,8 +13,7 @@
 
 namespace samebits::detail {
 
-/// In the library, the empty handle is also autodiff's symbolic zero.
-using Tensors = std::vector<Tensor>;
+// In the library, the empty handle is also autodiff's symbolic zero.
 
 /// Given the cotangent of `result`, returns that of its operand number `operand`, or the empty
 /// handle for zero.
@@ -20,18 +21,27 @@ using DerivativeRule = Tensor (*)(const Tensor& result, const Tensor& cotangent,
 
 inline constexpr int kNoAxis = -1;
 
+/// Takes tensors that are in memory.
+using HostFunction = std::function<Tensor(const Tensors&)>;
+
 /// What a primitive needs beside its operands. Each uses only the fields that name it.
 struct Attributes {
-  DType dtype = DType::f64;       ///< input, constant.
-  Shape shape{};                  ///< input, constant, broadcast, reshape: the result's.
-  int axis = kNoAxis;             ///< slice, concatenate, reductions. input: its rows, if any.
-  Index start = 0, stop = 0;      ///< slice.
-  std::vector<int> order{};       ///< transpose: the operand's axis for each of the result's.
-  Index leaf = kLeaf;             ///< Reductions, matmul: terms in a leaf.
-  bool upper = false;             ///< solve: which triangle holds the matrix.
-  std::vector<double> values{};   ///< constant: its elements. cholesky: the least pivot.
-  Buffer buffer{};                ///< input: its memory, unless that is given when a program runs.
-  DerivativeRule rule = nullptr;  ///< custom.
+  DType dtype = DType::f64;  ///< Sources, complex, host, convert: the result's.
+  Shape shape{};             ///< Sources, broadcast, reshape, host: the result's.
+  /// slice, concatenate, gather, scatter, reductions. Sources: that of the rows, if there are any.
+  int axis = kNoAxis;
+  Index start = 0, stop = 0;         ///< slice.
+  std::vector<int> order{};          ///< transpose: the operand's axis for each of the result's.
+  Index leaf = kLeaf;                ///< Reductions, matmul: terms in a leaf.
+  std::array<bool, 2> transposed{};  ///< matmul: by operand. Only a rewrite sets it.
+  bool upper = false;                ///< substitute: which triangle holds the matrix.
+  /// constant: its elements, if it has no buffer. cholesky: the least pivot. gather: the fill
+  /// value.
+  std::vector<double> values{};
+  /// Sources: their memory. An input's may change between runs, or be given to each.
+  Buffer buffer{};
+  DerivativeRule rule = nullptr;               ///< custom.
+  std::shared_ptr<const HostFunction> host{};  ///< host.
 };
 
 struct Node {
@@ -41,19 +51,25 @@ struct Node {
   Node& operator=(const Node&) = delete;
 
   [[nodiscard]] Kind kind() const { return primitive(op).kind; }
+  [[nodiscard]] bool in_memory() const { return attributes.buffer.address != nullptr; }
 
   Op op;
   Tensors operands;
   Attributes attributes;
   DType dtype;
+  bool traced;  ///< Whether it depends on a placeholder.
   Shape shape;
 };
 
-/// Whether it depends on a placeholder.
-bool is_traced(const Tensor& tensor);
+/// The one number that a constant, or a view of one, is known to hold everywhere.
+std::optional<double> uniform_value(const Tensor& tensor);
 
 /// Every node that `roots` depend on, operands first: the post-order of a depth-first walk by
-/// operand position. It depends on the graph's structure alone, not on when nodes were made.
-Tensors post_order(const Tensors& roots);
+/// operand position. It depends on the graph's structure alone, not on when nodes were made. It
+/// does not go below the nodes for which `ends` holds.
+Tensors post_order(const Tensors& roots, const std::function<bool(const Tensor&)>& ends = {});
+
+/// The graph of `roots`, with each node of `from` replaced by its partner in `to`.
+Tensors replace_nodes(const Tensors& roots, const Tensors& from, const Tensors& to);
 
 }  // namespace samebits::detail

@@ -28,15 +28,15 @@ double least_share(DType dtype) { return dtype == DType::f64 ? 1e-8 : 1e-4; }
 struct Standardised {
   explicit Standardised(const Fit& fit)
       : x(centred(fit).first.x), weight(fit.problem.weight / fit.problem.total_weight) {
-    const Tensor gram =
-        matmul(transpose(x * weight), x, leaf_for(fit.problem.rows(), x.shape()[1] * x.shape()[1]));
-    const Tensor identity = eye(x.dtype(), x.shape()[1]);
-    const Tensor squares = dot(gram, identity, 0);
+    const Tensor gram = matrix_product(transpose(x * weight), x,
+                                       leaf_for(fit.problem.rows(), x.shape()[1] * x.shape()[1]));
+    const Tensor identity = eye(x.shape()[1], x.dtype());
+    const Tensor squares = dot_along(gram, identity, 0);
     const Tensor inverse = where(squares, 1.0 / sqrt(squares), 0.0);
     const Tensor correlations = where(identity, 1.0, gram * inverse * transpose(inverse));
     // A pivot that is raised this far keeps its rounding out of the later ones.
-    const Tensors both =
-        evaluate({inverse, cholesky(expand_dims(correlations, 0), least_share(x.dtype()) / 16)});
+    const Tensors both = evaluate(
+        {inverse, upper_cholesky(expand_dims(correlations, 0), least_share(x.dtype()) / 16)});
     scale = both[0];
     upper = both[1];
   }
@@ -48,9 +48,9 @@ struct Standardised {
 Tensor combinations_of(const Tensor& upper, const std::vector<double>& features) {
   const Index size = upper.shape()[1];
   const auto count = std::ssize(features);
-  const Tensor chosen = one_hot(constant(upper.dtype(), {count, 1}, features), size);
+  const Tensor chosen = indicators(constant(features, {count, 1}, upper.dtype()), size);
   const Tensor solutions = solve_triangular(broadcast_to(upper, {count, size, size}), chosen, true);
-  return evaluate({solutions / max(abs(solutions), 1)})[0];
+  return evaluate({solutions / max_along(abs(solutions), 1)})[0];
 }
 
 std::vector<bool> base_features(const InputColumns& columns) {
@@ -76,7 +76,7 @@ void check_collinearity(const Fit& fit) {
   const std::vector<std::string> names = feature_names(fit.data.columns);
   const std::vector<bool> is_base = base_features(fit.data.columns);
   const std::vector<double> scale = values_of(features.scale);
-  const std::vector<double> pivots = values_of(dot(features.upper, eye(dtype, size), 2));
+  const std::vector<double> pivots = values_of(dot_along(features.upper, eye(size, dtype), 2));
 
   std::vector<std::string> constants;
   std::vector<double> dependent;
@@ -93,7 +93,7 @@ void check_collinearity(const Fit& fit) {
   if (dependent.empty()) return;
 
   const std::vector<double> shares =
-      values_of(max(abs(combinations_of(features.upper, dependent)), 0));
+      values_of(max_along(abs(combinations_of(features.upper, dependent)), 0));
   std::vector<std::string> involved;
   for (Index i = 0; i < size; ++i) {
     if (shares[i] > std::sqrt(least_share(dtype)) * 10) involved.push_back(names[i]);

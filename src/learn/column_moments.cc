@@ -17,11 +17,13 @@ Tensor column_means(const Dataset& data) {
   const Tensor& x = data.x;
   const auto or_else = [&](double value) { return data.has_missing ? if_nan(x, value, x) : x; };
   const Tensor weights = transpose(data.weight);
-  const Tensor present = data.has_missing ? matmul(weights, equal(x, x)) : sum(data.weight, 0);
+  const Tensor present =
+      data.has_missing ? matmul(weights, equal(x, x)) : sum_along(data.weight, 0);
   const Tensor mean = matmul(weights, or_else(0)) / present;
   // Rounding may put the mean of a constant column beside its value. Centred, that column would be
   // a tiny copy of the intercept's.
-  const Tensor within = clip(mean, min(or_else(kInfinity), 0), max(or_else(-kInfinity), 0));
+  const Tensor within =
+      clip(mean, min_along(or_else(kInfinity), 0), max_along(or_else(-kInfinity), 0));
   return where(present, within, 0.0);
 }
 
@@ -41,7 +43,7 @@ Tensor choose_bases(InputColumns& columns, const Tensor& mean, const FitOptions&
     if (column.base) kept[first + *column.base] = 0;
     first += column.width();
   }
-  return std::ranges::count(kept, 0) > 0 ? constant(mean.dtype(), mean.shape(), kept) : Tensor();
+  return std::ranges::count(kept, 0) > 0 ? constant(kept, mean.shape(), mean.dtype()) : Tensor();
 }
 
 void check_sizes(const Dataset& data, const Tensor& spread, const Tensor& reach) {
@@ -83,7 +85,7 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   }
   const Tensor centred = centre ? data.x : data.x - without_bases(mean);
   Tensors second = {sqrt(matmul(transpose(data.weight), square(centred)) / total_weight)};
-  if (options.l2 == 0) second.push_back(max(abs(centred), 0));
+  if (options.l2 == 0) second.push_back(max_along(abs(centred), 0));
   second = evaluate(second);
   check_sizes(data, second[0], options.l2 == 0 ? second[1] : Tensor());
   return {mean, second[0], total_weight, centre};

@@ -28,7 +28,7 @@ Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureF
   // die down.
   const auto balance = [&](const Tensor& by_class) {
     if (problem.objective.link != Link::softmax) return by_class;
-    Tensor balanced = by_class - (sum(by_class, 0) / static_cast<double>(problem.outputs()));
+    Tensor balanced = by_class - (sum_along(by_class, 0) / static_cast<double>(problem.outputs()));
     if (!sparse) return balanced;
     return Affine{Affine::split(by_class).weights, Affine::split(balanced).intercepts}.joined();
   };
@@ -78,7 +78,7 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
       sparse_(sparse),
       quadratic_(problem.objective.quadratic),
       point_(allocate(problem.dtype(), {problem.parameter_count()})),
-      free_(evaluate({full(problem.dtype(), point_.tensor.shape(), 1)})[0]),
+      free_(evaluate({full(point_.tensor.shape(), 1, problem.dtype())})[0]),
       ridge_(problem.dtype(), 1),
       difference_(problem.dtype(), 1) {
   const Tensor data = curvature_at(problem, point_.tensor, plan.form);

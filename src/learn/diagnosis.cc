@@ -19,7 +19,7 @@ std::pair<Problem, Affine> centred(const Fit& fit) {
   if (!problem.intercept || fit.moments.centred) return {problem, fit.layer};
   // A base level's indicator has been zeroed, and is no longer near its mean.
   const Tensor centre =
-      evaluate({where(fit.moments.spread, fit.moments.mean, max(problem.x, 0))})[0];
+      evaluate({where(fit.moments.spread, fit.moments.mean, max_along(problem.x, 0))})[0];
   problem.x = problem.x - centre;
   return {problem, fit.layer.shifted(centre)};
 }
@@ -69,7 +69,7 @@ void check_plain_convergence(const Fit& fit, Summary& summary) {
   curvature.refresh({0, point, constraints ? space.unpadded(constraints->free()) : Region()});
   const Vector step = space.zeros();
   curvature.apply(space.unpadded(gradient), space.unpadded(step));
-  const double left = values_of(dot(gradient.tensor, step.tensor, 0))[0] / 2;
+  const double left = values_of(dot_along(gradient.tensor, step.tensor, 0))[0] / 2;
   const double precision = epsilon(problem.dtype());
   const double tolerance = fit.options.tolerance.value_or(0);
   const double allowed = std::max({1e-9, 100 * tolerance * tolerance, 50 * precision});
@@ -82,9 +82,9 @@ void check_plain_convergence(const Fit& fit, Summary& summary) {
 
 void check_cancellation(const Dataset& data, const Affine& layer, const ColumnMoments& moments) {
   constexpr double kTolerableNoise = 1e-4;
-  const Tensor sizes = max(abs(layer.weights), 0);
+  const Tensor sizes = max_along(abs(layer.weights), 0);
   const std::vector<double> offsets = values_of(sizes * abs(moments.mean));
-  const double signal = values_of(dot(sizes, moments.spread, 1))[0];
+  const double signal = values_of(dot_along(sizes, moments.spread, 1))[0];
   const auto largest = std::ranges::max_element(offsets);
   const DType dtype = data.x.dtype();
   if (*largest * epsilon(dtype) > kTolerableNoise * signal) {

@@ -9,7 +9,7 @@ namespace {
 
 Tensor with_intercept(const Problem& problem) {
   const double last = problem.intercept ? 1 : 0;
-  return concatenate({problem.x, full(problem.dtype(), {problem.rows(), 1}, last)}, 1);
+  return concatenate({problem.x, full({problem.rows(), 1}, last, problem.dtype())}, 1);
 }
 
 // For each column c of `weights`, the sum over rows of c x x'.
@@ -18,7 +18,7 @@ Tensor weighted_grams(const Tensor& weights, const Tensor& x) {
   const Index size = x.shape()[1];
   const Index count = weights.shape()[1];
   const Tensor scaled = reshape(expand_dims(weights, 2) * expand_dims(x, 1), {rows, count * size});
-  return reshape(matmul(transpose(scaled), x, leaf_for(rows, count * size * size)),
+  return reshape(matrix_product(transpose(scaled), x, leaf_for(rows, count * size * size)),
                  {count, size, size});
 }
 
@@ -38,11 +38,11 @@ Tensor unpack_pairs(const Tensor& packed, Index size) {
   const Index rest = packed.shape()[1];
   Tensors runs;
   for (Index i = 0, first = 0; i < size; first += size - i++) {
-    runs.push_back(full(packed.dtype(), {i, rest}, 0));
+    runs.push_back(full({i, rest}, 0, packed.dtype()));
     runs.push_back(slice(packed, 0, first, first + size - i));
   }
   const Tensor upper = reshape(concatenate(runs, 0), {size, size, rest});
-  return where(expand_dims(eye(packed.dtype(), size), 2), upper,
+  return where(expand_dims(eye(size, packed.dtype()), 2), upper,
                upper + transpose(upper, {1, 0, 2}));
 }
 
@@ -55,7 +55,8 @@ Tensor coupled_grams(const Tensor& diagonal, const Tensor& p, const Tensor& weig
   const Tensor class_pairs = pack_pairs(diagonal, p * -weight, p);
   const Tensor input_pairs = pack_pairs(square(x), x, x);
   const Index leaf = leaf_for(x.shape()[0], class_pairs.shape()[1] * input_pairs.shape()[1]);
-  const Tensor by_class = unpack_pairs(matmul(transpose(class_pairs), input_pairs, leaf), classes);
+  const Tensor by_class =
+      unpack_pairs(matrix_product(transpose(class_pairs), input_pairs, leaf), classes);
   const Tensor flat = reshape(by_class, {classes * classes, input_pairs.shape()[1]});
   const Tensor blocks =
       reshape(unpack_pairs(transpose(flat), size), {size, size, classes, classes});
@@ -80,7 +81,7 @@ Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
   if (rule.quadratic) return broadcast_to(own, margin.shape());
   // Autodiff's would not share the curvature's exponentials.
   const Tensor slope = rule.link == Link::softmax
-                           ? softmax(margin, 1) - one_hot(problem.y, problem.outputs())
+                           ? softmax(margin, 1) - indicators(problem.y, problem.outputs())
                            : margin_gradient(rule, margin, problem.y);
   const Tensor least = abs(slope) / fma(abs(margin), 1e6, 1e6);
   return where(less(own, least), least, own);
@@ -89,7 +90,7 @@ Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form) {
   const Tensor h = row_curvatures(problem, margin) * problem.weight;
   if (form == CurvatureForm::dual) return transpose(h);
-  const Tensor class_totals = transpose(sum(h, 0));
+  const Tensor class_totals = transpose(sum_along(h, 0));
   if (form == CurvatureForm::diagonal) {
     return Affine{matmul(transpose(h), square(problem.x)),
                   class_totals * (problem.intercept ? 1.0 : 0.0)}
@@ -97,7 +98,8 @@ Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureFor
   }
   const Tensor x = with_intercept(problem);
   if (form == CurvatureForm::kronecker) {
-    return expand_dims(class_totals / sum(class_totals, 0), 2) * weighted_grams(sum(h, 1), x);
+    return expand_dims(class_totals / sum_along(class_totals, 0), 2) *
+           weighted_grams(sum_along(h, 1), x);
   }
   if (form == CurvatureForm::class_blocks || problem.outputs() == 1) return weighted_grams(h, x);
   return coupled_grams(h, softmax(margin, 1), problem.weight, x);
@@ -107,7 +109,7 @@ Tensor softmax_curvature_at_zero(const Problem& problem) {
   const Index classes = problem.outputs();
   const Index size = problem.inputs() + 1;
   const double p = 1 / static_cast<double>(classes);
-  const Tensor by_class = (eye(problem.dtype(), classes) - p) * p;
+  const Tensor by_class = (eye(classes, problem.dtype()) - p) * p;
   const Tensor gram = weighted_grams(problem.weight, with_intercept(problem));
   return reshape(reshape(by_class, {classes, 1, classes, 1}) * reshape(gram, {1, size, 1, size}),
                  {1, classes * size, classes * size});

@@ -7,10 +7,10 @@ namespace {
 
 Factors with_cholesky(const Tensor& scale, const Tensor& matrices, const Tensor& ridge) {
   const DType dtype = matrices.dtype();
-  const Tensor u = cholesky(matrices, least_ridge(dtype) / 8);
+  const Tensor u = upper_cholesky(matrices, least_ridge(dtype) / 8);
   // No exact pivot is below the ridge. One far below it was rounding, and has spoilt the later
   // ones.
-  const Tensor roots = dot(u, eye(dtype, u.shape()[1]), 2);
+  const Tensor roots = dot_along(u, eye(u.shape()[1], dtype), 2);
   return {less(ridge / 4.0, square(-max(-roots))), scale, u, transpose(u, {0, 2, 1})};
 }
 
@@ -28,7 +28,7 @@ Tensor solve_scaled(const Factors& factors, const Tensor& vectors) {
 // keeps the iterates out of them.
 Tensor level_weights(const Tensor& diagonal) {
   const auto [weights, intercepts] = Affine::split(diagonal);
-  const Tensor mean = sum(weights, 1) / static_cast<double>(weights.shape()[1]);
+  const Tensor mean = sum_along(weights, 1) / static_cast<double>(weights.shape()[1]);
   return Affine{broadcast_to(mean, weights.shape()), intercepts}.joined();
 }
 
@@ -45,10 +45,10 @@ Factors primal_factors(const Problem& problem, const Tensor& data, const Tensor&
   };
   if (data.rank() == 2) {
     const bool level = problem.rows() <= problem.inputs() && !free;
-    return {full(dtype, {}, 1), scale_for(level ? level_weights(data) : data)};
+    return {full({}, 1, dtype), scale_for(level ? level_weights(data) : data)};
   }
-  const Tensor identity = eye(dtype, vectors[1]);
-  const Tensor scale = scale_for(reshape(dot(data, identity, 2), vectors));
+  const Tensor identity = eye(vectors[1], dtype);
+  const Tensor scale = scale_for(reshape(dot_along(data, identity, 2), vectors));
   const Tensor coupled = free ? scale * reshape(free, vectors) : scale;
   const Tensor scaled = data * expand_dims(coupled, 2) * expand_dims(coupled, 1);
   return with_cholesky(scale, where(identity, 1.0 + ridge, scaled), ridge);
@@ -58,15 +58,15 @@ Factors primal_factors(const Problem& problem, const Tensor& data, const Tensor&
 // rows times the roots of their curvatures and L is the penalty. The intercept is taken as a
 // constant column, so large that a penalty on it hardly matters.
 Factors dual_factors(const Problem& problem, const Tensor& h, const Tensor& ridge) {
-  const Tensor size = dot(h, transpose(dot(problem.x, problem.x, 1)), 1) + problem.l2;
-  const Tensor constant_squared = size / sum(h, 1) * (problem.intercept ? 1.0 : 0.0);
+  const Tensor size = dot_along(h, transpose(dot_along(problem.x, problem.x, 1)), 1) + problem.l2;
+  const Tensor constant_squared = size / sum_along(h, 1) * (problem.intercept ? 1.0 : 0.0);
   const Tensor penalty = fma(ridge, size, problem.l2);
   const Tensor roots = sqrt(h / size);
   const Tensor products =
       matmul(problem.x, transpose(problem.x)) + expand_dims(constant_squared, 2);
   const Tensor matrices =
       fma(expand_dims(roots, 2) * expand_dims(roots, 1), products,
-          eye(problem.dtype(), problem.rows()) * expand_dims(penalty / size, 2));
+          eye(problem.rows(), problem.dtype()) * expand_dims(penalty / size, 2));
   Factors factors = with_cholesky(roots, matrices, ridge);
   factors.constant_squared = constant_squared;
   factors.penalty = penalty;
@@ -78,7 +78,7 @@ Tensor apply_dual(const Problem& problem, const Factors& factors, const Tensor& 
   const Tensor margins = Affine{weights, intercepts * factors.constant_squared}(problem.x);
   const Tensor shares = solve_scaled(factors, transpose(margins));
   const Affine rest{weights - matmul(shares, problem.x),
-                    (intercepts - sum(shares, 1)) * factors.constant_squared};
+                    (intercepts - sum_along(shares, 1)) * factors.constant_squared};
   return rest.joined() / factors.penalty;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
 #include "core/error.h"
 #include "learn/hessian.h"
 #include "ops/ops.h"
@@ -33,16 +33,17 @@ bool is_diagonal(const Tensor& factor) { return factor.shape()[0] != factor.shap
 Shape factor_shape(Index size) { return {size > kWidestFactor ? 1 : size, size}; }
 
 Tensor diagonal_of(const Tensor& factor) {
-  return is_diagonal(factor) ? factor : dot(factor, eye(factor.dtype(), factor.shape()[0]), 0);
+  return is_diagonal(factor) ? factor
+                             : dot_along(factor, eye(factor.shape()[0], factor.dtype()), 0);
 }
 
-Tensor mean_of(const Tensor& row) { return sum(row, 1) / static_cast<double>(row.size()); }
+Tensor mean_of(const Tensor& row) { return sum_along(row, 1) / static_cast<double>(row.size()); }
 
 // The mean of v v' over the rows, for shares that add up to 1.
 Tensor second_moments(const Tensor& v, const Tensor& shares) {
   const Shape shape = factor_shape(v.shape()[1]);
   if (shape[0] != shape[1]) return matmul(transpose(shares), square(v));
-  return matmul(transpose(v * shares), v, leaf_for(v.shape()[0], element_count(shape)));
+  return matrix_product(transpose(v * shares), v, leaf_for(v.shape()[0], element_count(shape)));
 }
 
 // Of the factor with the row `extra` added to its diagonal. Where that diagonal is 0 there is no
@@ -52,9 +53,9 @@ Tensor invert(const Tensor& factor, const Tensor& extra) {
   const Tensor scale = where(less(0.0, diagonal), 1.0 / sqrt(diagonal), 0.0);
   if (is_diagonal(factor)) return square(scale);
   const Index size = factor.shape()[0];
-  const Tensor identity = eye(factor.dtype(), size);
+  const Tensor identity = eye(size, factor.dtype());
   const Tensor unit = where(identity, 1.0, factor * scale * transpose(scale));
-  const Tensor upper = cholesky(expand_dims(unit, 0), 64 * epsilon(factor.dtype()));
+  const Tensor upper = upper_cholesky(expand_dims(unit, 0), 64 * epsilon(factor.dtype()));
   const Tensor lower = broadcast_to(transpose(upper, {0, 2, 1}), {size, size, size});
   const Tensor root = solve_triangular(lower, identity, false) * transpose(scale);
   return matmul(root, transpose(root));
@@ -84,7 +85,7 @@ Tensors invert_damped(const Moments& moments, const Tensor& penalty, const Tenso
   const Tensor own = first ? kFirstInputDamping * squares
                            : kInputDamping * broadcast_to(mean_of(squares), squares.shape());
   const Tensor extra = own + (penalty / b);
-  return {invert(moments.inputs, concatenate({extra, full(a.dtype(), {1, 1}, 0)}, 1)),
+  return {invert(moments.inputs, concatenate({extra, full({1, 1}, 0, a.dtype())}, 1)),
           invert(moments.slopes, kSlopeDamping * b)};
 }
 
@@ -98,10 +99,10 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
     fail("the loss has the shape {}, but must have a value for each of the {} rows",
          shape_text(losses.shape()), rows);
   }
-  const Tensors slopes = grad(losses, trace.margins);
+  const Tensors slopes = gradients(losses, trace.margins);
   if (centre) trace.inputs[0] = loss.x - centre;
-  const Tensor shares = loss.weight / evaluate({sum(loss.weight, 0)})[0];
-  const Tensor last = full(dtype, {rows, 1}, loss.intercept ? 1 : 0);
+  const Tensor shares = loss.weight / evaluate({sum_along(loss.weight, 0)})[0];
+  const Tensor last = full({rows, 1}, loss.intercept ? 1 : 0, dtype);
 
   std::vector<Moments> moments;
   moments.reserve(slopes.size());
@@ -110,10 +111,10 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
                        second_moments(slopes[i], shares)});
   }
   // The squared slopes have the curvature's shape but not its size, which the last layer shows.
-  Tensor penalty = full(dtype, {1, 1}, 0);
+  Tensor penalty = full({1, 1}, 0, dtype);
   if (!smoothing && loss.penalty > 0) {
-    const Tensor curvature = dot(sum(loss.row_curvatures(trace.output), 1), shares, 0);
-    const Tensor squares = sum(diagonal_of(moments.back().slopes), 1);
+    const Tensor curvature = dot_along(sum_along(loss.row_curvatures(trace.output), 1), shares, 0);
+    const Tensor squares = sum_along(diagonal_of(moments.back().slopes), 1);
     penalty = where(curvature, loss.penalty * (squares / curvature), 0.0);
   }
   const Tensor top = mean_of(diagonal_of(moments.back().slopes));
@@ -153,8 +154,8 @@ Tensor apply_inverses(const Network& network, const Tensors& inverses, const Ten
 }
 
 Tensor centre_of(const LayeredLoss& loss) {
-  const Tensor mean = dot(loss.weight, loss.x, 0) / sum(loss.weight, 0);
-  return evaluate({clip(mean, min(loss.x, 0), max(loss.x, 0))})[0];
+  const Tensor mean = dot_along(loss.weight, loss.x, 0) / sum_along(loss.weight, 0);
+  return evaluate({clip(mean, min_along(loss.x, 0), max_along(loss.x, 0))})[0];
 }
 
 }  // namespace

@@ -61,8 +61,8 @@ Affines unflatten(const Network& network, const Tensor& parameters) {
 Affines filled_layers(const Network& network, DType dtype, double weights, double intercepts) {
   Affines layers = unflatten(network, placeholder(dtype, {network.parameter_count()}));
   for (Affine& layer : layers) {
-    layer = {full(dtype, layer.weights.shape(), weights),
-             full(dtype, layer.intercepts.shape(), intercepts)};
+    layer = {full(layer.weights.shape(), weights, dtype),
+             full(layer.intercepts.shape(), intercepts, dtype)};
   }
   return layers;
 }
@@ -87,7 +87,7 @@ Affines glorot_layers(const Network& network, const Tensor& spread, std::uint64_
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = limit * ((2 * random_uniform(seed, stream, i)) - 1);
     }
-    layers[stream].weights = constant(spread.dtype(), shape, std::move(values));
+    layers[stream].weights = constant(std::move(values), shape, spread.dtype());
   }
   layers[0].weights = where(spread, layers[0].weights / spread, 0.0);
   return layers;

@@ -21,8 +21,8 @@ Network ModelState::network() const {
 Affines ModelState::affines(DType dtype) const {
   Affines all;
   for (const auto& [weights, intercepts] : layers) {
-    all.push_back({constant(dtype, weights.shape, weights.values),
-                   constant(dtype, {weights.shape[0], 1}, intercepts.values)});
+    all.push_back({constant(weights.values, weights.shape, dtype),
+                   constant(intercepts.values, {weights.shape[0], 1}, dtype)});
   }
   return all;
 }

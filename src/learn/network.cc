@@ -62,8 +62,8 @@ std::vector<double> Network::initial_parameters(const Tensor& x, std::uint64_t s
   check_rows(*this, x);
   if (x.size() == 0) fail("initial_parameters: x has no rows");
   const auto rows = static_cast<double>(x.shape()[0]);
-  const Tensor mean = evaluate({clip(sum(x, 0) / rows, min(x, 0), max(x, 0))})[0];
-  Affines layers = glorot_layers(*this, sqrt(sum(square(x - mean), 0) / rows), seed);
+  const Tensor mean = evaluate({clip(sum_along(x, 0) / rows, min_along(x, 0), max_along(x, 0))})[0];
+  Affines layers = glorot_layers(*this, sqrt(sum_along(square(x - mean), 0) / rows), seed);
   layers[0] = layers[0].shifted(-mean);
   return values_of(flatten(layers));
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "ops/ops.h"
@@ -36,18 +36,18 @@ Tensor squared_probability_error(const Tensor& z, const Tensor& y, double /*para
 // logsumexp(z) - z[y], as the softplus of the log odds against the label. In that form nothing
 // cancels, in the loss or in its gradient, when the label's probability is close to 1.
 Tensor cross_entropy(const Tensor& z, const Tensor& y, double /*parameter*/) {
-  const Tensor is_label = one_hot(y, z.shape()[1]);
+  const Tensor is_label = indicators(y, z.shape()[1]);
   const Tensor others = where(is_label, -kInfinity, z);
-  const Tensor top = stop_gradient(max(others, 1));
-  return softplus((top - dot(is_label, z, 1)) + log(sum(exp(others - top), 1)));
+  const Tensor top = stop_gradient(max_along(others, 1));
+  return softplus((top - dot_along(is_label, z, 1)) + log(sum_along(exp(others - top), 1)));
 }
 
 Tensor softmax_curvature(const Tensor& z, const Tensor& /*y*/, double /*parameter*/) {
-  const Tensor powers = exp(z - max(z, 1));
-  const Tensor total = sum(powers, 1);
+  const Tensor powers = exp(z - max_along(z, 1));
+  const Tensor total = sum_along(powers, 1);
   // 1 - p would cancel for the likeliest class, so there the other classes are added up.
   const Tensor is_top = equal(powers, 1.0);
-  const Tensor besides_top = sum(powers - is_top, 1) + (sum(is_top, 1) - 1.0);
+  const Tensor besides_top = sum_along(powers - is_top, 1) + (sum_along(is_top, 1) - 1.0);
   return (powers / total) * (where(is_top, besides_top, total - powers) / total);
 }
 
@@ -193,12 +193,12 @@ ObjectiveRule make_objective(std::string_view name, std::optional<double> power,
 }
 
 Tensor margin_gradient(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label) {
-  return grad(rule.loss(margin, label), {margin})[0];
+  return gradients(rule.loss(margin, label), {margin})[0];
 }
 
 Tensor margin_curvature(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label) {
   if (rule.curvature != nullptr) return rule.curvature(margin, label, rule.parameter.value);
-  return grad(margin_gradient(rule, margin, label), {margin})[0];
+  return gradients(margin_gradient(rule, margin, label), {margin})[0];
 }
 
 Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output) {
@@ -210,11 +210,11 @@ Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output)
          probability ? "probabilities" : "labels");
   }
   if (rule.link == Link::logit) return probability ? sigmoid(margin) : less(0.0, margin);
-  return probability ? softmax(margin, 1) : argmax(margin, 1);
+  return probability ? softmax(margin, 1) : argmax_along(margin, 1);
 }
 
 Tensor weighted_mean(const Tensor& column, const Tensor& weight) {
-  return reshape(dot(weight, column, 0) / sum(weight, 0), {});
+  return reshape(dot_along(weight, column, 0) / sum_along(weight, 0), {});
 }
 
 Tensor metric_of(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label,

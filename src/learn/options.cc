@@ -59,6 +59,7 @@ void check_number(double value, std::string_view option, bool may_be_zero, DType
 
 FitOptions checked_options(FitOptions options) {
   const DefaultFloatMode mode;
+  require(is_float(options.dtype), "--dtype", to_string(options.dtype), "f64 or f32");
   if (options.init) take_from_init(options, options.init->state());
   make_objective(options.objective.empty() ? "reg:squarederror" : options.objective, options.power,
                  options.huber_slope);

@@ -45,7 +45,7 @@ Predictions predict_columns(const ModelState& model, Table& table, const InputCo
   if (const auto cells = describe_cells(columns, encoded.missing, "missing value");
       !cells.empty()) {
     warn("filled " + cells + " with the training mean");
-    x = if_nan(x, constant(dtype, {1, model.inputs()}, model.fill), x);
+    x = if_nan(x, constant(model.fill, {1, model.inputs()}, dtype), x);
   }
   if (const auto cells = describe_cells(columns, encoded.unknown, "cell"); !cells.empty()) {
     warn("counted " + cells + " as no level: the model was not fitted with these values");

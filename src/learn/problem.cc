@@ -1,6 +1,6 @@
 #include "learn/problem.h"
 
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -20,7 +20,7 @@ Tensor margins_from_reference(const Problem& problem, const Affine& layer) {
   const Tensor& all = layer.weights;
   const Tensor others = concatenate({slice(all, 0, 0, at), slice(all, 0, at + 1, classes)}, 0);
   const Tensor z = matmul(others - slice(all, 0, at, at + 1), transpose(problem.x));
-  const Tensor zeros = full(problem.dtype(), {1, problem.rows()}, 0);
+  const Tensor zeros = full({1, problem.rows()}, 0, problem.dtype());
   const Tensor joined = concatenate({slice(z, 0, 0, at), zeros, slice(z, 0, at, classes - 1)}, 0);
   return transpose(joined + layer.intercepts);
 }
@@ -50,26 +50,26 @@ LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& paramete
   Tensors variables;
   for (Affine& layer : layers) {
     variables.insert(variables.end(), {layer.weights, layer.intercepts});
-    if (!problem.intercept) layer.intercepts = full(problem.dtype(), layer.intercepts.shape(), 0);
+    if (!problem.intercept) layer.intercepts = full(layer.intercepts.shape(), 0, problem.dtype());
   }
-  Tensor total =
-      dot(problem.weight, problem.objective.loss(training_margins(problem, layers), problem.y), 0);
+  Tensor total = dot_along(problem.weight,
+                           problem.objective.loss(training_margins(problem, layers), problem.y), 0);
   for (const Affine& layer : layers) {
     if (problem.l2 == 0) break;
-    total = fma(problem.l2 / 2, sum(dot(layer.weights, layer.weights, 1), 0), total);
+    total = fma(problem.l2 / 2, sum_along(dot_along(layer.weights, layer.weights, 1), 0), total);
   }
-  const Tensors slopes = grad(total, variables);
+  const Tensors slopes = gradients(total, variables);
   for (std::size_t i = 0; i < layers.size(); ++i) layers[i] = {slopes[2 * i], slopes[(2 * i) + 1]};
   return {reshape(total, {}) / problem.total_weight, flatten(layers) / problem.total_weight};
 }
 
 Tensor level_of_labels(const Problem& problem) {
   const Tensor offset = problem.offset ? problem.offset : problem.y * 0.0;
-  const Tensor total = dot(problem.weight, problem.y, 0);
-  const Tensor top = max(offset, 0);
+  const Tensor total = dot_along(problem.weight, problem.y, 0);
+  const Tensor top = max_along(offset, 0);
   const Tensor level = problem.objective.link == Link::log
-                           ? log(total / dot(problem.weight, exp(offset - top), 0)) - top
-                           : (total - dot(problem.weight, offset, 0)) / problem.total_weight;
+                           ? log(total / dot_along(problem.weight, exp(offset - top), 0)) - top
+                           : (total - dot_along(problem.weight, offset, 0)) / problem.total_weight;
   return where(less(abs(level), kInfinity), level, 0.0);
 }
 

@@ -21,7 +21,7 @@ bool separates_every_row(const Fit& fit) {
   if (problem.objective.link == Link::logit) {
     losses = where(problem.y * (1.0 - problem.y), kInfinity, losses);
   }
-  return values_of(max(losses, 0))[0] < std::numbers::ln2 / 2;
+  return values_of(max_along(losses, 0))[0] < std::numbers::ln2 / 2;
 }
 
 // A direction that separates some rows moves no others, and those it moves end so certain that it
@@ -39,12 +39,13 @@ std::vector<std::string> runaway_features(const Fit& fit) {
   const Tensors both =
       evaluate({data_curvature(problem, training_margins(problem, {level}), form),
                 data_curvature(problem, training_margins(problem, {layer}), form)});
-  const Tensor identity = eye(dtype, both[0].shape()[1]);
-  const Tensor diagonal = dot(both[0], identity, 2);
+  const Tensor identity = eye(both[0].shape()[1], dtype);
+  const Tensor diagonal = dot_along(both[0], identity, 2);
   const Tensor scale = where(diagonal, 1.0 / sqrt(diagonal), 0.0);
   const auto pivots_of = [&](const Tensor& matrices) {
-    const Tensor upper = cholesky(matrices * scale * transpose(scale, {0, 2, 1}), vanished / 16);
-    return square(dot(upper, identity, 2));
+    const Tensor upper =
+        upper_cholesky(matrices * scale * transpose(scale, {0, 2, 1}), vanished / 16);
+    return square(dot_along(upper, identity, 2));
   };
   const std::vector<double> lost =
       values_of(less(1000 * vanished, pivots_of(both[0])) * less(pivots_of(both[1]), vanished));

@@ -78,7 +78,7 @@ Affines layers_from_init(const Problem& problem, const Dataset& data, const Mode
   }
   Affines layers = init.affines(problem.dtype());
   const Shape shape = {layers[0].weights.shape()[0], problem.inputs()};
-  layers[0].weights = constant(problem.dtype(), shape, matched_weights(init, data));
+  layers[0].weights = constant(matched_weights(init, data), shape, problem.dtype());
   layers[0] = rebased(layers[0], data.columns, problem.intercept);
   return layers;
 }
@@ -87,11 +87,12 @@ Affines layers_from_init(const Problem& problem, const Dataset& data, const Mode
 // up for a negative offset, and the weights shrink to half the room that there is.
 Affine within_domain(const Problem& problem, Affines layers) {
   Affine last = layers.back();
-  const Tensor lowest_offset = problem.offset ? min(problem.offset, 0) : last.intercepts * 0.0;
+  const Tensor lowest_offset =
+      problem.offset ? min_along(problem.offset, 0) : last.intercepts * 0.0;
   if (problem.intercept) last.intercepts = maximum(last.intercepts, -lowest_offset);
   const Tensor room = (last.intercepts + lowest_offset) - problem.objective.least_margin;
   layers.back().intercepts = last.intercepts * 0.0;
-  const Tensor lowest = min(forward(problem.network, layers, problem.x).output, 0);
+  const Tensor lowest = min_along(forward(problem.network, layers, problem.x).output, 0);
   last.weights = last.weights / maximum(1.0, lowest / (room * -0.5));
   return last;
 }
@@ -108,7 +109,7 @@ Affines starting_layers(const Problem& problem, const Dataset& data, const Colum
     // classes, and the preconditioner keeps to those.
     if (problem.is_linear() && problem.outputs() > 1 && options.l1 == 0) {
       Tensor& weights = layers[0].weights;
-      weights = weights - (sum(weights, 0) / static_cast<double>(problem.outputs()));
+      weights = weights - (sum_along(weights, 0) / static_cast<double>(problem.outputs()));
     }
   } else if (problem.is_linear()) {
     layers = filled_layers(problem.network, problem.dtype(), 0, 0);
@@ -123,7 +124,7 @@ Affines starting_layers(const Problem& problem, const Dataset& data, const Colum
     layers.back().intercepts = level_of_labels(problem);
   }
   for (Affine& layer : layers) {
-    if (!problem.intercept) layer.intercepts = full(problem.dtype(), layer.intercepts.shape(), 0);
+    if (!problem.intercept) layer.intercepts = full(layer.intercepts.shape(), 0, problem.dtype());
   }
   if (!options.init && problem.objective.least_margin > -kInfinity) {
     layers.back() = within_domain(problem, layers);

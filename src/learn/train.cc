@@ -20,8 +20,8 @@ constexpr double kScatterSmoothing = 0.1;  // Kaldi's.
 
 Index heaviest_class(const Dataset& data) {
   if (data.outputs() == 1) return 0;
-  const Tensor totals = dot(one_hot(data.y, data.outputs()), data.weight, 0);
-  return static_cast<Index>(values_of(argmax(totals, 1))[0]);
+  const Tensor totals = dot_along(indicators(data.y, data.outputs()), data.weight, 0);
+  return static_cast<Index>(values_of(argmax_along(totals, 1))[0]);
 }
 
 Problem make_problem(const Dataset& data, const ColumnMoments& moments, const FitOptions& options) {
@@ -133,7 +133,7 @@ Affines finished_layers(const Problem& problem, Affines layers, const ColumnMome
   if (moments.centred) layers[0] = layers[0].shifted(-moments.mean);
   Tensor& intercepts = layers.back().intercepts;
   if (problem.objective.link == Link::softmax) {
-    intercepts = intercepts - (sum(intercepts, 0) / static_cast<double>(problem.outputs()));
+    intercepts = intercepts - (sum_along(intercepts, 0) / static_cast<double>(problem.outputs()));
   }
   // Adding 0 leaves no -0.
   return unflatten(problem.network, evaluate({flatten(layers) + 0.0})[0]);

@@ -38,6 +38,12 @@ V select(bool condition, V yes, V no) {
   return condition ? yes : no;
 }
 
+/// Whether the condition holds in some lane.
+template <class V>
+bool any(bool condition) {
+  return condition;
+}
+
 template <class V>
 auto to_bits(V value) {
   return std::bit_cast<typename Constants<V>::Bits>(value);

@@ -1,67 +1,174 @@
+#include <algorithm>
+#include <ranges>
+
 #include "ops/ops.h"
 
 namespace samebits::detail {
-namespace {
 
-// Back ends never see a reduction without terms.
 Tensor unless_empty(const Tensor& reduction, double identity) {
-  const bool empty = reduction->operands[0].size() == 0;
-  return empty ? full(reduction.dtype(), reduction.shape(), identity) : reduction;
+  const bool no_terms = reduction->operands[0].size() == 0;
+  return no_terms ? full(reduction.shape(), identity, reduction.dtype()) : reduction;
 }
 
-Tensor over_all_axes(Tensor x, Tensor (*reduce)(const Tensor&, int)) {
-  for (int axis = x.rank() - 1; axis >= 0; --axis) x = reduce(x, axis);
-  return reshape(x, {});
+Tensor sum_along(const Tensor& x, int axis) {
+  return unless_empty({Op::sum, {x}, {.axis = axis}}, 0);
 }
 
-}  // namespace
-
-Tensor sum(const Tensor& x, int axis) { return unless_empty({Op::sum, {x}, {.axis = axis}}, 0); }
-
-Tensor max(const Tensor& x, int axis) {
+Tensor max_along(const Tensor& x, int axis) {
   return unless_empty({Op::max, {x}, {.axis = axis}}, -kInfinity);
 }
 
-Tensor min(const Tensor& x, int axis) { return -max(-x, axis); }
+Tensor min_along(const Tensor& x, int axis) { return -max_along(-x, axis); }
 
-Tensor argmax(const Tensor& x, int axis) {
-  const Tensor largest = if_nan(x, 1.0, equal(x, max(x, axis)));
-  Shape along(x.rank(), 1);
-  along[axis] = x.shape()[axis];
-  return min(where(largest, reshape(arange(x.dtype(), along[axis]), along), kInfinity), axis);
+Tensor argmax_along(const Tensor& x, int axis) {
+  const Tensor largest = if_nan(x, 1, equal(x, max_along(x, axis)));
+  const Tensor positions = arange(static_cast<double>(x.shape()[axis]), x.dtype());
+  return min_along(where(largest, along_axis(positions, axis, x.rank()), kInfinity), axis);
 }
 
-Tensor dot(const Tensor& a, const Tensor& b, int axis) {
+Tensor dot_along(const Tensor& a, const Tensor& b, int axis) {
   return unless_empty(broadcast_apply(Op::dot, {a, b}, {.axis = axis}), 0);
-}
-
-// Softmax does not change under a shift, so the shift needs no derivative. That keeps derivatives
-// of every order right at tied maxima.
-Tensor softmax(const Tensor& x, int axis) {
-  const Tensor powers = exp(x - stop_gradient(max(x, axis)));
-  return powers / sum(powers, axis);
-}
-
-Tensor max(const Tensor& x) { return over_all_axes(x, max); }
-
-Tensor matmul(const Tensor& a, const Tensor& b, Index leaf) {
-  return unless_empty({Op::matmul, {a, b}, {.leaf = leaf}}, 0);
-}
-
-Tensor cholesky(const Tensor& a, double least_pivot) {
-  return {Op::cholesky, {a}, {.values = {least_pivot}}};
-}
-
-Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper) {
-  return {Op::solve, {a, b}, {.upper = upper}};
 }
 
 }  // namespace samebits::detail
 
 namespace samebits {
 
-Tensor sum(const Tensor& x) { return detail::over_all_axes(x, detail::sum); }
+using namespace detail;
 
-Tensor matmul(const Tensor& a, const Tensor& b) { return detail::matmul(a, b, detail::kLeaf); }
+namespace {
+
+// The axes that a public reduction runs over. Its parts keep them, with extent 1.
+class Over {
+ public:
+  Over(const Tensor& x, const Axes& axes) : axes_(checked_axes(axes, x.rank())) {
+    demand(is_float(x.dtype()), is_complex(x.dtype()) ? kNotComplex : kOnlyFloats);
+    for (const int axis : axes_) count_ *= x.shape()[axis];
+  }
+
+  [[nodiscard]] const std::vector<int>& axes() const { return axes_; }
+  [[nodiscard]] Index count() const { return count_; }
+  void need_terms() const { demand(count_ > 0, "there are no elements to choose from"); }
+
+  [[nodiscard]] Tensor sum(const Tensor& x) const { return last_axis_first(x, sum_along); }
+  [[nodiscard]] Tensor max(const Tensor& x) const { return last_axis_first(x, max_along); }
+
+  [[nodiscard]] Tensor without_axes(const Tensor& kept) const {
+    Shape shape = kept.shape();
+    for (const int axis : std::views::reverse(axes_)) shape.erase(shape.begin() + axis);
+    return reshape(kept, shape);
+  }
+
+ private:
+  [[nodiscard]] Tensor last_axis_first(Tensor x, Tensor (*reduce)(const Tensor&, int)) const {
+    for (const int axis : std::views::reverse(axes_)) x = reduce(x, axis);
+    return x;
+  }
+
+  std::vector<int> axes_;
+  Index count_ = 1;
+};
+
+template <class Body>
+Tensor reduction(std::string_view name, const Tensor& x, const Axes& axes, bool keepdims,
+                 const Body& body) {
+  return operation(name, {x}, [&] {
+    const Over over(x, axes);
+    const Tensor kept = body(over);
+    return keepdims ? kept : over.without_axes(kept);
+  });
+}
+
+// Where a square could overflow or underflow, the elements are first scaled by a power of two.
+Tensor l2_norm(const Tensor& x, const Over& over) {
+  const bool wide = x.dtype() == DType::f64;
+  const double far = wide ? 0x1p400 : 0x1p46;
+  const double back = wide ? 0x1p650 : 0x1p94;
+  const Tensor largest = over.max(abs(x));
+  const Tensor scale = where(less(far, largest), 1 / back, where(less(largest, 1 / far), back, 1));
+  const Tensor squares = over.sum(square(x * scale));
+  return where(squares, sqrt(where(squares, squares, 1)), 0) / scale;
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("sum", x, axes, keepdims, [&](const Over& over) { return over.sum(x); });
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("mean", x, axes, keepdims, [&](const Over& over) {
+    return over.sum(x) / static_cast<double>(over.count());
+  });
+}
+
+Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("max", x, axes, keepdims, [&](const Over& over) {
+    over.need_terms();
+    if (over.axes().size() < 2) return over.max(x);
+    // Axis by axis, ties would not share the derivative equally.
+    return with_derivative(over.max(x), {x}, [](const Tensor& result, const Tensor& g, int) {
+      const Tensor is_largest = equal(result->operands[1], result);
+      Tensor ties = is_largest;
+      for (int axis = g.rank() - 1; axis >= 0; --axis) {
+        if (g.shape()[axis] != ties.shape()[axis]) ties = sum_along(ties, axis);
+      }
+      return where(is_largest, g / ties, 0);
+    });
+  });
+}
+
+Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
+  return operation("min", {x}, [&] { return -max(-x, axes, keepdims); });
+}
+
+Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("argmax", x, axes, keepdims, [&](const Over& over) {
+    over.need_terms();
+    Shape shape(x.rank(), 1);
+    for (const int axis : over.axes()) shape[axis] = x.shape()[axis];
+    const Tensor positions = reshape(arange(static_cast<double>(over.count())), shape);
+    const Tensor largest = astype(if_nan(x, 1, equal(x, over.max(x))), DType::f64);
+    return astype(-over.max(where(largest, -positions, -kInfinity)), DType::i64);
+  });
+}
+
+// These two do not change under a shift, so the shift needs no derivative. That keeps derivatives
+// of every order right at tied maxima.
+Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("logsumexp", x, axes, keepdims, [&](const Over& over) {
+    const Tensor top = stop_gradient(over.max(x));
+    const Tensor shift = where(less(abs(top), kInfinity), top, 0);
+    return log(over.sum(exp(x - shift))) + shift;
+  });
+}
+
+Tensor softmax(const Tensor& x, int axis) {
+  return reduction("softmax", x, axis, true, [&](const Over& over) {
+    const Tensor powers = exp(x - stop_gradient(over.max(x)));
+    return powers / over.sum(powers);
+  });
+}
+
+Tensor vector_norm(const Tensor& x, const Axes& axes, bool keepdims, int order) {
+  return reduction("vector_norm", x, axes, keepdims, [&](const Over& over) {
+    demand(order == 1 || order == 2, "the order is 1 or 2");
+    return order == 1 ? over.sum(abs(x)) : l2_norm(x, over);
+  });
+}
+
+Tensor squared_norm(const Tensor& x, const Axes& axes, bool keepdims) {
+  return reduction("squared_norm", x, axes, keepdims,
+                   [&](const Over& over) { return over.sum(square(x)); });
+}
+
+Tensor clip_by_norm(const Tensor& x, double most, const Axes& axes) {
+  return reduction("clip_by_norm", x, axes, true, [&](const Over& over) {
+    demand(most >= 0, "the norm to clip at is 0 or more");
+    const Tensor norm = l2_norm(x, over);
+    const Tensor too_long = less(most, norm);
+    return x / where(too_long, norm, 1) * where(too_long, most, 1);
+  });
+}
 
 }  // namespace samebits

@@ -129,8 +129,7 @@ void Optimiser::change_units(double value, double share) {
 
 void Optimiser::use_gauge() {
   rule_.reset();  // Its memory is free before the next is taken.
-  rule_ =
-      std::make_unique<LbfgsDirection>(space_, options_.history, &gauge_, constraints_.has_value());
+  rule_ = make_direction(options_, space_, &gauge_);
 }
 
 }  // namespace samebits::detail

@@ -9,7 +9,7 @@ namespace samebits::detail {
 namespace {
 
 Tensor or_else(const Tensor& given, VectorSpace space, double otherwise) {
-  return given ? space.copy_of(given) : full(space.dtype, {1}, otherwise);
+  return given ? space.copy_of(given) : full({1}, otherwise, space.dtype);
 }
 
 struct Walls {
@@ -68,7 +68,8 @@ Constraints::Constraints(VectorSpace space, const Terms& terms)
   const Tensor stops = where(trimmed, room / d, kInfinity);
   trim_ = compile_step(
       {x, d},
-      {trimmed, stops, concatenate({dot(p, trimmed, 0), min(stops, 0), largest(d - trimmed)}, 0)});
+      {trimmed, stops,
+       concatenate({dot_along(p, trimmed, 0), min_along(stops, 0), largest(d - trimmed)}, 0)});
 
   pin_ = compile_step({y, d}, {where(untrimmed_.tensor - d, 0.0, y)});
 
@@ -78,7 +79,8 @@ Constraints::Constraints(VectorSpace space, const Terms& terms)
 
   const Tensor slopes =
       where(going * d, g + where(less(0.0, high_.tensor), walls.l1, -walls.l1), 0.0);
-  const Tensors figures = {dot(walls.l1, abs(y), 0), dot(slopes, d, 0), dot(p, y - x, 0),
+  const Tensors figures = {dot_along(walls.l1, abs(y), 0), dot_along(slopes, d, 0),
+                           dot_along(p, y - x, 0),
                            largest(if_nan(g + (y - y), kInfinity, walls.steepest(y, g)))};
   read_ = compile_step({x, d, y, g}, {concatenate(figures, 0)});
 }

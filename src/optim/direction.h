@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-
-#include "optim/compact_form.h"
 #include "optim/preconditioner.h"
 
 namespace samebits::detail {
@@ -14,70 +11,55 @@ struct FirstStep {
   double improvement = 0;  ///< The decrease that the slope promises.
 
   [[nodiscard]] bool is_set() const { return length > 0 || improvement > 0; }
+
+  /// The multiple of Mg that makes it, given g'Mg of a gradient that was multiplied by `unit`.
+  [[nodiscard]] double scale(double gradient_norm, double unit) const;
 };
 
-/// The L-BFGS direction. The history is the rows of one matrix: each step and its
-/// preconditioned change of gradient, and last the preconditioned gradient. An iteration passes
-/// over it twice, once for its products with the gradient and once to combine its rows.
+/// A quasi-Newton rule for the direction of the next step. It starts from a preconditioner M.
 ///
-/// Gradients are multiplied by a `unit`, a power of two, before they enter any product.
-class LbfgsDirection {
+/// Gradients are multiplied by a `unit`, a power of two, before they enter any product. If it is
+/// `projected`, the direction opposes another vector than the gradient, and variables that a step
+/// left in place are kept out of its pair.
+class Direction {
  public:
   struct Proposal {
     double slope;   ///< Of the scaled function, along the direction.
     bool informed;  ///< False if the direction's length is only a guess.
   };
 
-  /// With `projected`, the direction opposes another vector than the gradient, and variables that a
-  /// step left in place are kept out of its pair.
-  LbfgsDirection(VectorSpace space, int history, Preconditioner* preconditioner, bool projected);
+  virtual ~Direction() = default;
 
   /// Forgets the history. The directions will oppose `steepest`.
-  void restart(Region steepest, double unit);
+  virtual void restart(Region steepest, double unit) = 0;
 
   /// Takes in a step. `rebuilt` says that the preconditioner has changed.
-  void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt);
+  virtual void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt) = 0;
 
-  /// Makes the next direction one of this length, whatever is known.
-  void forget_scale() { scale_ = 0; }
+  /// Makes the next direction one of the first step's length, whatever is known.
+  virtual void forget_scale() = 0;
 
   /// Writes the direction from `x`, and the point at its end.
-  Proposal propose(const FirstStep& first, Region x, Region direction, Region end);
+  virtual Proposal propose(const FirstStep& first, Region x, Region direction, Region end) = 0;
 
-  [[nodiscard]] int pairs() const { return form_.count(); }
+  /// The steps that it has learned from.
+  [[nodiscard]] virtual int pairs() const = 0;
 
-  /// g'Mg of the scaled gradient.
-  [[nodiscard]] double gradient_norm() const { return products_.values[2 * capacity_]; }
+  /// The scaled gradient's squared length, in a norm of the rule's own.
+  [[nodiscard]] virtual double gradient_norm() const = 0;
 
-  void transfer(Snapshot& snapshot);
-
- private:
-  [[nodiscard]] Region rows(Index first, Index count = 1) const {
-    return history_.memory.part(first * bytes_, count * bytes_);
-  }
-  [[nodiscard]] Region preconditioned_gradient() const { return rows(2 * capacity_); }
-  [[nodiscard]] Region change(Index slot) const;
-  [[nodiscard]] Region scaled_gradient() const;
-  void apply(Region vector, Region product);
-  void precondition(const Tensor& changes, Index slot, bool rebuilt);
-  void measure(Region vector, Index slot);
-  void erase(Index slot);
-
-  VectorSpace space_;
-  Index capacity_, bytes_;
-  Preconditioner* preconditioner_;
-  bool projected_;
-  Vector history_;
-  // With a preconditioner: the changes of gradient, the scaled gradient, and a spare.
-  std::optional<Vector> changes_;
-  Scalars unit_, weights_,
-      products_;  // The last are those of the rows, then two of one pair's own.
-  Function rescale_, differences_, measure_, combine_;
-  Function subtract_, gram_;
-
-  CompactForm form_;
-  std::vector<double> pair_products_;
-  double scale_ = 0;  // The multiple of M that the update starts from; 0 while it is unknown.
+  virtual void transfer(Snapshot& snapshot) = 0;
 };
+
+/// Takes the new and the old point, the new and the old gradient, and the steepest vector. Gives
+/// the step, and the change of gradient and the steepest vector times `unit`.
+Function compile_differences(VectorSpace space, const Tensor& unit, bool projected);
+
+/// Takes a vector, and gives it times `unit`.
+Function compile_rescale(VectorSpace space, const Tensor& unit);
+
+/// Whether a pair's y's is more than the rounding of the slope along its step, and it and its ratio
+/// to y'My are in range.
+bool is_usable_pair(double curvature, double norm, double slope, DType dtype);
 
 }  // namespace samebits::detail

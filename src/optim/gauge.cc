@@ -26,7 +26,7 @@ Gauge::Gauge(VectorSpace space, const Tensor& scale)
       anchor_(space.zeros()),
       flags_(space.dtype, 2),
       figures_(space.dtype, 2),
-      measure_(compile_measure(space, scale ? space.copy_of(scale) : full(space.dtype, {1}, 1),
+      measure_(compile_measure(space, scale ? space.copy_of(scale) : full({1}, 1, space.dtype),
                                anchor_.tensor, flags_.tensor)) {}
 
 void Gauge::apply(Region vector, Region product) {
@@ -54,7 +54,9 @@ double Gauge::size_of_point(Region x) {
 bool Gauge::suits(const Tensor& x, const Tensor& gradient) {
   // From 3 to 100, this makes little difference on the standard test problems.
   constexpr double kMoreAlike = 10;
-  const auto spread = [](const Tensor& vector) { return largest(vector) / min(abs(vector), 0); };
+  const auto spread = [](const Tensor& vector) {
+    return largest(vector) / min_along(abs(vector), 0);
+  };
   return values_of(spread(gradient) / spread(gradient * (x / largest(x))))[0] > kMoreAlike;
 }
 

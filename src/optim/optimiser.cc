@@ -14,7 +14,7 @@ namespace {
 
 Function compile_slope(VectorSpace space, const Tensor& direction) {
   const Tensor gradient = space.argument();
-  return compile_step({gradient}, {dot(gradient, direction, 0)});
+  return compile_step({gradient}, {dot_along(gradient, direction, 0)});
 }
 
 Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
@@ -44,8 +44,7 @@ Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
       move_(compile_move(space_, direction_.tensor, step_.tensor)),
       largest_(compile_largest(space_)),
       gauge_(space_, options.scale),
-      rule_(std::make_unique<LbfgsDirection>(space_, options.history, options.preconditioner,
-                                             options.constraints.any())),
+      rule_(make_direction(options, space_, options.preconditioner)),
       stopping_(options.tolerance, space_.dtype) {
   Function({}, {start})({space_.unpadded(trial_.x)});
   if (options.constraints.any())
@@ -249,7 +248,7 @@ Optimiser::Task Optimiser::begin_step() {
 }
 
 void Optimiser::write_zeros(Region vector) const {
-  Function({}, {full(space_.dtype, {space_.padded()}, 0)})({vector});
+  Function({}, {full({space_.padded()}, 0, space_.dtype)})({vector});
 }
 
 void Optimiser::begin_search() {

@@ -86,7 +86,7 @@ class Optimiser {
   Function slope_, move_, largest_;
   Gauge gauge_;
   std::optional<Constraints> constraints_;
-  std::unique_ptr<LbfgsDirection> rule_;
+  std::unique_ptr<Direction> rule_;
   WolfeSearch search_;
   StoppingRule stopping_;
 

@@ -1,6 +1,8 @@
 #include "optim/options.h"
 
 #include "core/error.h"
+#include "optim/dense_direction.h"
+#include "optim/lbfgs_direction.h"
 
 namespace samebits::detail {
 
@@ -12,6 +14,19 @@ void check_limits(const OptimiserOptions& options, const std::array<std::string_
           "0 or more, and below 1");
   require(options.max_iterations >= 0, names[2], options.max_iterations, "0 or more");
   require(options.max_evaluations >= 1, names[3], options.max_evaluations, "1 or more");
+}
+
+std::unique_ptr<Direction> make_direction(const OptimiserOptions& options, VectorSpace space,
+                                          Preconditioner* preconditioner) {
+  constexpr Index kMostDenseVariables = 20'000;  // 3.2 GB in f64.
+  const bool projected = options.constraints.any();
+  if (options.update == Update::lbfgs)
+    return std::make_unique<LbfgsDirection>(space, options.history, preconditioner, projected);
+  if (space.size > kMostDenseVariables) {
+    fail("the update {} takes at most {} variables, but there are {}\nUse lbfgs.",
+         to_string(options.update), kMostDenseVariables, space.size);
+  }
+  return std::make_unique<DenseDirection>(space, options.update, preconditioner, projected);
 }
 
 }  // namespace samebits::detail

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <memory>
 #include <string_view>
 
 #include "optim/constraints.h"
@@ -21,10 +22,15 @@ struct OptimiserOptions {
   FirstStep first_step{};
   double fixed_step = 0;  ///< If set, each step is this multiple of its direction, with no search.
   bool rescale = false;   ///< Whether to restart in other units before ending. See `Gauge`.
+  Update update = Update::lbfgs;
 };
 
 /// Throws if the history, the tolerance or a limit is out of range. `names` are theirs, in order.
 void check_limits(const OptimiserOptions& options, const std::array<std::string_view, 4>& names);
+
+/// The rule that the options name, starting from `preconditioner`.
+std::unique_ptr<Direction> make_direction(const OptimiserOptions& options, VectorSpace space,
+                                          Preconditioner* preconditioner);
 
 /// The step at which to stop by default. The last one is a few times smaller than the error that
 /// remains, so this settles about eight digits in f64, and as many as rounding leaves in f32.

@@ -67,6 +67,6 @@ Function compile_step(const Tensors& parameters, const Tensors& outputs) {
   return step;
 }
 
-Tensor largest(const Tensor& vector) { return max(abs(vector), 0); }
+Tensor largest(const Tensor& vector) { return max_along(abs(vector), 0); }
 
 }  // namespace samebits::detail

@@ -25,7 +25,7 @@ class Emitter {
       Stage& stage = program_.stages.emplace_back(plan_.stages[index]);
       stage.first_instruction = static_cast<int>(program_.instructions.size());
       for (const int member : plan_.members[index]) {
-        if (plan_.is_root(member)) emit_value(member);
+        if (plan_.is_root(member) && plan_.values[member].kind() != Kind::host) emit_value(member);
       }
       stage.instruction_count =
           static_cast<int>(program_.instructions.size()) - stage.first_instruction;
@@ -36,7 +36,8 @@ class Emitter {
  private:
   [[nodiscard]] Operand window(int index) const {
     const Value& value = plan_.values[index];
-    return {value.space, plan_.values[value.base].argument, value.offset, value.stride};
+    return {value.space, value.tensor.dtype(), plan_.values[value.base].argument, value.offset,
+            value.stride};
   }
 
   void emit_value(int index) {
@@ -44,21 +45,35 @@ class Emitter {
     if (value.kind() == Kind::map) return emit_map(index);
     if (value.kind() == Kind::concatenate) return emit_copies(index);
 
-    std::vector<Operand> operands = {window(index)};
-    if (const int axis = reduced_axis(value.tensor); axis != kNoAxis) operands[0].stride[axis] = 0;
+    std::vector<Operand> operands = {in_loops(value, kResult, index)};
     if (value.total()) {
       operands[0].space = Space::partial;
       operands[0].offset -= program_.stages.back().total_offset;
     }
-    for (int i = 0; i < std::ssize(value.operands); ++i) {
-      const Value& source = plan_.values[value.operands[i]];
-      Operand& operand = operands.emplace_back(window(value.operands[i]));
-      operand.stride = {};
-      for (int axis = 0; axis < source.tensor.rank(); ++axis) {
-        operand.stride[loop_axis_of(value.tensor, i, axis)] = source.stride[axis];
-      }
+    // A scatter adds to its result, which starts as a copy of its first operand.
+    const bool starts_as_copy = value.kind() == Kind::scatter;
+    if (starts_as_copy) emit_copy(value, window(index), value.operands[0]);
+    for (int i = starts_as_copy ? 1 : 0; i < std::ssize(value.operands); ++i) {
+      operands.push_back(in_loops(value, i, value.operands[i]));
     }
     append(value, loop_extents(value.tensor), operands, {}, 0);
+  }
+
+  // The window on value `index`, with its strides by the loop axes of `reader`.
+  [[nodiscard]] Operand in_loops(const Value& reader, int operand, int index) const {
+    const Value& value = plan_.values[index];
+    Operand result = window(index);
+    result.stride = {};
+    for (int axis = 0; axis < value.tensor.rank(); ++axis) {
+      const int loop_axis = loop_axis_of(reader.tensor, operand, axis);
+      if (loop_axis != kNoAxis) result.stride[loop_axis] = value.stride[axis];
+    }
+    return result;
+  }
+
+  void emit_copy(const Value& value, const Operand& target, int source) {
+    append(value, plan_.values[source].tensor.shape(), {target, window(source)},
+           {{Op::copy, 0, {1, 1, 1}}}, 0);
   }
 
   void emit_copies(int index) {
@@ -67,7 +82,7 @@ class Emitter {
     Operand target = window(index);
     for (const int part : value.operands) {
       const Tensor& tensor = plan_.values[part].tensor;
-      append(value, tensor.shape(), {target, window(part)}, {{Op::copy, 0, {1, 1, 1}}}, 0);
+      emit_copy(value, target, part);
       target.offset += tensor.shape()[axis] * target.stride[axis] * size_of(tensor.dtype());
     }
   }
@@ -109,11 +124,13 @@ class Emitter {
     if (element_count(extents) == 0) return;
     Stage& stage = program_.stages.back();
     const Attributes& attributes = value.tensor->attributes;
+    const int batch_rank = value.kind() == Kind::matmul ? value.tensor.rank() - 2 : 0;
     Instruction instruction{
         .op = steps.empty() ? value.tensor->op : steps.back().op,
         .dtype = value.tensor.dtype(),
         .upper = attributes.upper,
-        .rank = static_cast<int>(extents.size()),
+        .rank = static_cast<int>(extents.size()) - batch_rank,
+        .batch_rank = batch_rank,
         .extent = {},
         .row_axis = value.loop_axis,
         .first_operand = static_cast<int>(program_.operands.size()),
@@ -122,8 +139,15 @@ class Emitter {
         .step_count = static_cast<int>(steps.size()),
         .temporaries = temporaries,
         .leaf = attributes.leaf,
-        .least_pivot = value.kind() == Kind::cholesky ? attributes.values[0] : 0,
+        .limit = 0,
+        .pitch = 0,
+        .number = attributes.values.empty() ? 0 : attributes.values[0],
     };
+    if (value.kind() == Kind::gather || value.kind() == Kind::scatter) {
+      const Value& indexed = value.kind() == Kind::gather ? plan_.values[value.operands[0]] : value;
+      instruction.limit = indexed.tensor.shape()[attributes.axis];
+      instruction.pitch = indexed.stride[attributes.axis];
+    }
     std::ranges::copy(extents, instruction.extent.begin());
     if (value.tiled()) instruction.extent[value.loop_axis] = std::min(stage.tile, stage.rows);
     Index work = element_count(extents);

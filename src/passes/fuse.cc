@@ -5,6 +5,9 @@
 namespace samebits::detail {
 
 void fuse(Plan& plan) {
+  constexpr int kMostSteps =
+      64;  // Each can bring an operand, and a kernel needs room for all of them.
+  std::vector<int> steps(plan.values.size(), 1);
   // A fused value has no memory, so nothing may look at it through a view.
   std::vector<bool> viewed(plan.values.size());
   for (int i = static_cast<int>(plan.values.size()) - 1; i >= 0; --i) {
@@ -16,7 +19,10 @@ void fuse(Plan& plan) {
       const Value& reader = plan.values[index];
       return reader.kind() == Kind::map && reader.group == group && reader.stage == value.stage;
     };
-    if (std::ranges::all_of(value.readers, joins)) value.group = group;
+    if (steps[group] < kMostSteps && std::ranges::all_of(value.readers, joins)) {
+      value.group = group;
+      ++steps[group];
+    }
   }
 }
 

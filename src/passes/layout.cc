@@ -43,12 +43,15 @@ PerAxis row_major(const Shape& shape) {
 
 // Rows go innermost, so that vectors run along them: then a sum over ten classes, or a factor per
 // row, is plain element-wise work with full vectors.
-Index lay_out_tile(const Plan& plan, Value& value, Index tile) {
+Index lay_out_tile(const Plan& plan, Value& value, Index tile, bool whole_rows) {
   const Index item = size_of(value.tensor.dtype());
   Shape shape = value.tensor.shape();
   shape[value.row_axis] = 1;
   value.stride = row_major(shape);
-  if (keeps_wide_rows(plan, value)) return element_count(shape) * tile * item;
+  if (whole_rows || keeps_wide_rows(plan, value)) {
+    value.stride[value.row_axis] = element_count(shape);
+    return element_count(shape) * tile * item;
+  }
   // Long lines are padded, or they would all compete for the same few cache sets.
   const Index line = tile >= kLeaf ? tile + (kCacheLine / item) : tile;
   for (Index& stride : value.stride) stride *= line;

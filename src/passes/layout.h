@@ -7,8 +7,9 @@ namespace samebits::detail {
 
 PerAxis row_major(const Shape& shape);
 
-/// Lays out one tile of a streamed value, and returns its size in bytes.
-Index lay_out_tile(const Plan& plan, Value& value, Index tile);
+/// Lays out one tile of a streamed value, and returns its size in bytes. With `whole_rows`, each
+/// row's elements lie together.
+Index lay_out_tile(const Plan& plan, Value& value, Index tile, bool whole_rows);
 
 /// Derives a view's place and strides from its operand's.
 void lay_out_view(const Value& from, Value& view);

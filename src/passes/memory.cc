@@ -51,7 +51,10 @@ class Allocator {
 class MemoryPlanner {
  public:
   MemoryPlanner(Plan& plan, const TilePolicy& policy)
-      : plan_(plan), bytes_(plan.values.size()), dying_after_(plan.values.size()) {
+      : plan_(plan),
+        bytes_(plan.values.size()),
+        dying_after_(plan.values.size()),
+        whole_rows_(plan.stages.size()) {
     for (int stage = 0; stage < std::ssize(plan.stages); ++stage) choose_tile(stage, policy);
   }
 
@@ -74,11 +77,12 @@ class MemoryPlanner {
     for (const int member : plan_.members[index]) {
       const Value& value = plan_.values[member];
       if (value.total()) total_bytes += value.tensor.bytes();
-      for (const int operand : value.operands) {
-        const int base = plan_.values[operand].base;
+      if (value.kind() == Kind::matmul && value.loop_axis > 2) whole_rows_[index] = true;
+      for (int k = 0; k < std::ssize(value.operands); ++k) {
+        const int base = plan_.values[value.operands[k]].base;
         const Value& source = plan_.values[base];
         const bool in_memory = !source.computed() || plan_.is_root(base);
-        if (source.row_axis == kNoAxis || !in_memory || !read.insert(base).second) continue;
+        if (!plan_.reads_by_row(value, k) || !in_memory || !read.insert(base).second) continue;
         row_bytes += source.tensor.bytes() / stage.rows;
       }
     }
@@ -105,7 +109,8 @@ class MemoryPlanner {
              plan_.constants.data() + value.offset);
     } else if (value.streamed) {
       value.space = Space::tile;
-      bytes_[index] = lay_out_tile(plan_, value, plan_.stages[value.stage].tile);
+      bytes_[index] =
+          lay_out_tile(plan_, value, plan_.stages[value.stage].tile, whole_rows_[value.stage]);
     }
     if (plan_.is_root(index) && value.argument < 0 && !value.total()) {
       dying_after_[last_use(value)].push_back(index);
@@ -113,12 +118,11 @@ class MemoryPlanner {
   }
 
   [[nodiscard]] int last_use(const Value& value) const {
-    std::pair last(-1, -1);
-    for (const int index : value.readers) {
-      const Value& reader = plan_.values[index];
-      last = std::max(last, {reader.stage, reader.group});
-    }
-    return last.second;
+    const auto time = [&](int reader) {
+      const Value& root = plan_.values[plan_.values[reader].group];
+      return std::pair(root.stage, root.position);
+    };
+    return plan_.values[std::ranges::max(value.readers, {}, time)].group;
   }
 
   void place(int index) {
@@ -161,6 +165,7 @@ class MemoryPlanner {
   Allocator arena_;
   std::vector<Index> bytes_;
   std::vector<std::vector<int>> dying_after_;  // By the instruction that reads them last.
+  std::vector<bool> whole_rows_;  // By stage: whether each row is a matrix of some product.
 };
 
 }  // namespace

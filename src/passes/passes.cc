@@ -4,28 +4,40 @@
 #include <unordered_set>
 
 namespace samebits::detail {
+namespace {
 
-ProgramStorage build_program(const Tensors& inputs, const Tensors& outputs,
-                             const TilePolicy& policy, const PassOptions& options) {
-  const bool has_rows = std::ranges::any_of(
-      inputs, [](const Tensor& input) { return input->attributes.axis != kNoAxis; });
-  Tensors finished;
+bool has_rows(const Tensors& outputs) {
+  return std::ranges::any_of(post_order(outputs), [](const Tensor& tensor) {
+    return tensor->kind() == Kind::source && tensor->attributes.axis != kNoAxis;
+  });
+}
+
+}  // namespace
+
+Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TilePolicy& policy,
+                  const PassOptions& options, RuleCounts* counts) {
+  Tensors finished = rewrite(outputs, options, counts);
+  const bool may_have_totals = options.canonical_nan || options.find_rows || has_rows(finished);
   std::unordered_set<const Node*> taken;
-  for (const Tensor& output : rewrite(outputs, options.rewrite)) {
+  for (Tensor& output : finished) {
     // Each output needs an instruction of its own, and a total over rows is made in a partial.
-    const bool may_be_total = has_rows && output->kind() > Kind::map;
-    const bool writes_itself = !options.canonical_nan && output->kind() >= Kind::concatenate &&
-                               !may_be_total && taken.insert(output.node()).second;
-    finished.push_back(writes_itself ? output : Tensor(Op::canonical, {output}));
+    const Kind kind = output->kind();
+    const bool has_instruction =
+        kind == Kind::concatenate || kind == Kind::map || (kind > Kind::map && !may_have_totals);
+    const bool writes_itself =
+        !options.canonical_nan && has_instruction && taken.insert(output.node()).second;
+    if (!writes_itself) output = {Op::canonical, {output}};
   }
-  Plan plan = make_plan(inputs, finished);
-  tile_rows(plan, options.tile);
+  Plan plan = make_plan(parameters, finished);
+  if (options.tile) spread_rows(plan, options.find_rows);
+  form_stages(plan);
   verify(plan, After::tiling);
   if (options.fuse) fuse(plan);
+  schedule(plan);
   verify(plan, After::fusion);
   plan_memory(plan, policy);
   verify(plan, After::memory);
-  return emit(plan);
+  return plan;
 }
 
 }  // namespace samebits::detail

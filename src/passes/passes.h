@@ -1,34 +1,54 @@
-// The compiler. No pass changes a bit of any result.
+// The compiler. No pass changes a bit of any result, unless algebraic rewrites are asked for.
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "passes/plan.h"
+#include "samebits/compile.h"
 
 namespace samebits::detail {
 
+/// Computes graphs of constants. A result that holds one number everywhere comes back as `full`,
+/// and any other constant as itself.
+using Evaluator = Tensors (*)(const Tensors& graphs);
+
 /// Which passes run. Tests turn the first three off to show that they change nothing.
 struct PassOptions {
-  bool rewrite = true;
+  Rewrites rewrites = Rewrites::exact;
   bool tile = true;
   bool fuse = true;
   /// Without it, a NaN's sign and payload may differ between processors, and an output that is not
   /// element-wise takes one instruction less. It is for results that are never shown.
   bool canonical_nan = true;
+  bool find_rows = false;  ///< Takes any long axis for rows, besides those that are declared.
+  Evaluator evaluator = nullptr;  ///< With one, constants are folded.
 };
 
-/// Runs the passes below in order, with `verify` after each. The program's arguments are `inputs`,
-/// then `outputs`, each dense and row-major.
-ProgramStorage build_program(const Tensors& inputs, const Tensors& outputs,
-                             const TilePolicy& policy, const PassOptions& options = {});
+using RuleCounts = std::map<std::string, std::int64_t>;
 
-/// Applies the rules that later passes rely on and, with `optimise`, those that save work. Equal
-/// subexpressions become one node.
-Tensors rewrite(const Tensors& outputs, bool optimise);
+/// Runs the passes below in order, with `verify` after each. `counts` may be null.
+Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TilePolicy& policy,
+                  const PassOptions& options, RuleCounts* counts = nullptr);
 
-/// Cuts the graph into stages, each either run once or, with `tile`, a pass over one set of rows.
-void tile_rows(Plan& plan, bool tile);
+/// Applies the rules that later passes rely on and those of the chosen level, until none is left to
+/// apply. Equal subexpressions become one node.
+Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* counts = nullptr);
+
+/// Replaces the largest subgraphs that depend on constants alone. It is a step of `rewrite`.
+Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* counts);
+
+/// Chooses the axis, if any, along which each value is made a tile at a time.
+void spread_rows(Plan& plan, bool find_rows);
+
+/// Cuts the graph into stages, each either run once or a pass over one set of rows.
+void form_stages(Plan& plan);
 
 /// Joins each element-wise value to the element-wise instruction that alone reads it.
 void fuse(Plan& plan);
+
+/// Orders the instructions of each stage.
+void schedule(Plan& plan);
 
 /// Chooses the tile heights, and gives every value its place and strides, reusing dead memory.
 void plan_memory(Plan& plan, const TilePolicy& policy);

@@ -1,15 +1,16 @@
 #include "passes/plan.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/error.h"
 
 namespace samebits::detail {
 
-Plan make_plan(const Tensors& inputs, const Tensors& outputs) {
+Plan make_plan(const Tensors& parameters, const Tensors& outputs) {
   std::unordered_map<const Node*, int> arguments;
   int argument = 0;
-  for (const Tensor& input : inputs) arguments[input.node()] = argument++;
+  for (const Tensor& parameter : parameters) arguments[parameter.node()] = argument++;
   for (const Tensor& output : outputs) arguments[output.node()] = argument++;
 
   Plan plan;
@@ -24,8 +25,11 @@ Plan make_plan(const Tensors& inputs, const Tensors& outputs) {
     value.base = value.kind() == Kind::view ? plan.values[value.operands[0]].base : index;
     if (const auto found = arguments.find(tensor.node()); found != arguments.end()) {
       value.argument = found->second;
+    } else if (tensor->in_memory()) {
+      value.argument = argument++;
+      plan.stored.push_back(tensor);
     } else if (tensor->op == Op::input) {
-      fail("the graph reads a placeholder that is not among the function's parameters");
+      fail("the graph reads a variable, or a traced tensor, that is not among its arguments");
     }
     if (value.computed()) {
       value.group = index;
@@ -38,15 +42,45 @@ Plan make_plan(const Tensors& inputs, const Tensors& outputs) {
   return plan;
 }
 
+bool Plan::reads_by_row(const Value& reader, int operand) const {
+  const int axis = values[reader.operands[operand]].row_axis;
+  return reader.tiled() && axis != kNoAxis &&
+         loop_axis_of(reader.tensor, operand, axis) == reader.loop_axis;
+}
+
 Shape loop_extents(const Tensor& tensor) {
-  const Shape& first = tensor->operands[0].shape();
-  if (tensor->kind() == Kind::matmul) return {first[0], tensor.shape()[1], first[1]};
-  return tensor->kind() == Kind::concatenate ? tensor.shape() : first;
+  const Tensor& first = tensor->operands[0];
+  switch (tensor->kind()) {
+    case Kind::matmul: {
+      Shape extents = tensor.shape();
+      std::rotate(extents.begin(), extents.end() - 2, extents.end());
+      extents.insert(extents.begin() + 2,
+                     first.shape().end()[tensor->attributes.transposed[0] ? -2 : -1]);
+      return extents;
+    }
+    case Kind::scatter:
+      return tensor->operands[1].shape();
+    case Kind::reduce:
+    case Kind::substitute:
+      return first.shape();
+    default:
+      return tensor.shape();
+  }
 }
 
 int loop_axis_of(const Tensor& tensor, int operand, int axis) {
-  if (tensor->kind() != Kind::matmul) return axis;
-  return axis == operand ? axis : 2;
+  const Kind kind = tensor->kind();
+  if (kind != Kind::matmul) {
+    const bool lacks = (kind == Kind::reduce && operand == kResult) ||
+                       (kind == Kind::gather && operand == 0) ||
+                       (kind == Kind::scatter && operand <= 0);
+    return lacks && axis == tensor->attributes.axis ? kNoAxis : axis;
+  }
+  int side = axis - (tensor.rank() - 2);
+  if (side < 0) return 3 + axis;
+  if (operand == kResult) return side;
+  if (tensor->attributes.transposed[operand]) side = 1 - side;
+  return side == operand ? side : 2;
 }
 
 int reduced_axis(const Tensor& tensor) {

@@ -13,7 +13,7 @@ struct Value {
   std::vector<int> operands;  ///< Positions in `Plan::values`, all before this value's.
   std::vector<int> readers;   ///< The computed values that read it, directly or through views.
   int base = 0;               ///< The value whose memory it shows: itself, unless it is a view.
-  int argument = -1;          ///< Its place among the program's inputs and outputs, if it has one.
+  int argument = -1;          ///< Its place among the program's arguments, if it has one.
 
   // Row tiling.
   int row_axis = kNoAxis;   ///< The axis along which it can be produced a tile at a time.
@@ -23,7 +23,8 @@ struct Value {
   bool streamed = false;  ///< Whether it is read only by the tile that made it.
 
   // Fusion.
-  int group = -1;  ///< The value whose instruction computes it.
+  int group = -1;    ///< The value whose instruction computes it.
+  int position = 0;  ///< Among the members of its stage.
 
   // Memory.
   Space space = Space::arena;
@@ -37,7 +38,9 @@ struct Value {
   [[nodiscard]] bool total() const { return tiled() && row_axis == kNoAxis; }
 };
 
+/// The program's arguments are its parameters, its outputs and `stored`, each dense and row-major.
 struct Plan {
+  Tensors stored;  ///< The sources that bring their own memory.
   std::vector<Value> values;
   std::vector<Stage> stages;
   std::vector<std::vector<int>> members;  ///< For each stage, its computed values, in order.
@@ -46,17 +49,33 @@ struct Plan {
 
   /// Whether `index` has an instruction, and so a result in memory.
   [[nodiscard]] bool is_root(int index) const { return values[index].group == index; }
+
+  [[nodiscard]] const Value& base_of(const Value& reader, int operand) const {
+    return values[values[reader.operands[operand]].base];
+  }
+
+  /// Whether `reader` needs only its own tile's rows of that operand.
+  [[nodiscard]] bool reads_by_row(const Value& reader, int operand) const;
 };
 
 /// Lists the graph. Each of `outputs` must be a computed node of its own.
-Plan make_plan(const Tensors& inputs, const Tensors& outputs);
+Plan make_plan(const Tensors& parameters, const Tensors& outputs);
 
-// Every computed value is a loop nest, with the axes of its result (of its operands, for a
-// reduction) or, for matmul, with rows, columns and terms.
+/// From here on, an axis is worth tiling.
+inline constexpr Index kManyRows = (2 * kLeaf) + 1;
+
+/// The axis that looks like rows of data, or `kNoAxis`. No bit depends on it.
+int guess_row_axis(const Shape& shape);
+
+// Every computed value is a loop nest, with the axes of its result, or those that `Instruction`
+// lists for a reduction, a scatter or a product.
+
+inline constexpr int kResult = -1;
 
 Shape loop_extents(const Tensor& tensor);
 
-/// The loop axis that runs along `axis` of an operand of `tensor`.
+/// The loop axis that runs along `axis` of an operand of `tensor`, or of `kResult`. It is `kNoAxis`
+/// for one that is reduced away or indexed.
 int loop_axis_of(const Tensor& tensor, int operand, int axis);
 
 /// The axis of the loop nest that is reduced, or `kNoAxis`.

@@ -21,6 +21,7 @@ enum class Space : std::uint8_t {
 /// A strided window on memory, over the loop axes of its instruction.
 struct Operand {
   Space space;
+  DType dtype;
   int argument;
   Index offset;    ///< In bytes.
   PerAxis stride;  ///< In elements; 0 along an axis that the operand does not have.
@@ -35,22 +36,26 @@ struct Step {
 };
 
 /// A loop nest. Operand 0 is the result. The axes are, by kind:
-///   map       those of the result, the one to vectorise last
-///   reduce    those of the result (at least one), then the terms
-///   matmul    rows and columns of the result, then the terms
-///   cholesky  batch, row, column
-///   solve     batch, row, column; the two vectors run along the rows
+///   map, convert  those of the result, the one to vectorise last
+///   gather        the same. The operands are the result, the source and the indices.
+///   scatter       those of the terms. The operands are the result, the indices and the terms.
+///   reduce        those of the result (at least one), then the terms
+///   matmul        rows and columns of the result, then the terms; past `rank`, those of a batch
+///   cholesky      batch, row, column
+///   substitute    batch, row, column; the two vectors run along the rows
+///   solve         batch, row, column of the right side; the matrix has as many columns as rows
 struct Instruction {
-  Op op;  ///< For a map, that of its last step.
-  DType dtype;
-  bool upper;  ///< solve.
-  int rank;
+  Op op;        ///< For a map, that of its last step.
+  DType dtype;  ///< The result's.
+  bool upper;   ///< substitute.
+  int rank, batch_rank;
   PerAxis extent;  ///< Along `row_axis`, that of a full tile.
   int row_axis;    ///< Negative outside a tiled stage.
   int first_operand, operand_count;
   int first_step, step_count, temporaries;
   Index leaf;
-  double least_pivot;  ///< cholesky.
+  Index limit, pitch;  ///< gather, scatter: the extent and the stride of the axis that is indexed.
+  double number;       ///< cholesky: the least pivot. gather: the fill value.
 };
 
 /// A run of instructions. With `rows`, it is a pass over them: every tile goes through all the

@@ -1,43 +1,33 @@
 #include <algorithm>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
+#include "graph/equal_nodes.h"
 #include "passes/passes.h"
 #include "passes/rules.h"
 
 namespace samebits::detail {
 namespace {
 
-// Equal for nodes that compute the same thing. Addresses are only compared, never ordered.
-std::string identity_of(const Tensor& tensor) {
-  std::string key;
-  const auto add = [&](const auto& item) {
-    key.append(reinterpret_cast<const char*>(&item), sizeof item);
-  };
-  const auto add_all = [&](const auto& items) {
-    add(items.size());
-    for (const auto& item : items) add(item);
-  };
-  const Attributes& attributes = tensor->attributes;
-  add(tensor->op);
-  add(tensor->dtype);
-  add_all(tensor.shape());
-  add(std::array<Index, 4>{attributes.axis, attributes.start, attributes.leaf, attributes.upper});
-  add_all(attributes.order);
-  add_all(attributes.values);
-  for (const Tensor& operand : tensor->operands) add(std::bit_cast<std::uintptr_t>(operand.node()));
-  return key;
-}
-
-class Rewriter {
+// One walk, operands first, after which no rule applies that needs no count of users.
+class Round {
  public:
-  explicit Rewriter(bool optimise) : optimise_(optimise) {}
+  Round(Rewrites rewrites, RuleCounts* counts)
+      : level_(static_cast<Level>(rewrites)), counts_(counts) {}
 
-  Tensors run(const Tensors& outputs) {
-    for (const Tensor& tensor : post_order(outputs)) settle(tensor);
-    Tensors results;
-    for (const Tensor& output : outputs) results.push_back(settle(output));
-    return results;
+  Tensors run(Tensors outputs, bool count_users) {
+    const Tensors order = post_order(outputs);
+    if (count_users) {
+      for (const Tensor& output : outputs) ++users_[output.node()];
+      for (const Tensor& tensor : order) {
+        for (const Tensor& operand : tensor->operands) ++users_[operand.node()];
+      }
+    }
+    for (const Tensor& tensor : order) settle(tensor);
+    for (Tensor& output : outputs) output = settle(output);
+    if (counts_ != nullptr && level_ > Level::required) count_dead(order, outputs);
+    return outputs;
   }
 
  private:
@@ -50,24 +40,48 @@ class Rewriter {
     Tensors operands;
     for (const Tensor& operand : tensor->operands) operands.push_back(settle(operand));
     Tensor result = tensor;
-    if (!std::ranges::equal(operands, tensor->operands, {}, &Tensor::node, &Tensor::node))
+    if (!same_nodes(operands, tensor->operands))
       result = {tensor->op, std::move(operands), tensor->attributes};
-    if (const Tensor replacement = apply_first_rule(result)) {
+    if (const Tensor replacement = apply_first_rule({result, owned_operands(tensor)})) {
       result = settle(replacement);
-    } else if (optimise_ && result->op != Op::input) {
-      result = distinct_.try_emplace(identity_of(result), result).first->second;
+    } else if (level_ > Level::required) {
+      const Tensor first = distinct_.first_like(result);
+      if (first.node() != result.node()) count("common subexpression");
+      result = first;
     }
     settled_[tensor.node()] = {tensor, result};
     settled_[result.node()] = {result, result};
     return result;
   }
 
-  [[nodiscard]] Tensor apply_first_rule(const Tensor& tensor) const {
+  [[nodiscard]] std::array<bool, 2> owned_operands(const Tensor& original) const {
+    if (!users_.contains(original.node()) || original->operands.size() < 2) return {};
+    return {users_.at(original->operands[0].node()) == 1,
+            users_.at(original->operands[1].node()) == 1};
+  }
+
+  Tensor apply_first_rule(const Match& match) {
     for (const Rule& rule : rewrite_rules()) {
-      if (!rule.required && !optimise_) continue;
-      if (Tensor replacement = rule.apply(tensor)) return replacement;
+      if (rule.level > level_) continue;
+      if (Tensor replacement = rule.apply(match)) {
+        count(rule.name);
+        return replacement;
+      }
     }
     return {};
+  }
+
+  void count(std::string_view name) {
+    if (counts_ != nullptr) ++(*counts_)[std::string(name)];
+  }
+
+  // Those whose last user a rule took away.
+  void count_dead(const Tensors& before, const Tensors& outputs) {
+    std::unordered_map<const Node*, bool> seen;
+    for (const Tensor& tensor : post_order(outputs)) seen[tensor.node()] = true;
+    for (const Tensor& tensor : before) {
+      if (!std::exchange(seen[settle(tensor).node()], true)) count("dead node");
+    }
   }
 
   struct Change {
@@ -75,13 +89,30 @@ class Rewriter {
     Tensor after;
   };
 
-  bool optimise_;
+  Level level_;
+  RuleCounts* counts_;
   std::unordered_map<const Node*, Change> settled_;
-  std::unordered_map<std::string, Tensor> distinct_;
+  DistinctNodes distinct_;
+  std::unordered_map<const Node*, int> users_;
 };
+
+static_assert(static_cast<Level>(Rewrites::exact) == Level::exact &&
+              static_cast<Level>(Rewrites::algebraic) == Level::algebraic);
 
 }  // namespace
 
-Tensors rewrite(const Tensors& outputs, bool optimise) { return Rewriter(optimise).run(outputs); }
+Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* counts) {
+  const bool folds = options.evaluator != nullptr && options.rewrites != Rewrites::none;
+  Tensors graph = outputs;
+  for (;;) {
+    graph = Round(options.rewrites, counts).run(graph, false);
+    Tensors next = folds ? fold_constants(graph, options.evaluator, counts) : graph;
+    if (options.rewrites == Rewrites::algebraic && same_nodes(next, graph)) {
+      next = Round(options.rewrites, counts).run(graph, true);
+    }
+    if (same_nodes(next, graph)) return graph;
+    graph = std::move(next);
+  }
+}
 
 }  // namespace samebits::detail

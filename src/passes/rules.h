@@ -6,14 +6,30 @@
 
 namespace samebits::detail {
 
-/// A rewrite that keeps the shape, the dtype and every bit.
-struct Rule {
-  std::string_view name;
-  bool required;  ///< Later passes rely on it, so it runs even when optimisation is off.
-  /// Returns the replacement, or the empty handle if the rule does not apply.
-  Tensor (*apply)(const Tensor& tensor);
+/// When a rule runs.
+enum class Level : std::uint8_t {
+  required,  ///< Always, since later passes rely on it.
+  exact,
+  algebraic,
 };
 
+/// A node whose operands are already rewritten.
+struct Match {
+  const Tensor& node;
+  /// For its first two operands, whether it is their only user. That is known, and so true, only
+  /// once the other rules have come to rest.
+  std::array<bool, 2> owns{};
+};
+
+/// A rewrite that keeps the shape and the dtype and, unless it is algebraic, every bit.
+struct Rule {
+  std::string_view name;
+  Level level;
+  /// Returns the replacement, or the empty handle if the rule does not apply.
+  Tensor (*apply)(const Match& match);
+};
+
+/// The first that applies is taken.
 std::span<const Rule> rewrite_rules();
 
 }  // namespace samebits::detail

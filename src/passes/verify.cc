@@ -4,15 +4,17 @@
 namespace samebits::detail {
 namespace {
 
-void verify_stages(const Plan& plan, const Value& value) {
+void verify_stages(const Plan& plan, const Value& value, After pass) {
   ensure(value.rows == plan.stages.at(value.stage).rows, "a value has the rows of its stage");
-  for (const int index : value.operands) {
-    const Value& operand = plan.values[index];
-    const Value& base = plan.values[operand.base];
+  for (int k = 0; k < std::ssize(value.operands); ++k) {
+    const Value& base = plan.base_of(value, k);
     ensure(base.kind() != Kind::annotation, "annotations are gone");
     ensure(base.stage <= value.stage, "operands are computed first");
+    ensure(pass == After::tiling || base.stage < value.stage || base.group == value.group ||
+               plan.values[base.group].position < plan.values[value.group].position,
+           "instructions follow those whose results they read");
     ensure(!base.streamed || base.stage == value.stage, "a tile is read in its own stage");
-    ensure(base.stage < value.stage || !value.tiled() || operand.row_axis != kNoAxis,
+    ensure(base.stage < value.stage || !value.tiled() || plan.reads_by_row(value, k),
            "a pass reads its own results only row by row");
   }
 }
@@ -52,7 +54,7 @@ void verify(const Plan& plan, After pass) {
     if (pass == After::memory) {
       verify_place(plan, value);
     } else if (value.computed()) {
-      verify_stages(plan, value);
+      verify_stages(plan, value, pass);
       verify_group(plan, index);
     }
   }

@@ -5,7 +5,9 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/thread_pool.h"
+#include "ops/ops.h"
 #include "runtime/context.h"
+#include "runtime/values.h"
 
 namespace samebits::detail {
 namespace {
@@ -62,20 +64,22 @@ class StagePass final : public RowPass {
 Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options)
     : backend_(context().backend) {
   const DefaultFloatMode mode;
-  Tensors inputs;
-  for (const Tensor& tensor : post_order(outputs)) {
-    if (tensor->attributes.buffer.address == nullptr) continue;
-    inputs.push_back(tensor);
-    arguments_.push_back(stored_.emplace_back(tensor->attributes.buffer));
-  }
   for (const Tensor& parameter : parameters) {
     ensure(parameter->op == Op::input, "a parameter is a placeholder");
-    inputs.push_back(parameter);
     expected_bytes_.push_back(parameter.bytes());
   }
   for (const Tensor& output : outputs) expected_bytes_.push_back(output.bytes());
   for (const Index bytes : expected_bytes_) arguments_.push_back({nullptr, bytes});
-  program_ = build_program(inputs, outputs, backend_->tile_policy(), options);
+  const Plan plan = plan_program(parameters, outputs, backend_->tile_policy(), options);
+  for (const Tensor& source : plan.stored)
+    arguments_.push_back(stored_.emplace_back(source->attributes.buffer));
+  for (const Value& value : plan.values) {
+    if (value.kind() != Kind::host) continue;
+    HostCall& call = host_calls_[value.stage] = {value.tensor, {}};
+    for (const int operand : value.operands) call.offsets.push_back(plan.values[operand].offset);
+    call.offsets.push_back(value.offset);
+  }
+  program_ = emit(plan);
   executable_ = backend_->load(program_.view());
   arena_ = backend_->allocate(program_.arena_bytes);
 }
@@ -87,14 +91,33 @@ void Function::run(std::span<const Region> memory, RowExecutor& executor) {
   execute(memory, executor);
 }
 
+// The function gets copies, since it may keep them.
+void Function::call_host(const HostCall& call) const {
+  Tensors given;
+  for (const Tensor& operand : call.node->operands) {
+    const Buffer copy = backend_->allocate(operand.bytes());
+    backend_->copy(arena_.part(call.offsets[given.size()], operand.bytes()), copy);
+    given.push_back(frozen(copy, operand.dtype(), operand.shape()));
+  }
+  const Tensor result = (*call.node->attributes.host)(given);
+  if (result.shape() != call.node.shape() || result.dtype() != call.node.dtype()) {
+    fail("pure_callback: the function gives {}, but {} was declared", type_text(result),
+         type_text(call.node));
+  }
+  backend_->copy(memory_of(in_memory({result})[0]),
+                 arena_.part(call.offsets.back(), result.bytes()));
+}
+
 void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
-  for (Region* next = arguments_.data() + stored_.size(); const Region& region : memory) {
+  for (Region* next = arguments_.data(); const Region& region : memory) {
     (next++)->address = region.address;
   }
   const Bindings bindings{arguments_, arena_};
   for (int index = 0; index < std::ssize(program_.stages); ++index) {
     const Stage& stage = program_.stages[index];
-    if (stage.rows == 0) {
+    if (stage.instruction_count == 0) {
+      if (host_calls_.contains(index)) call_host(host_calls_.at(index));
+    } else if (stage.rows == 0) {
       executable_->run_once(index, bindings,
                             stage.work < kWorkPerThread ? 1 : threads_for(stage.work));
     } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <memory>
 
 #include "backends/backend.h"
@@ -17,7 +18,7 @@ class Function {
   Function() = default;
   explicit operator bool() const { return executable_ != nullptr; }
 
-  /// `parameters` are placeholders. Tensors that are `stored` are read where they are.
+  /// `parameters` are placeholders. Sources that are in memory are read where they are.
   Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options = {});
 
   /// Takes memory for the parameters and then for the outputs. An output may share its memory with
@@ -38,12 +39,20 @@ class Function {
   [[nodiscard]] const ProgramStorage& program() const { return program_; }
 
  private:
+  // A stage that calls a function of the user's. Its tensors are in the arena.
+  struct HostCall {
+    Tensor node;
+    std::vector<Index> offsets;  // Of the operands, and last of the result.
+  };
+
+  void call_host(const HostCall& call) const;
   void execute(std::span<const Region> memory, RowExecutor& executor);
 
   const Backend* backend_ = nullptr;
   std::vector<Index> expected_bytes_;
   std::vector<Buffer> stored_;
-  std::vector<Region> arguments_;  // Those of `stored_`, then the caller's.
+  std::vector<Region> arguments_;       // The caller's, then those of `stored_`.
+  std::map<int, HostCall> host_calls_;  // By stage.
   ProgramStorage program_;
   std::unique_ptr<Executable> executable_;
   Buffer arena_;

@@ -11,10 +11,11 @@
 namespace samebits::detail {
 namespace {
 
+constexpr Index kBatch = 2048;
+
 // Calls `move(part of the values, its memory, a host buffer as large)`, a buffer at a time.
 template <class Values, class Move>
 void in_batches(Values values, DType dtype, Region memory, Move move) {
-  constexpr Index kBatch = 2048;
   const DefaultFloatMode mode;
   const Index item = size_of(dtype);
   ensure(memory.bytes == std::ssize(values) * item, "the values fill the memory");
@@ -23,6 +24,38 @@ void in_batches(Values values, DType dtype, Region memory, Move move) {
     const Index count = std::min(kBatch, std::ssize(values) - first);
     move(values.subspan(first, count), memory.part(first * item, count * item), host.data());
   }
+}
+
+// The number that every element of a constant has, bit for bit, if there is one.
+std::optional<double> common_value(const Tensor& constant) {
+  const DType dtype = constant.dtype();
+  if (!is_float(dtype)) return std::nullopt;
+  std::vector<double> held = constant->attributes.values;
+  const auto differs = [&](double value) {
+    return std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(held[0]);
+  };
+  for (Index first = 0; constant->in_memory() && first < constant.size(); first += kBatch - 1) {
+    held.resize(std::min(kBatch, constant.size() - first));  // It overlaps the last by one.
+    read_values(memory_of(constant).part(first * size_of(dtype), std::ssize(held) * size_of(dtype)),
+                dtype, held);
+    if (std::ranges::any_of(held, differs)) break;
+  }
+  if (held.empty() || std::ranges::any_of(held, differs)) return std::nullopt;
+  return held[0];
+}
+
+Tensors fold_on_back_end(const Tensors& graphs) {
+  const auto is_computed = [](const Tensor& graph) { return graph->op != Op::constant; };
+  Tensors computed;
+  std::ranges::copy_if(graphs, std::back_inserter(computed), is_computed);
+  computed = in_memory(computed);
+  Tensors results = graphs;
+  for (auto next = computed.begin(); Tensor & result : results) {
+    if (is_computed(result)) result = *next++;
+    if (const auto value = common_value(result))
+      result = full(result.shape(), *value, result.dtype());
+  }
+  return results;
 }
 
 }  // namespace
@@ -39,7 +72,7 @@ Tensor from_values(std::span<const double> values, DType dtype, const Shape& sha
 }
 
 Region memory_of(const Tensor& stored) {
-  ensure(stored->attributes.buffer.address != nullptr, "the tensor is stored");
+  ensure(stored->in_memory(), "the tensor is stored");
   return stored->attributes.buffer.part(0, stored.bytes());
 }
 
@@ -51,6 +84,29 @@ Tensors evaluate(const Tensors& outputs, const PassOptions& options) {
   }
   Function({}, outputs, options)(memory);
   return results;
+}
+
+Tensors in_memory(Tensors tensors) {
+  Tensors pending;
+  for (const Tensor& tensor : tensors) {
+    if (tensor->traced) fail("a variable, or a tensor that is being traced, has no values");
+    if (!parts_of(tensor)->in_memory()) pending.push_back(parts_of(tensor));
+  }
+  if (pending.empty()) return tensors;
+  const Tensors results = evaluate(pending, {.find_rows = true});
+  for (auto next = results.begin(); Tensor & tensor : tensors) {
+    if (parts_of(tensor)->in_memory()) continue;
+    tensor = frozen((*next++)->attributes.buffer, tensor.dtype(), tensor.shape(),
+                    guess_row_axis(tensor.shape()));
+  }
+  return tensors;
+}
+
+PassOptions user_passes(Rewrites rewrites) {
+  return {.rewrites = rewrites,
+          .fuse = rewrites != Rewrites::none,
+          .find_rows = true,
+          .evaluator = fold_on_back_end};
 }
 
 void write_values(std::span<const double> values, DType dtype, Region to) {
@@ -68,7 +124,7 @@ void read_values(Region from, DType dtype, std::span<double> values) {
 }
 
 std::vector<double> values_of(const Tensor& tensor) {
-  const Tensor held = tensor->op == Op::input ? tensor : evaluate({tensor})[0];
+  const Tensor held = tensor->in_memory() ? tensor : evaluate({tensor})[0];
   std::vector<double> values(tensor.size());
   read_values(memory_of(held), tensor.dtype(), values);
   return values;

@@ -22,11 +22,17 @@ Region memory_of(const Tensor& stored);
 /// Compiles and runs a graph without placeholders. The results are stored tensors.
 Tensors evaluate(const Tensors& outputs, const PassOptions& options = {});
 
+/// A user's tensors as constants in memory. Only those that are not there yet are computed.
+Tensors in_memory(Tensors tensors);
+
+/// How a user's function is compiled.
+PassOptions user_passes(Rewrites rewrites);
+
 /// Copies numbers to and from the back end's memory, which must hold exactly that many.
 void write_values(std::span<const double> values, DType dtype, Region to);
 void read_values(Region from, DType dtype, std::span<double> values);
 
-/// The elements of a tensor, row-major. It is evaluated first unless it is stored.
+/// The elements of a tensor, row-major. It is evaluated first unless it is in memory.
 std::vector<double> values_of(const Tensor& tensor);
 
 }  // namespace samebits::detail

@@ -181,3 +181,9 @@ def generate(objective, rows, columns, classes=3):
     }
     discrete = z.argmax(axis=1) if objective.startswith("multi") else z[:, 0] > z[:, 1]
     return x, labels.get(objective, discrete.astype(float))
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

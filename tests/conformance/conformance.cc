@@ -17,12 +17,13 @@ const std::vector<const Backend*>& backends_under_test() {
 void expect_conformance(const Tensors& outputs) {
   const Tensors expected = [&] {
     const UsingContext reference({available_backends().back(), 1});
-    return evaluate(outputs, {.rewrite = false, .tile = false, .fuse = false});
+    return evaluate(outputs, {.rewrites = Rewrites::none, .tile = false, .fuse = false});
   }();
   for (const Backend* backend : backends_under_test()) {
     for (const int threads : {1, 3}) {
       const UsingContext candidate({backend, threads});
-      const Tensors actual = evaluate(outputs);
+      const Tensors actual =
+          evaluate(outputs, threads == 1 ? PassOptions() : user_passes(Rewrites::exact));
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         ASSERT_TRUE(same_bits(values_of(actual[i]), values_of(expected[i])))
             << "output " << i << ", " << primitive(outputs[i]->op).name << " "

@@ -12,8 +12,8 @@ KernelSet wide_kernels();
 /// Every available back end, and one with the kernels above.
 const std::vector<const Backend*>& backends_under_test();
 
-/// Expects each of them, with all passes and on 1 and 3 threads, to give the bits of the reference
-/// back end without any.
+/// Expects each of them to give the bits of the reference back end without any pass: on one thread
+/// with the library's passes, and on three with those of a user's function.
 void expect_conformance(const Tensors& outputs);
 
 }  // namespace samebits::detail

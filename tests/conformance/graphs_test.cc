@@ -1,5 +1,6 @@
 // Whole graphs: no pass, back end or thread count changes a bit.
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
+#include "graph/equal_nodes.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {
@@ -16,11 +17,13 @@ class RandomGraph {
     nodes_.push_back(random_.tensor(dtype_, {rows, 6}));
     nodes_.push_back(random_.tensor(dtype_, {6, 6}));
     const Tensors inputs = nodes_;
+    nodes_.push_back(constant(random_.numbers(rows), {rows, 1}, dtype_));
     while (nodes_.size() < 30) {
       const Tensor next = grow();
       if (next && next.size() > 0 && next.size() <= 40'000) nodes_.push_back(next);
     }
-    outputs_ = grad(nodes_.back(), inputs);
+    outputs_ = gradients(nodes_.back(), inputs);
+    outputs_.push_back(push_forward({nodes_.back()}, {inputs[0]}, {inputs[4]})[0]);
     for (int i = 0; i < 4; ++i) outputs_.push_back(pick());
     outputs_.push_back(nodes_.back());
   }
@@ -34,13 +37,16 @@ class RandomGraph {
     return nodes_[count - 1 - random_.below(random_.below(2) == 0 ? 3 : count)];
   }
 
+  // Those that the rules look for.
+  double pick_number() { return std::array{0.0, -0.0, 1.0, 1.0, -1.5}[random_.below(5)]; }
+
   Tensor grow() {
     const Tensor a = pick();
     const Tensor b = pick();
     const auto axis = static_cast<int>(random_.below(2));
     const bool broadcasts = common_shape(a.shape(), b.shape()).has_value();
     const Index extent = a.shape()[axis];
-    switch (random_.below(16)) {
+    switch (random_.below(28)) {
       case 0:
         return sigmoid(a) * 1.0;
       case 1:
@@ -52,11 +58,11 @@ class RandomGraph {
       case 4:
         return broadcasts ? where(less(a, b), a * b, maximum(a, 0.25)) : Tensor();
       case 5:
-        return broadcasts ? dot(a, b, axis) : Tensor();
+        return broadcasts ? dot_along(a, b, axis) : Tensor();
       case 6:
-        return sum(a, axis);
+        return sum_along(a, axis);
       case 7:
-        return a - max(a, axis);
+        return a - max_along(a, axis);
       case 8:
         return transpose(a);
       case 9:
@@ -72,6 +78,33 @@ class RandomGraph {
       case 14:
         return reshape(expand_dims(a, 2) * random_.tensor(dtype_, {2}),
                        {a.shape()[0], 2 * a.shape()[1]});
+      case 15: {
+        const Primitive& row = kPrimitives[random_.below(kMapOpCount)];
+        const std::vector<Term> terms = {a, broadcasts ? b : a, pick_number()};
+        return tanh(broadcast_apply(row.op, {terms.begin(), terms.begin() + row.arity}));
+      }
+      case 16:
+        return (a * pick_number()) + pick_number();
+      case 17:
+        return fma(pick_number(), a - pick_number(), pick_number() / a);
+      case 18:
+        return reshape(full({a.size()}, pick_number(), dtype_), a.shape()) * copy(a) / 1;
+      case 19:
+        return take(a, {extent - 1, 0, random_.below(extent), 0}, axis);
+      case 20:
+        return flip(a, axis) + a;
+      case 21:
+        return random_.below(2) == 0 ? repeat(a, 3, axis) : tile(a, {1, 2});
+      case 22:
+        return astype(astype(a, DType::f32), dtype_);
+      case 23:
+        return set(a, {Slice{.step = 1 + random_.below(2)}, 0}, sum(b));
+      case 24:
+        return logsumexp(a, {}, true) + mean(a, axis, true);
+      case 25:
+        return take(a, argmax(b, 1), axis);
+      case 26:
+        return map([&](const Tensor& row) { return row * dot(row, row); }, a);
       default:
         return softmax(a, axis);
     }
@@ -89,12 +122,37 @@ TEST(Conformance, RandomGraphsAndTheirGradients) {
   }
 }
 
+TEST(Conformance, RewritingReachesAFixedPoint) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const PassOptions options = user_passes(seed % 4 < 2 ? Rewrites::exact : Rewrites::algebraic);
+    const Tensors once = rewrite(RandomGraph(seed).outputs(), options);
+    RuleCounts counts;
+    EXPECT_TRUE(same_nodes(rewrite(once, options, &counts), once)) << "seed " << seed;
+    EXPECT_EQ(counts, RuleCounts());
+  }
+}
+
+TEST(Conformance, AlgebraicRewritesGiveOneResultEverywhere) {
+  for (std::uint64_t seed = 100; seed < 115; ++seed) {
+    std::vector<Numbers> expected;
+    for (const Backend* backend : backends_under_test()) {
+      const UsingContext scope({backend, expected.empty() ? 1 : 3});
+      const Tensors results =
+          evaluate(RandomGraph(seed).outputs(), user_passes(Rewrites::algebraic));
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        if (i == expected.size()) expected.push_back(values_of(results[i]));
+        EXPECT_TRUE(same_bits(values_of(results[i]), expected[i])) << "seed " << seed;
+      }
+    }
+  }
+}
+
 TEST(Conformance, TotalsThatFeedBackIntoTheRows) {
   Random random(9);
   for (const Index width : {3, 10}) {
     const Tensor x = random.tensor(DType::f64, {1000, width}, 0);
-    const Tensor mean = sum(x, 0) / 1000.0;
-    expect_conformance({mean, x - mean, grad(sqrt(sum(square(x))), {x})[0]});
+    const Tensor mean = sum_along(x, 0) / 1000.0;
+    expect_conformance({mean, x - mean, gradients(sqrt(sum(square(x))), {x})[0]});
   }
 }
 
@@ -104,7 +162,8 @@ TEST(Conformance, CotangentsAddInTheGraphsOwnOrder) {
   const Tensor x = vector_of({1});
   const double expected = (0.3 + 0.2) + 0.1;
   ASSERT_NE(expected, (0.1 + 0.2) + 0.3);
-  EXPECT_TRUE(same_bits(values_of(grad((0.1 * x) + (0.2 * x) + (0.3 * x), {x})[0]), {expected}));
+  EXPECT_TRUE(
+      same_bits(values_of(gradients((0.1 * x) + (0.2 * x) + (0.3 * x), {x})[0]), {expected}));
 }
 
 }  // namespace

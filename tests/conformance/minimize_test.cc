@@ -25,6 +25,11 @@ TEST(Minimize, HasTheSameBitsEverywhere) {
       Numbers ends = end_of_run<double>(size, plain);
       const Numbers narrow = end_of_run<float>(size, size > 1000 ? plain : bounded);
       ends.insert(ends.end(), narrow.begin(), narrow.end());
+      if (size <= 300) {
+        const Numbers dense =
+            end_of_run<double>(size, {.max_iterations = 6, .update = Update::ssbroyden});
+        ends.insert(ends.end(), dense.begin(), dense.end());
+      }
       EXPECT_TRUE(same_bits(ends, expected ? *expected : expected.emplace(ends)))
           << backend->isa() << ", " << size;
     }

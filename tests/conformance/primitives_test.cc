@@ -1,4 +1,5 @@
 // Every primitive, on every back end and instruction set, against the reference back end.
+#include "autodiff/derivatives.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {
@@ -22,7 +23,7 @@ Tensor awkward_values(Random& random, DType dtype, Index count) {
 }
 
 Tensors reductions_of(const Tensor& a, const Tensor& b, int axis) {
-  return {sum(a, axis), max(a, axis), dot(a, b, axis)};
+  return {sum_along(a, axis), max_along(a, axis), dot_along(a, b, axis)};
 }
 
 TEST(Conformance, ElementwisePrimitives) {
@@ -76,8 +77,8 @@ TEST(Conformance, ReductionsAlongEachAxis) {
       const Tensor b = random.tensor(dtype, shape, 0);
       for (int axis = 0; axis < a.rank(); ++axis) {
         Tensors outputs = reductions_of(a, b, axis);
-        outputs.push_back(sum(a * slice(b, 1, 0, 1), axis));
-        outputs.push_back(sum(concatenate({a, b}, 1), axis));
+        outputs.push_back(sum_along(a * slice(b, 1, 0, 1), axis));
+        outputs.push_back(sum_along(concatenate({a, b}, 1), axis));
         expect_conformance(outputs);
       }
     }
@@ -124,8 +125,8 @@ TEST(Conformance, MatmulOverTilesThatSplitAndSpanLeaves) {
     for (const Shape& shape : std::vector<Shape>{{579, 790, 3}, {9001, 2, 1}, {1283, 17, 10}}) {
       const Tensor x = random.tensor(dtype, {shape[0], shape[1]}, 0);
       const Tensor z = matmul(x, random.tensor(dtype, {shape[1], shape[2]}));
-      expect_conformance(
-          {z, matmul(transpose(z), x), matmul(transpose(x), z, 4 * kLeaf), sum(z, 0)});
+      expect_conformance({z, matmul(transpose(z), x), matrix_product(transpose(x), z, 4 * kLeaf),
+                          sum_along(z, 0)});
     }
   }
 }
@@ -136,7 +137,7 @@ TEST(Conformance, MatmulWithAFewColumnsPastAVector) {
     const Tensor x = random.tensor(dtype, {107, 531}, 0);
     for (const Index columns : {3, 5, 6, 9, 10, 17, 18}) {
       const Tensor z = matmul(x, random.tensor(dtype, {531, columns}));
-      expect_conformance({z, sum(z, 1)});
+      expect_conformance({z, sum_along(z, 1)});
     }
   }
 }
@@ -150,7 +151,7 @@ TEST(Conformance, CholeskyAndSolves) {
       const Tensor low_rank = random.tensor(dtype, {(size + 1) / 2, size});
       const auto gram = [](const Tensor& x) { return expand_dims(matmul(transpose(x), x), 0); };
       const Tensor grams = evaluate({concatenate({gram(full_rank), gram(low_rank)}, 0)})[0];
-      const Tensor u = cholesky(grams, 0.01);
+      const Tensor u = upper_cholesky(grams, 0.01);
       const Tensor b = random.tensor(dtype, {2, size});
       expect_conformance(
           {u, solve_triangular(u, b, true), solve_triangular(transpose(u, {0, 2, 1}), b, false)});
@@ -158,11 +159,96 @@ TEST(Conformance, CholeskyAndSolves) {
   }
 }
 
+TEST(Conformance, EliminationWithPivots) {
+  Random random(11);
+  for (const DType dtype : kDTypes) {
+    for (const auto& [size, sides] : {std::pair<Index, Index>{1, 1}, {5, 3}, {33, 1}, {70, 41}}) {
+      const Tensor a = random.tensor(dtype, {2, size, size});
+      const Tensor b = random.tensor(dtype, {size, sides});
+      expect_conformance({solve(a, b), solve(swap_last_axes(a), b), solve(round(a), b)});
+    }
+  }
+}
+
+TEST(Conformance, BatchedProductsTiledAlongEachAxis) {
+  Random random(12);
+  for (const DType dtype : kDTypes) {
+    for (const Shape& shape :
+         std::vector<Shape>{{300, 2, 5, 9}, {2, 3, 530, 7}, {3, 1, 6, 600}, {2, 2, 1, 40}}) {
+      for (const int rows : {kNoAxis, 0, 2, 3}) {
+        const Tensor a = tanh(random.tensor(dtype, shape, rows));
+        const Tensor shared = matmul(a, random.tensor(dtype, {shape[3], 10}));
+        const Tensor own = matmul(random.tensor(dtype, {shape[1], 3, shape[2]}), a);
+        expect_conformance({sum(shared, 1), own, sum(matmul(a, shared, {.transpose_a = true}), 0)});
+      }
+    }
+  }
+}
+
+TEST(Conformance, WindowsAndTheirGradients) {
+  Random random(13);
+  for (const DType dtype : kDTypes) {
+    const Tensor x = random.tensor(dtype, {290, 5, 4, 2}, 0);
+    const Tensor kernel = random.tensor(dtype, {3, 2, 2, 2});
+    const Tensor wide =
+        conv_transpose(conv(x, kernel, {.padding = Padding::same}), kernel, {.strides = {2}});
+    const Tensor pooled = max_pool(wide, {3}) * avg_pool(wide, {3});
+    Tensors outputs = gradients(pooled, {x, kernel});
+    outputs.push_back(pooled);
+    expect_conformance(outputs);
+  }
+}
+
+TEST(Conformance, ConversionsAndIntegerDots) {
+  Random random(14);
+  for (const DType dtype : kDTypes) {
+    const Tensor x = reshape(awkward_values(random, dtype, 1500 * 40), {1500, 40});
+    Tensors outputs = {astype(x, DType::f32), astype(x, DType::f64)};
+    for (const DType whole : {DType::i32, DType::i64}) {
+      const Tensor n = astype(x, whole);
+      outputs.insert(outputs.end(),
+                     {astype(n, dtype), batch_dot(n, n), batch_dot(transpose(n), transpose(n))});
+    }
+    expect_conformance(outputs);
+  }
+}
+
+template <class T>
+void expect_spans_to_match_tensors() {
+  Random random(15);
+  for (const Index length : {1, 31, 33, 255, 256, 257, 1000, 65'537, 200'003}) {
+    const Numbers numbers = random.numbers((2 * length) + 1);
+    const std::vector<T> both(numbers.begin(), numbers.end());
+    const auto x = std::span(both).subspan(1, length);  // Off alignment.
+    const auto y = std::span(both).last(length);
+    const Numbers expected = dot(Tensor(x, {length}), Tensor(y, {length})).values();
+    for (const Backend* backend : backends_under_test()) {
+      for (const int threads : {1, 2, 7}) {
+        const UsingContext scope({backend, threads});
+        EXPECT_TRUE(same_bits({dot(x, y)}, expected)) << backend->isa() << ", " << length;
+      }
+    }
+  }
+}
+
+TEST(Conformance, DotOnSpansHasTheGraphsBits) {
+  expect_spans_to_match_tensors<double>();
+  expect_spans_to_match_tensors<float>();
+}
+
 TEST(Conformance, CancellingDotHasOneValue) {
-  const Tensor pattern = constant(DType::f32, {1, 4}, {1e8, 1, -1e8, 1});
-  const Index count = Index{1} << 18;
+  const Tensor pattern = constant({1e8, 1, -1e8, 1}, {1, 4}, DType::f32);
+  const Index count = Index{1} << 22;
   const Numbers values = values_of(broadcast_to(pattern, {count / 4, 4}));
-  expect_conformance({dot(vector_of(values, DType::f32), full(DType::f32, {count}, 1), 0)});
+  const std::vector<float> terms(values.begin(), values.end());
+  const std::vector<float> units(count, 1);
+  const Numbers expected = dot(Tensor(terms, {count}), Tensor(units, {count})).values();
+  for (const Backend* backend : available_backends()) {
+    const UsingContext scope({backend, 3});
+    EXPECT_TRUE(same_bits({dot(terms, units)}, expected));
+  }
+  expect_conformance({dot(vector_of({values.begin(), values.begin() + (count / 16)}, DType::f32),
+                          ones({count / 16}, DType::f32))});
 }
 
 }  // namespace

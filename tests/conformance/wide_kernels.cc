@@ -79,6 +79,11 @@ V select(const Mask& mask, const V& yes, const V& no) {
   return each([](bool condition, auto x, auto y) { return condition ? x : y; }, mask, yes, no);
 }
 
+template <class V, class Mask>
+bool any(const Mask& mask) {
+  return std::ranges::count(mask.lane, true) > 0;
+}
+
 template <class V>
 auto to_bits(const V& value) {
   return std::bit_cast<Vector<typename Constants<Lane<V>>::Bits>>(value);

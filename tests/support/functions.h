@@ -32,8 +32,8 @@ struct Traced : MinimizeResult<double> {
   std::vector<Numbers> visited;
 };
 
-inline Traced trace(const Callback<double>& function, const Numbers& start,
-                    const MinimizeOptions& options = {}) {
+inline Traced traced_run(const Callback<double>& function, const Numbers& start,
+                         const MinimizeOptions& options = {}) {
   std::vector<Numbers> visited;
   const auto recorded = [&](std::span<const double> x, std::span<double> gradient) {
     visited.emplace_back(x.begin(), x.end());

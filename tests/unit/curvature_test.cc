@@ -1,6 +1,6 @@
 #include "learn/curvature.h"
 
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
 #include "optim/optimiser.h"
 #include "tests/support/support.h"
 
@@ -12,13 +12,13 @@ Problem unscaled_problem(std::string_view objective, Index outputs) {
   constexpr Index kRows = 600;
   Random random(1);
   const Tensor raw =
-      random.tensor(DType::f64, {kRows, 4}) * constant(DType::f64, {4}, {1e-2, 1, 30, 1e4});
+      random.tensor(DType::f64, {kRows, 4}) * constant({1e-2, 1, 30, 1e4}, {4}, DType::f64);
   Numbers labels(kRows);
   for (double& label : labels)
     label = static_cast<double>(random.below(std::max<Index>(2, outputs)));
   return {find_objective(objective),
           Network(4, {{outputs}}),
-          from_values(values_of(raw - (sum(raw, 0) / 600.0)), DType::f64, raw.shape(), 0),
+          from_values(values_of(raw - (sum_along(raw, 0) / 600.0)), DType::f64, raw.shape(), 0),
           from_values(labels, DType::f64, {kRows, 1}, 0),
           from_values(Numbers(kRows, 2), DType::f64, {kRows, 1}, 0),
           0.5,
@@ -41,10 +41,10 @@ TEST(Curvature, TheWholeFormInvertsTheHessianOfAutodiff) {
     const Tensor point = evaluate({random.tensor(DType::f64, shape) * size})[0];
     // For softmax, a vector that sums to zero over the classes.
     Tensor v = random.tensor(DType::f64, {outputs, 5});
-    v = reshape(outputs == 1 ? v : v - (sum(v, 0) / 3.0), shape);
+    v = reshape(outputs == 1 ? v : v - (sum_along(v, 0) / 3.0), shape);
     CurvaturePreconditioner inverse(problem, {CurvatureForm::whole});
     inverse.refresh({0, memory_of(point)});
-    const Tensor product = vjp(loss_and_gradient(problem, point).gradient, v, {point})[0];
+    const Tensor product = pull_back({loss_and_gradient(problem, point).gradient}, {v}, {point})[0];
     EXPECT_LT(values_of(max(abs(times(inverse, product) - v)))[0], 1e-6) << name;
   }
 }
@@ -54,9 +54,9 @@ TEST(Curvature, TheDualFormIsTheBlocksOfAWideProblem) {
   const Tensor raw = random.tensor(DType::f64, {6, 50});
   const Problem problem{find_objective("reg:squarederror"),
                         Network(50, {{1}}),
-                        evaluate({raw - (sum(raw, 0) / 6.0)})[0],
+                        evaluate({raw - (sum_along(raw, 0) / 6.0)})[0],
                         random.tensor(DType::f64, {6, 1}),
-                        full(DType::f64, {6, 1}, 1),
+                        full({6, 1}, 1, DType::f64),
                         1e-4,
                         6};
   const Tensor v = random.tensor(DType::f64, {51});
@@ -76,7 +76,7 @@ TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
   for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
                                    CurvatureForm::kronecker, CurvatureForm::diagonal}) {
     CurvaturePreconditioner curvature(problem, {form, kInfinity});
-    Optimiser optimiser(full(DType::f64, {problem.parameter_count()}, 0),
+    Optimiser optimiser(full({problem.parameter_count()}, 0, DType::f64),
                         {.max_evaluations = 40, .preconditioner = &curvature});
     while (!optimiser.done()) optimiser.tell(loss(optimiser.ask().x, optimiser.ask().gradient));
     EXPECT_EQ(status_of(optimiser.ending()), Status::converged);

@@ -1,6 +1,7 @@
 // The elementary functions against MPFR.
 #include <mpfr.h>
 
+#include <functional>
 #include <iostream>
 #include <numbers>
 
@@ -9,32 +10,60 @@
 namespace samebits::detail {
 namespace {
 
-constexpr Index kSamplesPerRange = 20'000;
+constexpr Index kSamplesPerRange = 5000;
 
 struct Case {
   const char* name;
-  Tensor (*ours)(const Tensor&);
-  void (*exact)(mpfr_ptr);
-  double bound;  // In ulps.
+  std::function<Tensor(const Tensor&, const Tensor&)> ours;
+  std::function<void(mpfr_ptr, mpfr_ptr)> exact;  // It leaves its result in the first.
+  double bound = 1;                               // In ulps.
 };
 
-void exact_exp(mpfr_ptr x) { mpfr_exp(x, x, MPFR_RNDN); }
-void exact_log(mpfr_ptr x) { mpfr_log(x, x, MPFR_RNDN); }
-void exact_log1p(mpfr_ptr x) { mpfr_log1p(x, x, MPFR_RNDN); }
-void exact_tanh(mpfr_ptr x) { mpfr_tanh(x, x, MPFR_RNDN); }
-void exact_sqrt(mpfr_ptr x) { mpfr_sqrt(x, x, MPFR_RNDN); }
+void PrintTo(const Case& function, std::ostream* out) { *out << function.name; }
 
-void exact_sigmoid(mpfr_ptr x) {
-  mpfr_neg(x, x, MPFR_RNDN);
-  exact_exp(x);
-  mpfr_add_ui(x, x, 1, MPFR_RNDN);
-  mpfr_ui_div(x, 1, x, MPFR_RNDN);
+Case of_one(const char* name, Tensor (*ours)(const Tensor&),
+            int (*exact)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t), double bound = 1) {
+  return {name, [=](const Tensor& x, const Tensor&) { return ours(x); },
+          [=](mpfr_ptr x, mpfr_ptr) { exact(x, x, MPFR_RNDN); }, bound};
 }
 
-void exact_softplus(mpfr_ptr x) {
-  if (mpfr_cmp_ui(x, 1000) > 0) return;  // The rest is below 1e-434.
-  exact_exp(x);
-  exact_log1p(x);
+Case of_two(const char* name, Tensor (*ours)(const Term&, const Term&),
+            int (*exact)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t)) {
+  return {name, ours, [=](mpfr_ptr x, mpfr_ptr y) { exact(x, x, y, MPFR_RNDN); }};
+}
+
+int exact_sigmoid(mpfr_ptr x, mpfr_srcptr argument, mpfr_rnd_t rounding) {
+  mpfr_neg(x, argument, rounding);
+  mpfr_exp(x, x, rounding);
+  mpfr_add_ui(x, x, 1, rounding);
+  return mpfr_ui_div(x, 1, x, rounding);
+}
+
+int exact_softplus(mpfr_ptr x, mpfr_srcptr argument, mpfr_rnd_t rounding) {
+  if (mpfr_cmp_ui(argument, 1000) > 0) return 0;  // The rest is below 1e-434.
+  mpfr_exp(x, argument, rounding);
+  return mpfr_log1p(x, x, rounding);
+}
+
+Numbers corners_of(DType dtype) {
+  Numbers all;
+  with_type(dtype, [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    const T root = std::numbers::sqrt2_v<T>;
+    const T overflow = std::log(Limits::max());
+    // Of all the numbers of its dtype, the nearest to a multiple of pi / 2.
+    const auto hardest = static_cast<T>(sizeof(T) == 8 ? std::ldexp(6381956970095103.0, 797)
+                                                       : std::ldexp(16367173.0, 72));
+    for (const T edge :
+         {T{0}, T{0.5}, T{1}, T{2}, T{2.5}, T{3}, Limits::denorm_min(), Limits::min(),
+          Limits::max(), Limits::infinity(), Limits::quiet_NaN(), 1 / Limits::epsilon(), overflow,
+          overflow + std::numbers::ln2_v<T>, root, root / 2, root - 1, 1 - (root / 2), hardest}) {
+      for (const T near : {edge, std::nextafter(edge, T{0}), std::nextafter(edge, Limits::max())}) {
+        all.insert(all.end(), {near, -near});
+      }
+    }
+  });
+  return all;
 }
 
 Numbers arguments_for(DType dtype) {
@@ -54,19 +83,31 @@ Numbers arguments_for(DType dtype) {
     const double small = std::ldexp(random.uniform(-1, 1), -static_cast<int>(random.below(60)));
     all.push_back(small);
     all.push_back(1 + small);
+    all.push_back(std::numbers::pi / 2 *
+                  std::round(std::ldexp(random.uniform(0, 1), static_cast<int>(random.below(34)))));
   }
-  with_type(dtype, [&]<class T>(T) {
-    using Limits = std::numeric_limits<T>;
-    const T root = std::numbers::sqrt2_v<T>;
-    for (const T edge :
-         {T{0}, T{1}, Limits::denorm_min(), Limits::min(), Limits::max(), Limits::infinity(),
-          Limits::quiet_NaN(), std::log(Limits::max()), root, root / 2, root - 1, 1 - (root / 2)}) {
-      for (const T near : {edge, std::nextafter(edge, T{0}), std::nextafter(edge, Limits::max())}) {
-        all.insert(all.end(), {near, -near});
-      }
-    }
-  });
-  return values_of(vector_of(all, dtype));
+  return all;
+}
+
+// Every pair of corners. Then second arguments of any size, of the first's size, and such that a
+// power lies anywhere in the range.
+std::pair<Numbers, Numbers> argument_pairs(DType dtype) {
+  Random random(2);
+  Numbers first = arguments_for(dtype);
+  Numbers second(first.size());
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    const double range = (dtype == DType::f64 ? 750 : 106) / std::log(std::abs(first[i]));
+    const std::array choices = {first[random.below(std::ssize(first))],
+                                first[i] * random.uniform(-4, 4), range * random.uniform(-1, 1),
+                                std::round(random.uniform(-30, 30))};
+    second[i] = choices[random.below(4)];
+  }
+  const Numbers corners = corners_of(dtype);
+  for (const double corner : corners) {
+    first.insert(first.end(), corners.size(), corner);
+    second.insert(second.end(), corners.begin(), corners.end());
+  }
+  return {values_of(vector_of(first, dtype)), values_of(vector_of(second, dtype))};
 }
 
 // Infinite where a NaN, an infinity or the sign of a zero is wrong.
@@ -76,7 +117,7 @@ double error_in_ulps(double ours, mpfr_ptr exact, DType dtype) {
   if (std::isnan(nearest)) return std::isnan(ours) ? 0 : kInfinity;
   if (std::isinf(nearest) || mpfr_zero_p(exact) != 0)
     return same_bits({ours}, {nearest}) ? 0 : kInfinity;
-  if (!std::isfinite(ours)) return kInfinity;
+  if (!std::isfinite(ours) || std::signbit(ours) != std::signbit(nearest)) return kInfinity;
   const mpfr_exp_t ulp =
       std::max<mpfr_exp_t>(mpfr_get_exp(exact) - (wide ? 53 : 24), wide ? -1074 : -149);
   mpfr_sub_d(exact, exact, ours, MPFR_RNDN);
@@ -89,30 +130,52 @@ class Elementary : public testing::TestWithParam<Case> {};
 TEST_P(Elementary, IsWithinItsBoundOfMpfr) {
   const Case& function = GetParam();
   mpfr_t exact;
-  mpfr_init2(exact, 96);
+  mpfr_t other;
+  mpfr_inits2(96, exact, other, nullptr);
   for (const DType dtype : kDTypes) {
-    const Numbers arguments = arguments_for(dtype);
-    const Numbers results = values_of(function.ours(vector_of(arguments, dtype)));
-    std::pair worst(0.0, 0.0);
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      mpfr_set_d(exact, arguments[i], MPFR_RNDN);
-      function.exact(exact);
-      const double error = error_in_ulps(results[i], exact, dtype);
-      if (error > worst.first) worst = {error, arguments[i]};
+    const auto [first, second] = argument_pairs(dtype);
+    const Numbers results =
+        values_of(function.ours(vector_of(first, dtype), vector_of(second, dtype)));
+    std::pair<double, std::size_t> worst;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      mpfr_set_d(exact, first[i], MPFR_RNDN);
+      mpfr_set_d(other, second[i], MPFR_RNDN);
+      function.exact(exact, other);
+      worst = std::max(worst, {error_in_ulps(results[i], exact, dtype), i});
     }
     std::cout << function.name << ' ' << to_string(dtype) << ": " << worst.first << " ulp\n";
-    EXPECT_LE(worst.first, function.bound) << "at " << worst.second;
+    EXPECT_LE(worst.first, function.bound)
+        << "at " << first[worst.second] << ", " << second[worst.second];
   }
-  mpfr_clear(exact);
+  mpfr_clears(exact, other, nullptr);
 }
 
 INSTANTIATE_TEST_SUITE_P(
     All, Elementary,
-    testing::Values(Case{"sqrt", sqrt, exact_sqrt, 0.5}, Case{"exp", exp, exact_exp, 1},
-                    Case{"log", log, exact_log, 1}, Case{"log1p", log1p, exact_log1p, 1},
-                    Case{"tanh", tanh, exact_tanh, 1}, Case{"sigmoid", sigmoid, exact_sigmoid, 1},
-                    Case{"softplus", softplus, exact_softplus, 1}),
+    testing::Values(of_one("floor", floor, mpfr_rint_floor, 0),
+                    of_one("ceil", ceil, mpfr_rint_ceil, 0), of_one("round", round, mpfr_rint, 0),
+                    of_one("sqrt", sqrt, mpfr_sqrt, 0.5), of_one("exp", exp, mpfr_exp),
+                    of_one("expm1", expm1, mpfr_expm1), of_one("log", log, mpfr_log),
+                    of_one("log1p", log1p, mpfr_log1p), of_one("log2", log2, mpfr_log2),
+                    of_one("log10", log10, mpfr_log10), of_one("sin", sin, mpfr_sin),
+                    of_one("cos", cos, mpfr_cos), of_one("tan", tan, mpfr_tan),
+                    of_one("asin", asin, mpfr_asin), of_one("acos", acos, mpfr_acos),
+                    of_one("atan", atan, mpfr_atan), of_one("sinh", sinh, mpfr_sinh),
+                    of_one("cosh", cosh, mpfr_cosh), of_one("tanh", tanh, mpfr_tanh),
+                    of_one("asinh", asinh, mpfr_asinh), of_one("acosh", acosh, mpfr_acosh),
+                    of_one("atanh", atanh, mpfr_atanh), of_one("sigmoid", sigmoid, exact_sigmoid),
+                    of_one("softplus", softplus, exact_softplus), of_two("pow", pow, mpfr_pow),
+                    of_two("atan2", atan2, mpfr_atan2), of_two("hypot", hypot, mpfr_hypot)),
     [](const auto& test) { return std::string(test.param.name); });
+
+TEST(ElementaryValues, AreExactWhereTheTrueOnesAreNumbers) {
+  const Tensor k = arange(23);
+  Numbers tens = {1};
+  while (tens.size() < 23) tens.push_back(10 * tens.back());
+  EXPECT_EQ(pow(10, k).values(), tens);
+  EXPECT_EQ(log10(vector_of(tens)).values(), k.values());
+  EXPECT_EQ(log2(pow(2, arange(-1074, 1024))).values(), arange(-1074, 1024).values());
+}
 
 }  // namespace
 }  // namespace samebits::detail

@@ -14,7 +14,7 @@ Traced along(const Line& line, double start, const MinimizeOptions& options = {}
     gradient[0] = line(x[0]).second;
     return line(x[0]).first;
   };
-  return trace(function, {start}, options);
+  return traced_run(function, {start}, options);
 }
 
 testing::AssertionResult says(const Traced& result, std::string_view words) {
@@ -69,15 +69,15 @@ TEST(HardCases, AGradientThatIsInfiniteAtABound) {
 }
 
 TEST(HardCases, APowerOfTwoChangesNoIterate) {
-  const auto expected = trace(rosenbrock(), {-1.2, 1}).visited;
+  const auto expected = traced_run(rosenbrock(), {-1.2, 1}).visited;
   for (const double factor : {0x1p40, 0x1p-40, 0x1p900, 0x1p-800}) {
-    EXPECT_EQ(trace(rosenbrock(factor), {-1.2, 1}).visited, expected) << factor;
+    EXPECT_EQ(traced_run(rosenbrock(factor), {-1.2, 1}).visited, expected) << factor;
   }
 }
 
 TEST(HardCases, SlopesGuideItWhereValuesDrownInAnOffset) {
   for (const double offset : {1e6, -1e6, 1e12}) {
-    const Traced result = trace(rosenbrock(1, offset), {-1.2, 1});
+    const Traced result = traced_run(rosenbrock(1, offset), {-1.2, 1});
     EXPECT_EQ(result.status, Status::converged) << offset;
     for (const double x : result.x) EXPECT_NEAR(x, 1, 1e-6) << offset;
   }
@@ -101,7 +101,7 @@ TEST(HardCases, ACreaseThatStopsTheRunIsNotCalledConverged) {
   };
   Random random(1);
   for (int i = 0; i < 20; ++i) {
-    const Traced result = trace(creased, random.numbers(2, -2, 2));
+    const Traced result = traced_run(creased, random.numbers(2, -2, 2));
     EXPECT_TRUE(result.status == Status::stalled || std::abs(result.x[0] - 1) < 1e-6)
         << result.x[0];
     EXPECT_LT(result.evaluations, 50'000);
@@ -141,8 +141,8 @@ TEST(HardCases, TheStartCanEndTheRun) {
 
 TEST(HardCases, ARunFromItsOwnResultConvergesAgain) {
   for (const double offset : {0.0, 3.0}) {
-    const Traced first = trace(rosenbrock(1, offset), {-1.2, 1});
-    const Traced second = trace(rosenbrock(1, offset), first.x);
+    const Traced first = traced_run(rosenbrock(1, offset), {-1.2, 1});
+    const Traced second = traced_run(rosenbrock(1, offset), first.x);
     EXPECT_EQ(second.status, Status::converged);
     EXPECT_LT(second.evaluations, 40);
   }
@@ -160,7 +160,7 @@ TEST(HardCases, AWrongGradientIsNamedAsTheLikelyCause) {
 
 TEST(HardCases, ALimitOnEvaluationsReturnsTheBestPointWithItsOwnValue) {
   for (Index limit = 1; limit < 12; ++limit) {
-    const Traced result = trace(rosenbrock(), {-1.2, 1}, {.max_evaluations = limit});
+    const Traced result = traced_run(rosenbrock(), {-1.2, 1}, {.max_evaluations = limit});
     EXPECT_EQ(result.status, Status::max_evaluations);
     EXPECT_EQ(result.visited.size(), limit);
     EXPECT_EQ(result.value, value_at(rosenbrock(), result.x));
@@ -180,7 +180,7 @@ TEST(HardCases, SteppingAgainAfterTheEndMovesNothing) {
 }
 
 TEST(HardCases, AnExceptionReachesTheCallerAndTheRunGoesOn) {
-  const Traced unbroken = trace(rosenbrock(), {-1.2, 1});
+  const Traced unbroken = traced_run(rosenbrock(), {-1.2, 1});
   Lbfgs<double> optimiser(rosenbrock_start());
   int calls = 0;
   const auto moody = [&](std::span<const double> x, std::span<double> gradient) {

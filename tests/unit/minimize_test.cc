@@ -93,7 +93,7 @@ TEST(Minimize, TheCompactFormTakesTheStepsOfTheTwoLoopRecursion) {
       options.first_improvement = by_length ? std::nullopt : std::optional(2.0);
       const auto expected = textbook_iterates(function, start, diagonal,
                                               by_length ? 0.25 / std::sqrt(norm) : 2 / norm, 3);
-      const auto visited = trace(function, start, options).visited;
+      const auto visited = traced_run(function, start, options).visited;
       for (int k = 0; k < 12; ++k) expect_near(visited.at(k), expected[k], 1e-12);
     }
   }
@@ -102,15 +102,15 @@ TEST(Minimize, TheCompactFormTakesTheStepsOfTheTwoLoopRecursion) {
 TEST(Minimize, AFixedStepReturnsTheBestPointThoughValuesRise) {
   for (Index limit = 2; limit < 20; ++limit) {
     const Traced result =
-        trace(rosenbrock(), {-1.2, 1}, {.max_evaluations = limit, .fixed_step = 2.5});
+        traced_run(rosenbrock(), {-1.2, 1}, {.max_evaluations = limit, .fixed_step = 2.5});
     for (const Numbers& x : result.visited) EXPECT_LE(result.value, value_at(rosenbrock(), x));
     EXPECT_EQ(result.value, value_at(rosenbrock(), result.x));
   }
 }
 
 TEST(Minimize, MaximisingTheNegativeTakesTheSameSteps) {
-  const Traced down = trace(rosenbrock(1, 2), {-1.2, 1}, {.l1 = {0.1}});
-  const Traced up = trace(rosenbrock(-1, -2), {-1.2, 1}, {.maximize = true, .l1 = {0.1}});
+  const Traced down = traced_run(rosenbrock(1, 2), {-1.2, 1}, {.l1 = {0.1}});
+  const Traced up = traced_run(rosenbrock(-1, -2), {-1.2, 1}, {.maximize = true, .l1 = {0.1}});
   EXPECT_EQ(up.visited, down.visited);
   EXPECT_EQ(up.value, -down.value);
 }
@@ -137,7 +137,7 @@ TEST(Minimize, BoundsAndL1GiveTheClippedSoftThresholdExactly) {
                           .l1 = random.numbers(40, 0, 3)};
   options.upper[0] = options.lower[0];
   options.lower[1] = -kInfinity;
-  const Traced result = trace(bowl(curvature, centre), random.numbers(40, -3, 3), options);
+  const Traced result = traced_run(bowl(curvature, centre), random.numbers(40, -3, 3), options);
   EXPECT_EQ(result.status, Status::converged);
   double penalty = 0;
   for (int i = 0; i < 40; ++i) {
@@ -194,7 +194,7 @@ TEST(Minimize, AStateRestoredAfterEveryEvaluationHasTheUnbrokenBits) {
            {.upper = {0.5, 9, 9, 9}, .l1 = {0.3}},
            {.preconditioner = samebits::Preconditioner::diagonal(diagonal)}}) {
     const Numbers start = {-1.2, 1, 3, -0.01};
-    const Traced unbroken = trace(rosenbrock(1, 1), start, options);
+    const Traced unbroken = traced_run(rosenbrock(1, 1), start, options);
     std::string saved = Lbfgs<double>(start, options).save();
     Lbfgs<double> optimiser(Numbers(4), options);
     for (const Numbers& expected : unbroken.visited) {

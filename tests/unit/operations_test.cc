@@ -1,4 +1,4 @@
-// What the operations compute, against values worked out by other means.
+// The operations' corners and their rounding. tests/operations has their plain meanings.
 #include <mpfr.h>
 
 #include "tests/support/support.h"
@@ -10,23 +10,11 @@ Tensor matrix(const Shape& shape, const Numbers& values) {
   return from_values(values, DType::f64, shape);
 }
 
-TEST(Operations, ShapesMoveElementsAsInNumPy) {
-  const Tensor x = matrix({2, 3}, {1, 2, 3, 4, 5, 6});
-  EXPECT_EQ(values_of(transpose(x)), (Numbers{1, 4, 2, 5, 3, 6}));
-  EXPECT_EQ(values_of(reshape(transpose(x), {2, 3}) + x), (Numbers{2, 6, 5, 9, 8, 12}));
-  EXPECT_EQ(values_of(slice(x, 1, 1, 3)), (Numbers{2, 3, 5, 6}));
-  EXPECT_EQ(values_of(concatenate({x, slice(x, 1, 0, 1)}, 1)), (Numbers{1, 2, 3, 1, 4, 5, 6, 4}));
-  EXPECT_EQ(values_of(x * matrix({2, 1}, {10, 100})), (Numbers{10, 20, 30, 400, 500, 600}));
-  EXPECT_EQ(values_of(one_hot(matrix({2, 1}, {2, 0}), 3)), (Numbers{0, 0, 1, 1, 0, 0}));
-  EXPECT_EQ(values_of(sum(x, 0)), (Numbers{5, 7, 9}));
-  EXPECT_EQ(values_of(matmul(x, transpose(x))), (Numbers{14, 32, 32, 77}));
-}
-
 TEST(Operations, ReductionsOfNothing) {
   const Tensor empty = matrix({2, 0}, {});
-  EXPECT_EQ(values_of(sum(empty, 1)), (Numbers{0, 0}));
+  EXPECT_EQ(values_of(sum_along(empty, 1)), (Numbers{0, 0}));
   EXPECT_EQ(values_of(matmul(empty, transpose(empty))), Numbers(4));
-  EXPECT_EQ(values_of(sum(empty, 0)), Numbers());
+  EXPECT_EQ(values_of(sum_along(empty, 0)), Numbers());
 }
 
 TEST(Operations, CornersAreDefined) {
@@ -36,12 +24,12 @@ TEST(Operations, CornersAreDefined) {
   EXPECT_TRUE(same_bits(values_of(minimum(a, b)), {-0.0, -0.0, kNaN, kNaN, kNaN}));
   EXPECT_TRUE(same_bits(values_of(a + 0.0), {0.0, 0.0, kNaN, 1, kNaN}));
   EXPECT_TRUE(same_bits(values_of(vector_of({kInfinity, 0}) * 0.0), {kNaN, 0}));
-  EXPECT_EQ(values_of(argmax(matrix({3, 3}, {1, 7, 7, 9, kNaN, kNaN, 2, 2, 2}), 1)),
+  EXPECT_EQ(values_of(argmax_along(matrix({3, 3}, {1, 7, 7, 9, kNaN, kNaN, 2, 2, 2}), 1)),
             (Numbers{1, 1, 0}));
 }
 
 TEST(Operations, SumOfManyOnesIsExactInF32) {
-  EXPECT_EQ(values_of(sum(full(DType::f32, {Index{1} << 25}, 1)))[0], 0x1p25);
+  EXPECT_EQ(values_of(sum(full({Index{1} << 25}, 1, DType::f32)))[0], 0x1p25);
 }
 
 // NIST's NumAcc4: 10000000.2, then 500 pairs of 10000000.1 and 10000000.3.
@@ -70,29 +58,54 @@ TEST(Operations, DotAndMatmulAreCloseToMpfr) {
   const double exact = mpfr_get_d(total, MPFR_RNDN);
   mpfr_clears(total, term, nullptr);
   const double rounding = 0x1p-53 * exact;
-  EXPECT_NEAR(values_of(dot(vector_of(a), vector_of(b), 0))[0], exact, (8 + 5 + 6) * rounding);
+  EXPECT_NEAR(values_of(dot_along(vector_of(a), vector_of(b), 0))[0], exact,
+              (8 + 5 + 6) * rounding);
   EXPECT_NEAR(values_of(matmul(matrix({1, kCount}, a), matrix({kCount, 1}, b)))[0], exact,
               (256 + 6) * rounding);
 }
 
 TEST(Operations, CholeskyAndSolve) {
-  const Tensor u = cholesky(matrix({1, 3, 3}, {4, 12, -16, kNaN, 37, -43, kNaN, kNaN, 98}), 0);
+  const Tensor u =
+      upper_cholesky(matrix({1, 3, 3}, {4, 12, -16, kNaN, 37, -43, kNaN, kNaN, 98}), 0);
   EXPECT_EQ(values_of(u), (Numbers{2, 6, -8, 0, 1, 5, 0, 0, 3}));
   const Tensor half =
       solve_triangular(transpose(u, {0, 2, 1}), matrix({1, 3}, {-20, -43, 192}), false);
   EXPECT_EQ(values_of(solve_triangular(u, half, true)), (Numbers{1, 2, 3}));
-  EXPECT_EQ(values_of(cholesky(matrix({1, 2, 2}, {1, 1, 1, 1}), 0.25)), (Numbers{1, 1, 0, 0.5}));
+  EXPECT_EQ(values_of(upper_cholesky(matrix({1, 2, 2}, {1, 1, 1, 1}), 0.25)),
+            (Numbers{1, 1, 0, 0.5}));
 }
 
-TEST(Operations, MistakesNameTheOperationAndBothShapes) {
-  const Tensor a = full(DType::f64, {2, 3}, 0);
-  EXPECT_EQ(error_of([&] { return a + full(DType::f64, {4}, 0); }),
-            "add of f64 (2, 3) and f64 (4,): the shapes do not broadcast");
-  EXPECT_EQ(error_of([&] { return matmul(a, a); }),
-            "matmul of f64 (2, 3) and f64 (2, 3): the inner extents differ");
-  EXPECT_EQ(error_of([&] { return a * full(DType::f32, {2, 3}, 0); }),
-            "multiply of f64 (2, 3) and f32 (2, 3): the dtypes differ");
-  EXPECT_EQ(error_of([&] { return sum(a, 2); }), "sum of f64 (2, 3): there is no such axis");
+TEST(Operations, ConversionsSaturateAndLateIndicesOutOfRangeGiveNaN) {
+  const Tensor x = constant({-1e300, -2.9, kNaN, 2.9, 0x1p63, kInfinity}, {6});
+  using Limits = std::numeric_limits<std::int64_t>;
+  EXPECT_EQ(astype(x, DType::i64).values<std::int64_t>(),
+            (Shape{Limits::min(), -2, 0, 2, Limits::max(), Limits::max()}));
+  EXPECT_TRUE(
+      same_bits(take(arange(3), astype(x, DType::i32)).values(), {kNaN, 1, 0, 2, kNaN, kNaN}));
+}
+
+TEST(Operations, NormsNeitherOverflowNorUnderflow) {
+  for (const auto& [dtype, scale] : {std::pair(DType::f64, 0x1p1020),
+                                     {DType::f64, 0x1p-1074},
+                                     {DType::f32, 0x1p124},
+                                     {DType::f32, 0x1p-149}}) {
+    EXPECT_EQ(vector_norm(constant({3 * scale, -4 * scale}, {2}, dtype)).values()[0], 5 * scale);
+  }
+  EXPECT_EQ(clip_by_norm(constant({0x3p1000, 0x4p1000}, {2}), 10).values(), (Numbers{6, 8}));
+}
+
+TEST(Operations, MatricesThatCannotBeFactoredAreNotFinite) {
+  EXPECT_TRUE(std::isnan(cholesky(constant({1, 2, 2, 1}, {2, 2})).values()[3]));
+  EXPECT_FALSE(std::isfinite(inv(ones({2, 2})).values()[0]));
+  EXPECT_EQ(matmul(eye(2), ones({2}), {.beta = 0, .c = full({2}, kNaN)}).values(), Numbers(2, 1));
+}
+
+TEST(Operations, ALargeSystemLeavesAResidualOfRounding) {
+  Random random(2);
+  const Tensor a = random.tensor(DType::f64, {150, 150});
+  const Tensor b = random.tensor(DType::f64, {150, 37});
+  const Tensor x = eval(solve(a, b));
+  EXPECT_LT((max(abs(matmul(a, x) - b)) / max(abs(x))).values()[0], 150 * 0x1p-52);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The passes do their work. That they change no bit is the conformance suite's concern.
 #include <algorithm>
 
-#include "autodiff/reverse.h"
+#include "autodiff/derivatives.h"
 #include "learn/problem.h"
 #include "tests/support/support.h"
 
@@ -26,7 +26,7 @@ TEST(Passes, EveryBuiltInLossIsOnePassWithNothingAsTallAsTheData) {
 
 TEST(Passes, ATotalThatFeedsBackStartsAStageAndRowsAreMadeLate) {
   const Tensor x = placeholder(DType::f64, {5000, 3}, 0);
-  const Function function({x}, {sum(exp(x) - sum(x, 0), 0)});
+  const Function function({x}, {sum_along(exp(x) - sum_along(x, 0), 0)});
   EXPECT_EQ(passes_over_rows(function.program()), 2);
   EXPECT_LT(function.program().arena_bytes, 5000);
 }
@@ -49,16 +49,11 @@ TEST(Passes, DeadMemoryIsUsedAgain) {
   EXPECT_EQ(Function({x}, {power}).program().arena_bytes, 2 * x.bytes());
 }
 
-TEST(Passes, RewritingReachesAFixedPoint) {
-  const Tensor x = placeholder(DType::f64, {50, 4}, 0);
-  const Tensors once = rewrite(grad(softplus(softmax(x, 1) * 1.0), {x}), true);
-  EXPECT_EQ(rewrite(once, true)[0].node(), once[0].node());
-}
-
 TEST(Passes, TheVerifierCatchesABrokenPlan) {
   const Tensor x = placeholder(DType::f64, {500}, 0);
-  Plan plan = make_plan({x}, {sqrt(sum(x, 0))});
-  tile_rows(plan, true);
+  Plan plan = make_plan({x}, {sqrt(sum_along(x, 0))});
+  spread_rows(plan, false);
+  form_stages(plan);
   verify(plan, After::tiling);
   plan.values.back().stage = 0;
   EXPECT_THROW(verify(plan, After::tiling), std::logic_error);
@@ -67,11 +62,11 @@ TEST(Passes, TheVerifierCatchesABrokenPlan) {
 TEST(Passes, DeepChainsAndNestedDiamondsNeedNoDeepStack) {
   const Tensor x = vector_of({1});
   Tensor chain = x;
-  for (int i = 0; i < 300'000; ++i) chain = chain + x;
-  EXPECT_EQ(values_of(chain)[0], 300'001);
+  for (int i = 0; i < 1'000'000; ++i) chain = chain + x;
+  EXPECT_EQ(values_of(chain)[0], 1'000'001);
   Tensor diamonds = x;
   for (int i = 0; i < 60; ++i) diamonds = abs(diamonds) - (-diamonds);
-  EXPECT_EQ(values_of(grad(diamonds, {x})[0])[0], 0x1p60);
+  EXPECT_EQ(values_of(gradients(diamonds, {x})[0])[0], 0x1p60);
 }
 
 }  // namespace

@@ -54,6 +54,11 @@ HWY_INLINE V select(Mask condition, V yes, V no) {
   return hn::IfThenElse(condition, yes, no);
 }
 
+template <class V, class Mask>
+HWY_INLINE bool any(Mask condition) {
+  return !hn::AllFalse(hn::DFromV<V>(), condition);
+}
+
 template <class V>
 HWY_INLINE auto to_bits(V value) {
   return hn::BitCast(hn::RebindToUnsigned<hn::DFromV<V>>(), value);

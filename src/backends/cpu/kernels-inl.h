@@ -20,24 +20,38 @@ inline void gather(const T* from, Index stride, Index count, T* to) {
   for (; i < count; ++i) to[i] = from[i * stride];
 }
 
+/// to[line * to_line + i] = from[line + i * stride], for four lines of four.
+template <class T>
+[[gnu::always_inline]] inline void transpose_square(const T* from, Index stride, T* to,
+                                                    Index to_line) {
+  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(sizeof(T)),
+                                may_alias));  // NOLINT(modernize-use-using)
+  const Four a = *reinterpret_cast<const Four*>(from);
+  const Four b = *reinterpret_cast<const Four*>(from + stride);
+  const Four c = *reinterpret_cast<const Four*>(from + (2 * stride));
+  const Four d = *reinterpret_cast<const Four*>(from + (3 * stride));
+  const Four even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6);
+  const Four odd_ab = __builtin_shufflevector(a, b, 1, 5, 3, 7);
+  const Four even_cd = __builtin_shufflevector(c, d, 0, 4, 2, 6);
+  const Four odd_cd = __builtin_shufflevector(c, d, 1, 5, 3, 7);
+  *reinterpret_cast<Four*>(to) = __builtin_shufflevector(even_ab, even_cd, 0, 1, 4, 5);
+  *reinterpret_cast<Four*>(to + to_line) = __builtin_shufflevector(odd_ab, odd_cd, 0, 1, 4, 5);
+  *reinterpret_cast<Four*>(to + (2 * to_line)) =
+      __builtin_shufflevector(even_ab, even_cd, 2, 3, 6, 7);
+  *reinterpret_cast<Four*>(to + (3 * to_line)) =
+      __builtin_shufflevector(odd_ab, odd_cd, 2, 3, 6, 7);
+}
+
 /// to[line * to_line + i] = from[line * from_line + i * stride]. Where that is a transposition, it
-/// moves squares of two by two.
+/// moves squares. The last of a line may overlap the one before it.
 template <class T>
 inline void gather_lines(const T* from, Index from_line, Index stride, Index lines, Index count,
                          T* to, Index to_line) {
-  typedef T Two __attribute__((vector_size(2 * sizeof(T))));  // NOLINT(modernize-use-using)
   Index line = 0;
-  for (; from_line == 1 && stride > 1 && count % 2 == 0 && line + 1 < lines; line += 2) {
-#pragma GCC unroll 4
-    for (Index i = 0; i < count; i += 2) {
-      Two a;
-      Two b;
-      std::memcpy(&a, from + line + (i * stride), sizeof a);
-      std::memcpy(&b, from + line + ((i + 1) * stride), sizeof b);
-      const Two first = {a[0], b[0]};
-      const Two second = {a[1], b[1]};
-      std::memcpy(to + (line * to_line) + i, &first, sizeof first);
-      std::memcpy(to + ((line + 1) * to_line) + i, &second, sizeof second);
+  for (; from_line == 1 && stride > 1 && count >= 4 && line + 4 <= lines; line += 4) {
+    for (Index i = 0;; i = std::min(i + 4, count - 4)) {
+      transpose_square(from + line + (i * stride), stride, to + (line * to_line) + i, to_line);
+      if (i == count - 4) break;
     }
   }
   for (; line < lines; ++line)
@@ -59,30 +73,43 @@ inline void scatter(const T* from, Index count, T* to, Index stride) {
 #include "backends/cpu/micro_kernels-inl.h"
 #include "backends/cpu/matmul-inl.h"
 #include "backends/cpu/short-inl.h"
+#include "backends/cpu/span_dot-inl.h"
 #include "backends/cpu/triangular-inl.h"
+#include "backends/cpu/elimination-inl.h"
 // clang-format on
 
 template <class T>
-Index prepare(Call& call, Kernel& kernel) {
+Workspace prepare(Call& call, Kernel& kernel) {
   if (const Kernel shorter = short_kernel<T>(call)) kernel = shorter;
   switch (primitive(call.instruction->op).kind) {
     case Kind::map:
-      return MapRun<T>::workspace_bytes(*call.instruction);
+      if (is_flat<T>(call)) kernel = flat_map<T>;
+      return {MapMemory<T>::bytes(*call.instruction)};
     case Kind::reduce:
-      return reduce_workspace<T>(call) * Index{sizeof(T)};
-    case Kind::matmul:
+      return {reduce_workspace<T>(call) * Index{sizeof(T)}, true};
+    case Kind::matmul: {
       static_assert(sizeof(ProductPlan) <= sizeof call.plan);
-      return (new (call.plan.data()) ProductPlan(plan_product(call, kWidth<T>, kRegisters)))
-                 ->packed *
-             Index{sizeof(T)};
+      const auto* const plan =
+          new (call.plan.data()) ProductPlan(plan_product(call, kWidth<T>, kRegisters));
+      return {plan->packed * Index{sizeof(T)}, plan->b_is_fixed};
+    }
+    case Kind::solve:
+      return {call.extent[1] * call.extent[1] * Index{sizeof(T)}};
     default:
-      return 0;
+      return {};
   }
 }
 
 template <class T>
-inline constexpr TypedKernels kKernels = {map<T>,   reduce<T>, matmul<T>, cholesky<T>,
-                                          solve<T>, merge<T>,  prepare<T>};
+inline constexpr TypedKernels kKernels = {.map = map<T>,
+                                          .reduce = reduce<T>,
+                                          .matmul = matmul<T>,
+                                          .cholesky = cholesky<T>,
+                                          .substitute = substitute<T>,
+                                          .solve = solve<T>,
+                                          .merge = merge<T>,
+                                          .prepare = prepare<T>,
+                                          .span_dot = span_dot<T>};
 
 inline KernelSet kernel_set(std::string_view isa) {
   // Most of a small second-level cache. Shorter tiles lose more to overhead than they save in

@@ -6,8 +6,17 @@ inline constexpr Index kChunk = 512;
 /// Lines this long are chunks by themselves: joining them would cost more in copies than it saves.
 inline constexpr Index kLongLine = 128;
 
-/// Where a step finds a value: element i is at data[i & mask]. So a mask can repeat a vector or a
-/// line.
+/// Whether it takes so few instructions that those of its loop count.
+constexpr bool is_quick(Op op) {
+  return op < Op::sqrt || (op >= Op::add && op <= Op::maximum) || op >= Op::less;
+}
+
+/// The elements that a step handles between two looks at the masks.
+template <class T>
+inline constexpr Index kStride = 4 * kWidth<T>;
+
+/// Where a step finds a value: element i is at data[i & mask]. So a mask can repeat a line, of at
+/// least `kStride` elements.
 template <class T>
 struct Source {
   T* data;
@@ -21,12 +30,19 @@ void run_step(const Step& step, const Source<T>* sources, Index count) {
   const Source<T> b = sources[step.sources[1]];
   const Source<T> c = sources[step.sources[2]];
   T* const result = sources[step.result].data;
-#pragma GCC unroll 2
-  for (Index i = 0; i < count; i += kWidth<T>) {
-    store(apply<kOp>(load(a.data + (i & a.mask)), load(b.data + (i & b.mask)),
-                     load(c.data + (i & c.mask))),
-          result + i);
+  const auto run = [&](Index i, Index k) __attribute__((always_inline)) {
+    store(apply<kOp>(load(a.data + (i & a.mask) + k), load(b.data + (i & b.mask) + k),
+                     load(c.data + (i & c.mask) + k)),
+          result + i + k);
+  };
+  Index i = 0;
+  if constexpr (is_quick(kOp)) {
+    for (; i + kStride<T> <= count; i += kStride<T>) {
+#pragma GCC unroll 4
+      for (Index k = 0; k < kStride<T>; k += kWidth<T>) run(i, k);
+    }
   }
+  for (; i < count; i += kWidth<T>) run(i, 0);
 }
 
 template <class T, int... kOps>
@@ -44,24 +60,50 @@ inline void run_steps(const Call& call, const Source<T>* sources, Index count) {
   }
 }
 
+/// The workspace of a map: a chunk's room for each operand and temporary, and then their sources.
 template <class T>
-class MapRun {
+class MapMemory {
  public:
-  static Index workspace_bytes(const Instruction& instruction) {
+  static Index bytes(const Instruction& instruction) {
     return value_count(instruction) * Index{(kChunk * sizeof(T)) + sizeof(Source<T>)};
   }
 
+  explicit MapMemory(const Call& call)
+      : staging_(reinterpret_cast<T*>(call.workspace)),
+        sources_(reinterpret_cast<Source<T>*>(staging(value_count(*call.instruction)))) {
+    for (int i = call.instruction->operand_count; i < value_count(*call.instruction); ++i) {
+      sources_[i] = {staging(i), -1};
+    }
+  }
+
+  [[nodiscard]] T* staging(int value) const { return staging_ + (value * kChunk); }
+  [[nodiscard]] Source<T>* sources() const { return sources_; }
+
+  /// An operand that is one number throughout.
+  [[nodiscard]] Source<T> repeated(int operand, T number) const {
+    for (Index i = 0; i < kStride<T>; i += kWidth<T>)
+      store(splat<Vector<T>>(number), staging(operand) + i);
+    return {staging(operand), 0};
+  }
+
+ private:
+  static int value_count(const Instruction& instruction) {
+    return instruction.operand_count + instruction.temporaries;
+  }
+
+  T* staging_;
+  Source<T>* sources_;
+};
+
+template <class T>
+class MapRun {
+ public:
   explicit MapRun(const Call& call)
       : call_(call),
         instruction_(*call.instruction),
         inner_(instruction_.rank - 1),
         outer_(std::max(0, inner_ - 1)),
-        staging_(reinterpret_cast<T*>(call.workspace)),
-        sources_(reinterpret_cast<Source<T>*>(staging(value_count(instruction_)))) {
-    for (int i = instruction_.operand_count; i < value_count(instruction_); ++i) {
-      sources_[i] = {staging(i), -1};
-    }
-  }
+        memory_(call) {}
 
   // A chunk is a part of one line of the innermost axis, or several short lines.
   void run() {
@@ -82,12 +124,6 @@ class MapRun {
   }
 
  private:
-  static int value_count(const Instruction& instruction) {
-    return instruction.operand_count + instruction.temporaries;
-  }
-
-  [[nodiscard]] T* staging(int value) const { return staging_ + (value * kChunk); }
-
   [[nodiscard]] T* address(int operand) const {
     const PerAxis& stride = call_.operands[operand].stride;
     return call_.pointer<T>(operand) + offset_of(position_, stride, instruction_.rank);
@@ -102,15 +138,12 @@ class MapRun {
   [[nodiscard]] Source<T> fetch(int operand, bool whole_vectors) const {
     T* const first = address(operand);
     if (whole_vectors && spaced(operand, 1)) return {first, -1};
-    const bool maskable = length_ >= kWidth<T> && (length_ & (length_ - 1)) == 0;
+    const bool maskable = length_ >= kStride<T> && (length_ & (length_ - 1)) == 0;
     if (maskable && call_.stride(operand, inner_) == 1 && call_.stride(operand, outer_) == 0) {
       return {first, length_ - 1};
     }
-    T* const copy = staging(operand);
-    if (spaced(operand, 0)) {
-      store(splat<Vector<T>>(*first), copy);
-      return {copy, 0};
-    }
+    if (spaced(operand, 0)) return memory_.repeated(operand, *first);
+    T* const copy = memory_.staging(operand);
     gather_lines(first, call_.stride(operand, outer_), call_.stride(operand, inner_), lines_,
                  length_, copy, length_);
     return {copy, -1};
@@ -119,22 +152,22 @@ class MapRun {
   void run_chunk() const {
     const Index count = round_up(lines_ * length_, kWidth<T>);
     const bool whole_vectors = count == lines_ * length_;
-    for (int i = 1; i < instruction_.operand_count; ++i) sources_[i] = fetch(i, whole_vectors);
+    Source<T>* const sources = memory_.sources();
+    for (int i = 1; i < instruction_.operand_count; ++i) sources[i] = fetch(i, whole_vectors);
     T* const result = address(0);
     const bool direct = whole_vectors && spaced(0, 1);
-    sources_[0].data = direct ? result : staging(0);
-    run_steps(call_, sources_, count);
+    sources[0].data = direct ? result : memory_.staging(0);
+    run_steps(call_, sources, count);
     for (Index line = 0; !direct && line < lines_; ++line) {
-      scatter(staging(0) + (line * length_), length_, result + (line * call_.stride(0, outer_)),
-              call_.stride(0, inner_));
+      scatter(memory_.staging(0) + (line * length_), length_,
+              result + (line * call_.stride(0, outer_)), call_.stride(0, inner_));
     }
   }
 
   const Call& call_;
   const Instruction& instruction_;
   int inner_, outer_;
-  T* staging_;
-  Source<T>* sources_;
+  MapMemory<T> memory_;
   PerAxis position_{};
   Index lines_ = 0, length_ = 0;
 };
@@ -142,6 +175,43 @@ class MapRun {
 template <class T>
 void map(const Call& call) {
   MapRun<T>(call).run();
+}
+
+/// Whether a whole instruction is one run of vectors, whose operands are adjacent or single
+/// numbers.
+template <class T>
+bool is_flat(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  Index count = 1;
+  for (int axis = instruction.rank - 1; axis >= 0; --axis) {
+    for (int i = 0; i < instruction.operand_count; ++i) {
+      const bool moves = i == 0 || call.stride(i, instruction.rank - 1) != 0;
+      if (call.stride(i, axis) != (moves ? count : 0)) return false;
+    }
+    count *= instruction.extent[axis];
+  }
+  return count % kWidth<T> == 0;
+}
+
+/// For those, with next to no set-up.
+template <class T>
+void flat_map(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  const int rows = instruction.row_axis;
+  if (rows >= 0 && call.extent[rows] != instruction.extent[rows]) return map<T>(call);
+  const Index count = call.stride(0, 0) * call.extent[0];
+  const MapMemory<T> memory(call);
+  Source<T>* const sources = memory.sources();
+  for (int i = 0; i < instruction.operand_count; ++i) {
+    T* const first = call.pointer<T>(i);
+    sources[i] = call.stride(i, 0) == 0 ? memory.repeated(i, *first) : Source<T>{first, -1};
+  }
+  const Index chunk = instruction.temporaries == 0 ? count : kChunk;
+  for (Index left = count;; left -= chunk) {
+    run_steps(call, sources, std::min(chunk, left));
+    if (left <= chunk) return;
+    for (int i = 0; i < instruction.operand_count; ++i) sources[i].data += chunk & sources[i].mask;
+  }
 }
 
 /// For `add` and `maximum`.

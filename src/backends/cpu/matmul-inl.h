@@ -91,6 +91,8 @@ class ProductRun {
     block_.b_term = plan_.ragged ? width_ : vectors * kWidth<T>;
     block_.b_last = block_.b_term - kWidth<T>;
     if (!pack) return;
+    if (last == block_.b_last)
+      return gather_lines(source, step, stride, terms_, width_, copy, block_.b_term);
     gather_lines(source, step, stride, terms_, block_.b_last, copy, block_.b_term);
     gather_lines(source + (last * stride), step, stride, terms_, width_ - last,
                  copy + block_.b_last, block_.b_term);

@@ -21,6 +21,15 @@ Index block_cost(Index rows, Index row_parts, Index vectors, Index vector_parts)
   return (8 * std::max({fmas, loads, kChainCost * row_parts * vector_parts})) + loads;
 }
 
+bool is_fixed(const Call& call, const ProductPlan& plan) {
+  const Instruction& instruction = *call.instruction;
+  for (int axis = 3; axis < 3 + instruction.batch_rank; ++axis) {
+    if (instruction.extent[axis] > 1 && call.stride(plan.b, axis) != 0) return false;
+  }
+  if (instruction.row_axis == plan.column_axis || instruction.row_axis == 2) return false;
+  return instruction.row_axis >= 0 || instruction.batch_rank > 0;
+}
+
 struct Costed {
   ProductPlan plan;
   Index cost;
@@ -33,7 +42,7 @@ Costed plan_oriented(const Call& call, bool transposed, Index width, int registe
   plan.column_axis = 1 - plan.row_axis;
   plan.a = 1 + plan.row_axis;
   plan.b = 1 + plan.column_axis;
-  plan.b_is_fixed = instruction.row_axis == plan.row_axis;
+  plan.b_is_fixed = is_fixed(call, plan);
   const Index rows = instruction.extent[plan.row_axis];
   const Index columns = instruction.extent[plan.column_axis];
   const Index terms = instruction.extent[2];

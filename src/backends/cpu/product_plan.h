@@ -31,7 +31,7 @@ struct ProductPlan {
   int a, b;                   ///< Its operands that are A and B.
   int block_rows, block_vectors;
   bool ragged;      ///< The columns are one panel, for that kernel.
-  bool b_is_fixed;  ///< The same for every tile, so it is packed once.
+  bool b_is_fixed;  ///< The same for every tile and matrix, so it is packed once.
   bool packs;       ///< Otherwise B is read in place, unless it is narrower than a vector.
   Index packed;     ///< Elements of workspace for the packed copy of B.
 };

@@ -1,26 +1,6 @@
 // Kernels for short instructions of the plainest shapes, such as an optimiser's on a few hundred
 // variables. The general ones would take longer to set up than these take to run.
 
-/// One line of whole vectors, whose operands are adjacent or single numbers.
-template <class T>
-void short_map(const Call& call) {
-  const Instruction& instruction = *call.instruction;
-  T* staging = reinterpret_cast<T*>(call.workspace);
-  const int values = instruction.operand_count + instruction.temporaries;
-  auto* const sources = reinterpret_cast<Source<T>*>(staging + (values * kChunk));
-  for (int i = 0; i < values; ++i, staging += kChunk) {
-    if (i >= instruction.operand_count) {
-      sources[i] = {staging, -1};
-    } else if (call.stride(i, 0) == 1) {
-      sources[i] = {call.pointer<T>(i), -1};
-    } else {
-      store(splat<Vector<T>>(*call.pointer<T>(i)), staging);
-      sources[i] = {staging, 0};
-    }
-  }
-  run_steps(call, sources, call.extent[0]);
-}
-
 /// For `kRows` rows, joins the lanes of vector `kFirst` and of every `kStep`th after it. The tree
 /// is walked depth first, so that few are held, and the rows share each load of `b`.
 template <int kRows, Index kFirst, Index kStep, class T>
@@ -107,12 +87,6 @@ Kernel short_kernel(const Call& call) {
   };
   const Index length = instruction.extent[instruction.rank - 1];
   const bool whole_vectors = length % kWidth<T> == 0;
-  if (primitive(instruction.op).kind == Kind::map) {
-    const bool plain = std::all_of(call.operands, call.operands + instruction.operand_count,
-                                   [](const Operand& operand) { return operand.stride[0] <= 1; });
-    return instruction.rank == 1 && whole_vectors && length <= kChunk && plain ? short_map<T>
-                                                                               : nullptr;
-  }
   if (length > instruction.leaf) return nullptr;
   if (instruction.op == Op::dot && instruction.rank == 2 && whole_vectors && has_strides(0, {1}) &&
       has_strides(1, {-1, 1}) && has_strides(2, {instruction.extent[0] == 1 ? -1 : 0, 1})) {

@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/host/interpreter.h"
+#include "backends/host/shared_kernels.h"
 
 namespace samebits::detail {
 
@@ -11,7 +12,7 @@ namespace samebits::detail {
 class HostBackend final : public Backend {
  public:
   HostBackend(std::string_view device, const KernelSet& kernels)
-      : device_(device), kernels_(kernels) {}
+      : device_(device), kernels_(with_shared_kernels(kernels)) {}
 
   [[nodiscard]] std::string_view device() const override { return device_; }
   [[nodiscard]] std::string_view isa() const override { return kernels_.isa; }
@@ -28,6 +29,8 @@ class HostBackend final : public Backend {
     upload(from.address, {to, from.bytes});
   }
   void copy(Region from, Region to) const override { upload(from.address, to); }
+
+  [[nodiscard]] SpanDot span_dot(DType dtype) const override { return kernels_.of(dtype).span_dot; }
 
   [[nodiscard]] std::unique_ptr<Executable> load(const Program& program) const override {
     return make_interpreter(program, kernels_);

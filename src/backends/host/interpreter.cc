@@ -1,6 +1,7 @@
 #include "backends/host/interpreter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace samebits::detail {
 namespace {
@@ -37,10 +38,45 @@ struct Worker {
   std::vector<std::byte*> data;
 };
 
+// An operand of a pass that lies outside the tile, and has the rows.
+struct Mover {
+  int operand;
+  Index row_bytes;
+};
+
 // The rows of one subtree, and the tile among them that is being run.
 struct Cursor {
   Index begin, end, row, rows;
 };
+
+void run_batch(const Call& batch) {
+  const Instruction& instruction = *batch.instruction;
+  std::array<std::byte*, 3> data{};
+  Call call = batch;
+  call.data = data.data();
+  PerAxis extent{};
+  std::copy_n(batch.extent.begin() + instruction.rank, instruction.batch_rank, extent.begin());
+  PerAxis position{};
+  do {
+    for (int k = 0; k < 3; ++k) {
+      data[k] = batch.data[k];
+      for (int axis = 0; axis < instruction.batch_rank; ++axis) {
+        data[k] +=
+            position[axis] * batch.stride(k, instruction.rank + axis) * size_of(instruction.dtype);
+      }
+    }
+    batch.each_matrix(call);
+    call.warm = true;
+  } while (advance(position, extent, instruction.batch_rank));
+}
+
+// The results of a reduction or a product.
+Index result_count(const Instruction& instruction) {
+  Shape extents(instruction.extent.begin(),
+                instruction.extent.begin() + instruction.rank + instruction.batch_rank);
+  extents[instruction.rank - 1] = 1;
+  return element_count(extents);
+}
 
 class Interpreter final : public Executable {
  public:
@@ -49,7 +85,8 @@ class Interpreter final : public Executable {
         kernels_(kernels),
         slots_(program.instruction_count),
         streams_(program.stage_count),
-        references_(program.stage_count) {
+        references_(program.stage_count),
+        movers_(program.stage_count) {
     for (int stage = 0; stage < program.stage_count; ++stage) prepare(stage);
     reserve(1);
   }
@@ -91,8 +128,13 @@ class Interpreter final : public Executable {
     Cursor at{};
     at.begin = leaves.first * stage.leaf;
     at.end = std::min(stage.rows, at.begin + (leaves.count * stage.leaf));
+    aim(stage, bindings, partial, worker);
+    Index aimed = 0;  // The row at which the operands point.
     for (at.row = at.begin; at.row < at.end; at.row += at.rows) {
       at.rows = std::min(stage.tile, at.end - at.row);
+      const Index moved = at.row - std::exchange(aimed, at.row);
+      for (const Mover& mover : movers_[index])
+        worker.data[mover.operand] += moved * mover.row_bytes;
       // The forward products take about half of a tile's time, so fetching a little over half a
       // tile ahead keeps in front of them with the least room in the cache.
       Region upcoming;
@@ -104,8 +146,9 @@ class Interpreter final : public Executable {
       for (int i = stage.first_instruction; i < end_of(stage); ++i) {
         const Slot& slot = slots_[i];
         Call& call = worker.calls[i];
-        aim(call, at, bindings, partial, worker);
-        if (slot.share_end > 0) {
+        call.extent[call.instruction->row_axis] = at.rows;
+        call.warm = at.row != at.begin;
+        if (slot.share_end > 0 && stream.operand != nullptr) {
           const Index skip = upcoming.bytes * slot.share_begin / stream.shares;
           call.ahead =
               upcoming.part(skip, (upcoming.bytes * slot.share_end / stream.shares) - skip);
@@ -152,27 +195,32 @@ class Interpreter final : public Executable {
                    .operands = program_.operands + instruction.first_operand,
                    .steps = program_.steps + instruction.first_step,
                    .extent = instruction.extent};
-      const Index bytes = kernels.prepare(slot.call, slot.kernel);
-      if (stage.rows == 0 || kind == Kind::map) {
+      const auto [bytes, lasts] = kernels.prepare(slot.call, slot.kernel);
+      if (instruction.batch_rank > 0) slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
+      if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);
         shared_bytes = std::max(shared_bytes, bytes);
       } else {
         slot.workspace = take(bytes);
       }
       if (slot.call.operands[0].space == Space::partial) {
-        slot.total_count = element_count(
-            {instruction.extent.begin(), instruction.extent.begin() + instruction.rank - 1});
+        slot.total_count = result_count(instruction);
         slot.stack_step = round_up(slot.total_count * size_of(instruction.dtype), kCacheLine);
         slot.stack =
             take((tree_depth(ceil_div(stage.rows, instruction.leaf)) - 1) * slot.stack_step);
       }
       for (int k = 0; k < instruction.operand_count; ++k) {
         const Operand& operand = slot.call.operands[k];
+        const Index row_bytes = stage.rows == 0 || operand.space == Space::tile
+                                    ? 0
+                                    : operand.stride[instruction.row_axis] * size_of(operand.dtype);
+        if (row_bytes != 0) movers_[index].push_back({instruction.first_operand + k, row_bytes});
         if (operand.space != Space::argument) continue;
         references_[index].push_back(
             {instruction.first_operand + k, operand.argument, operand.offset});
       }
-      if (stage.rows > 0 && kind == Kind::matmul) join_stream(slot, streams_[index]);
+      if (stage.rows > 0 && kind == Kind::matmul && instruction.batch_rank == 0)
+        join_stream(slot, streams_[index]);
     }
     const Index shared = take(shared_bytes);
     for (Slot* slot : sharing) slot->workspace = shared;
@@ -186,7 +234,7 @@ class Interpreter final : public Executable {
     slot.share_end = stream.shares;
     for (const Operand& operand : std::span(slot.call.operands + 1, 2)) {
       const Index row_bytes = operand.stride[product.row_axis] * size_of(product.dtype);
-      if (operand.space == Space::argument && row_bytes > stream.row_bytes) {
+      if (operand.space == Space::argument && row_bytes > std::max(kCacheLine, stream.row_bytes)) {
         stream = {&operand, row_bytes, stream.shares};
       }
     }
@@ -219,19 +267,13 @@ class Interpreter final : public Executable {
     located_arena_ = bindings.arena.address;
   }
 
-  // Points the call at the current tile.
-  void aim(Call& call, const Cursor& at, const Bindings& bindings, Region partial,
-           const Worker& worker) const {
-    const Instruction& instruction = *call.instruction;
-    const Index row_scale = at.row * size_of(instruction.dtype);
-    for (int k = 0; k < instruction.operand_count; ++k) {
-      const Operand& operand = call.operands[k];
-      call.data[k] = locate(operand, bindings, partial, worker);
-      if (operand.space != Space::tile)
-        call.data[k] += row_scale * operand.stride[instruction.row_axis];
+  // Points a stage's operands at the first row.
+  void aim(const Stage& stage, const Bindings& bindings, Region partial, Worker& worker) const {
+    const Instruction& last = program_.instructions[end_of(stage) - 1];
+    for (int k = program_.instructions[stage.first_instruction].first_operand;
+         k < last.first_operand + last.operand_count; ++k) {
+      worker.data[k] = locate(program_.operands[k], bindings, partial, worker);
     }
-    call.extent[instruction.row_axis] = at.rows;
-    call.warm = at.row != at.begin;
   }
 
   // A piece is a leaf or a tile, whichever is longer. Either is a subtree, so pieces form the tree.
@@ -251,6 +293,7 @@ class Interpreter final : public Executable {
     call.resume = done != piece << shift;
     call.suspend = at.row + at.rows < at.end && (done + at.rows) >> shift == piece;
     slot.kernel(call);
+    call.data[0] = bottom;
     if (call.suspend) return;
     const Index pieces = ((at.end - at.begin - 1) >> shift) + 1;
     for (int left = tree_merges(piece, pieces); left > 0; --left, --depth) {
@@ -268,6 +311,7 @@ class Interpreter final : public Executable {
   std::vector<Slot> slots_;
   std::vector<Stream> streams_;
   std::vector<std::vector<Reference>> references_;  // By stage.
+  std::vector<std::vector<Mover>> movers_;          // By stage.
   const std::byte* located_arena_ = nullptr;
   Index worker_bytes_ = 0;
   std::vector<Worker> workers_;

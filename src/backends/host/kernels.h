@@ -4,26 +4,27 @@
 #include <array>
 #include <string_view>
 
-#include "core/buffer.h"
-#include "core/order.h"
-#include "passes/program.h"
+#include "backends/backend.h"
 
 namespace samebits::detail {
 
-/// One instruction, on one tile or whole.
+struct Call;
+using Kernel = void (*)(const Call& call);
+
+/// One instruction, on one tile or whole. A kernel sees one matrix of a batched product at a time.
 struct Call {
   const Instruction* instruction = nullptr;
   const Operand* operands = nullptr;
   const Step* steps = nullptr;
   std::byte** data = nullptr;  ///< Each operand's first element in this tile.
   PerAxis extent{};            ///< The last tile may be shorter than the instruction says.
-  /// In a tiled stage, reductions and products have theirs to themselves.
   std::byte* workspace = nullptr;
-  bool warm = false;     ///< The workspace is as the previous tile left it.
+  bool warm = false;     ///< A workspace that lasts is as the previous tile, or matrix, left it.
   bool resume = false;   ///< The previous tile began this leaf: go on from its accumulators.
   bool suspend = false;  ///< The next tile goes on with this leaf.
   Region ahead{};        ///< Rows that are needed soon, for a product to fetch while it computes.
   int threads = 1;
+  Kernel each_matrix = nullptr;                     ///< The interpreter's, for a batched product.
   alignas(Index) std::array<std::byte, 48> plan{};  ///< What `prepare` worked out.
 
   template <class T>
@@ -33,19 +34,25 @@ struct Call {
   [[nodiscard]] Index stride(int operand, int axis) const { return operands[operand].stride[axis]; }
 };
 
-using Kernel = void (*)(const Call& call);
+struct Workspace {
+  Index bytes = 0;
+  bool lasts = false;  ///< From one tile to the next. Otherwise instructions share it.
+};
 
 /// The kernels of one dtype.
 struct TypedKernels {
-  Kernel map, reduce, matmul, cholesky, solve;
+  Kernel map{}, convert{}, gather{}, scatter{}, reduce{}, matmul{}, cholesky{}, substitute{},
+      solve{};
   /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
-  void (*merge)(Op op, std::byte* left, const std::byte* right, Index count);
+  void (*merge)(Op op, std::byte* left, const std::byte* right, Index count){};
   /// Called once for each instruction. It may fill in `plan`, or choose a kernel that suits the
-  /// instruction better than its kind's. Returns the bytes of workspace.
-  Index (*prepare)(Call& call, Kernel& kernel);
+  /// instruction better than its kind's.
+  Workspace (*prepare)(Call& call, Kernel& kernel){};
+  SpanDot span_dot{};
 
   [[nodiscard]] Kernel find(Kind kind) const {
-    const std::array by_kind = {map, reduce, matmul, cholesky, solve};
+    const std::array by_kind = {map,    convert,  gather,     scatter, reduce,
+                                matmul, cholesky, substitute, solve};
     return by_kind.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::map));
   }
 };

@@ -69,38 +69,38 @@ T leaf_in_chain(Terms<T> a, Terms<T> b, Index begin, Index end) {
 }
 
 template <class T>
-void reduce(const Call& call) {
-  const Instruction& instruction = *call.instruction;
-  const Op op = instruction.op;
+T tree_of_leaves(Op op, Terms<T> a, Terms<T> b, Index count, Index length) {
   auto* leaf_of = op == Op::sum ? leaf_in_lanes<Op::sum, T> : leaf_in_lanes<Op::dot, T>;
   if (op == Op::max) leaf_of = leaf_in_lanes<Op::max, T>;
   if (op == Op::matmul) leaf_of = leaf_in_chain<T>;
-
-  const int axis = instruction.rank - 1;
-  const Index count = call.extent[axis];
-  const int last = instruction.operand_count - 1;
   std::array<T, kMaxTreeDepth> stack{};
+  walk_tree(
+      ceil_div(count, length),
+      [&](Index leaf, int slot) {
+        stack[slot] = leaf_of(a, b, leaf * length, std::min(count, (leaf + 1) * length));
+      },
+      [&](int slot) { stack[slot] = evaluate<T>(merge_op(op), stack[slot], stack[slot + 1], 0); });
+  return stack[0];
+}
+
+template <class T>
+void reduce(const Call& call) {
+  const Instruction& instruction = *call.instruction;
+  const int axis = instruction.rank - 1;
+  const int last = instruction.operand_count - 1;
   PerAxis position{};
   do {
     const Terms<T> a{&element<T>(call, 1, position), call.stride(1, axis)};
     const Terms<T> b{&element<T>(call, last, position), call.stride(last, axis)};
-    walk_tree(
-        ceil_div(count, instruction.leaf),
-        [&](Index leaf, int slot) {
-          const Index begin = leaf * instruction.leaf;
-          stack[slot] = leaf_of(a, b, begin, std::min(count, begin + instruction.leaf));
-        },
-        [&](int slot) {
-          stack[slot] = evaluate<T>(merge_op(op), stack[slot], stack[slot + 1], 0);
-        });
-    element<T>(call, 0, position) = stack[0];
+    element<T>(call, 0, position) =
+        tree_of_leaves(instruction.op, a, b, call.extent[axis], instruction.leaf);
   } while (advance(position, call.extent, axis));
 }
 
 template <class T>
 void cholesky(const Call& call) {
   const Index size = call.extent[1];
-  const auto least = static_cast<T>(call.instruction->least_pivot);
+  const auto least = static_cast<T>(call.instruction->number);
   for (Index batch = 0; batch < call.extent[0]; ++batch) {
     const auto u = [&](Index row, Index column) -> T& {
       return element<T>(call, 0, {batch, row, column});
@@ -117,7 +117,7 @@ void cholesky(const Call& call) {
 }
 
 template <class T>
-void solve(const Call& call) {
+void substitute(const Call& call) {
   const Index size = call.extent[1];
   const auto nth = [&](Index n) { return call.instruction->upper ? size - 1 - n : n; };
   for (Index batch = 0; batch < call.extent[0]; ++batch) {
@@ -133,6 +133,45 @@ void solve(const Call& call) {
   }
 }
 
+// Gaussian elimination, whose pivot is the first of the largest in its column.
+template <class T>
+void solve(const Call& call) {
+  const Index size = call.extent[1];
+  const Index sides = call.extent[2];
+  for (Index batch = 0; batch < call.extent[0]; ++batch) {
+    // The matrix, with the right sides after it.
+    const auto m = [&](Index row, Index column) -> T& {
+      return column < size ? reinterpret_cast<T*>(call.workspace)[(row * size) + column]
+                           : element<T>(call, 0, {batch, row, column - size});
+    };
+    for (Index i = 0; i < size; ++i) {
+      for (Index j = 0; j < size; ++j) m(i, j) = element<T>(call, 1, {batch, i, j});
+      for (Index j = 0; j < sides; ++j) m(i, size + j) = element<T>(call, 2, {batch, i, j});
+    }
+    for (Index k = 0; k < size; ++k) {
+      Index pivot = k;
+      for (Index i = k + 1; i < size; ++i) pivot = abs(m(pivot, k)) < abs(m(i, k)) ? i : pivot;
+      for (Index j = k; j < size + sides; ++j) std::swap(m(k, j), m(pivot, j));
+      for (Index i = k + 1; i < size; ++i) {
+        const T factor = m(i, k) / m(k, k);
+        for (Index j = k + 1; j < size + sides; ++j) m(i, j) = fma(-factor, m(k, j), m(i, j));
+      }
+    }
+    for (Index i = size - 1; i >= 0; --i) {
+      for (Index j = size; j < size + sides; ++j) {
+        for (Index k = i + 1; k < size; ++k) m(i, j) = fma(-m(i, k), m(k, j), m(i, j));
+        m(i, j) /= m(i, i);
+      }
+    }
+  }
+}
+
+template <class T>
+double span_dot(const void* a, const void* b, Index count) {
+  return tree_of_leaves<T>(Op::dot, {static_cast<const T*>(a), 1}, {static_cast<const T*>(b), 1},
+                           count, kLeaf);
+}
+
 template <class T>
 void merge(Op op, std::byte* left, const std::byte* right, Index count) {
   T* const into = reinterpret_cast<T*>(left);
@@ -140,14 +179,24 @@ void merge(Op op, std::byte* left, const std::byte* right, Index count) {
   for (Index i = 0; i < count; ++i) into[i] = evaluate<T>(op, into[i], from[i], 0);
 }
 
-Index prepare(Call& call, Kernel& /*kernel*/) {
+Workspace prepare(Call& call, Kernel& /*kernel*/) {
   const Instruction& instruction = *call.instruction;
-  return (instruction.operand_count + instruction.temporaries) * size_of(instruction.dtype);
+  const Index count = instruction.op == Op::solve
+                          ? call.extent[1] * call.extent[1]
+                          : instruction.operand_count + instruction.temporaries;
+  return {count * size_of(instruction.dtype)};
 }
 
 template <class T>
-constexpr TypedKernels kKernels = {map<T>,   reduce<T>, reduce<T>, cholesky<T>,
-                                   solve<T>, merge<T>,  prepare};
+constexpr TypedKernels kKernels = {.map = map<T>,
+                                   .reduce = reduce<T>,
+                                   .matmul = reduce<T>,
+                                   .cholesky = cholesky<T>,
+                                   .substitute = substitute<T>,
+                                   .solve = solve<T>,
+                                   .merge = merge<T>,
+                                   .prepare = prepare,
+                                   .span_dot = span_dot<T>};
 
 }  // namespace
 

@@ -1,0 +1,58 @@
+"""A physics-informed network for Burgers' equation: one evaluation, and the example's training."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from burgers_peers import PEERS, WIDTHS
+from common import Setting, print_table
+from turns import compare
+
+HERE = Path(__file__).parent
+RUNS = ["lbfgs 12000", "ssbfgs 4000", "ssbroyden 1000", "ssbroyden 4000", "ssbroyden 12000"]
+
+
+def write_problem(folder: Path) -> list[Path]:
+    """10,000 points inside, 100 at the start or on the boundary, and the parameters."""
+    random = np.random.default_rng(0)
+    points = random.uniform([-1, 0], [1, 1], (10_000, 2))
+    x = np.concatenate([random.uniform(-1, 1, 50), random.choice([-1.0, 1.0], 50)])
+    t = np.concatenate([np.zeros(50), random.uniform(0, 1, 50)])
+    parameters = random.normal(0, 0.25, sum(b * (a + 1) for a, b in pairwise(WIDTHS)))
+    arrays = {"points": points, "edge": np.c_[x, t, -np.sin(np.pi * x)], "parameters": parameters}
+    for name, array in arrays.items():
+        array.tofile(folder / name)
+    return [folder / name for name in arrays]
+
+
+def evaluation(setting: Setting) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = write_problem(Path(folder))
+        ours = setting.build / "benchmarks/burgers_benchmark"
+        commands: dict[str, list[Any]] = {"samebits": [ours, *files]}
+        commands |= {p: [sys.executable, HERE / "burgers_peers.py", p, *files] for p in PEERS}
+        compare("One Burgers loss and gradient", commands, setting.threads)
+
+
+def training(setting: Setting) -> None:
+    published = np.loadtxt(setting.data / "burgers/solution.csv", delimiter=",", skiprows=1)[:, 2]
+    rows = [["Update", "Iterations", "Relative L2 error", "Time"]]
+    for options in RUNS:
+        with tempfile.TemporaryDirectory() as folder:
+            command: list[Any] = [
+                setting.build.resolve() / "examples/burgers_example",
+                *options.split(),
+            ]
+            before = time.perf_counter()
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            seconds = time.perf_counter() - before
+            ours = np.loadtxt(Path(folder) / "burgers.csv", delimiter=",", skiprows=1)[:, 2]
+        error = np.linalg.norm(ours - published) / np.linalg.norm(published)
+        rows.append([*options.split(), f"{error:.1e}", f"{seconds:.0f} s"])
+    print_table("The Burgers example", rows)

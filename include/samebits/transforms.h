@@ -1,0 +1,69 @@
+// Derivatives of functions of tensors. The results are graphs, so transforms nest to any order, and
+// can be compiled.
+#pragma once
+
+#include "samebits/function.h"
+
+namespace samebits {
+
+/// The arguments to differentiate by: one position, a list of them, or `Argnums::all()`.
+class Argnums {
+ public:
+  Argnums(int position) : positions_{position} {}
+  Argnums(std::initializer_list<int> positions) : positions_(positions) {}
+  Argnums(std::vector<int> positions) : positions_(std::move(positions)) {}
+  static Argnums all() { return {}; }
+
+  /// Each of them, among `count` arguments.
+  [[nodiscard]] std::vector<int> among(int count) const;
+
+ private:
+  Argnums() : all_(true) {}
+
+  std::vector<int> positions_;
+  bool all_ = false;
+};
+
+/// For a function that gives one number: the function that gives its gradient by each of `argnums`.
+TensorFunction grad(TensorFunction function, Argnums argnums = 0);
+
+class ValueAndGrad : public TensorFunction {
+ public:
+  explicit ValueAndGrad(TensorFunction function) : TensorFunction(std::move(function)) {}
+
+  /// Called with a list, it returns the value and then each gradient.
+  Tensors operator()(const Tensors& arguments) const {
+    return TensorFunction::operator()(arguments);
+  }
+
+  template <std::same_as<Tensor>... Each>
+  std::pair<Tensor, Tensor> operator()(const Each&... each) const {
+    const Tensors both = detail::expect_results((*this)(Tensors{each...}), 2);
+    return {both[0], both[1]};
+  }
+};
+
+ValueAndGrad value_and_grad(TensorFunction function, Argnums argnums = 0);
+
+/// Forward mode: the function's results, and their derivatives along `tangents`. An empty handle
+/// is a tangent of zeros that costs nothing.
+std::pair<Tensors, Tensors> jvp(const TensorFunction& function, const Tensors& primals,
+                                const Tensors& tangents);
+
+template <std::same_as<Tensor> T>
+std::pair<Tensor, Tensor> jvp(const TensorFunction& function, const T& primal, const T& tangent) {
+  const auto [values, slopes] = jvp(function, Tensors{primal}, Tensors{tangent});
+  return {detail::expect_results(values, 1)[0], slopes[0]};
+}
+
+/// Reverse mode: the function's results, and the function that takes a cotangent for each of them
+/// to one for each of `primals`.
+std::pair<Tensors, TensorFunction> vjp(const TensorFunction& function, const Tensors& primals);
+
+template <std::same_as<Tensor> T>
+std::pair<Tensor, TensorFunction> vjp(const TensorFunction& function, const T& primal) {
+  const auto [values, pull_back] = vjp(function, Tensors{primal});
+  return {detail::expect_results(values, 1)[0], pull_back};
+}
+
+}  // namespace samebits

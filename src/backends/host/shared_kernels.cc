@@ -1,0 +1,136 @@
+#include "backends/host/shared_kernels.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace samebits::detail {
+namespace {
+
+// The innermost axis of one operand.
+template <class T>
+struct Line {
+  T* first;
+  Index stride;
+
+  T& operator[](Index i) const { return first[i * stride]; }
+};
+
+// Calls `body(length, one line of each operand...)` for every line of the loop nest.
+template <class... T, class Body>
+void for_each_line(const Call& call, const Body& body) {
+  const int inner = call.instruction->rank - 1;
+  const int outer = std::max(0, inner - 1);
+  const Index lines = inner == 0 ? 1 : call.extent[outer];
+  const Index length = call.extent[inner];
+  [&]<int... kOperand>(std::integer_sequence<int, kOperand...> /*operands*/) {
+    const std::array step = {call.stride(kOperand, outer)...};
+    const std::array stride = {call.stride(kOperand, inner)...};
+    PerAxis position{};
+    do {
+      const std::tuple first = {call.pointer<T>(kOperand) +
+                                offset_of(position, call.operands[kOperand].stride, outer)...};
+      for (Index line = 0; line < lines; ++line) {
+        body(length,
+             Line<T>{std::get<kOperand>(first) + (line * step[kOperand]), stride[kOperand]}...);
+      }
+    } while (advance(position, call.extent, outer));
+  }(std::make_integer_sequence<int, sizeof...(T)>());
+}
+
+template <class To>
+void convert(const Call& call) {
+  with_real_type(call.operands[1].dtype, [&]<class From>(From) {
+    for_each_line<To, From>(call, [](Index length, Line<To> to, Line<From> from) {
+      for (Index i = 0; i < length; ++i) to[i] = convert_number<To>(from[i]);
+    });
+  });
+}
+
+// Where an index leads, in elements, or -1 if it is out of range.
+class Indexed {
+ public:
+  explicit Indexed(const Instruction& instruction)
+      : limit_(instruction.limit), pitch_(instruction.pitch) {}
+
+  Index operator()(Index index) const {
+    if (index < 0) index += limit_;
+    return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(limit_) ? index * pitch_
+                                                                                  : -1;
+  }
+
+ private:
+  Index limit_, pitch_;
+};
+
+template <class T>
+void gather_by_index(const Call& call) {
+  const Indexed place(*call.instruction);
+  const T fill = convert_number<T>(call.instruction->number);
+  for_each_line<T, T, Index>(
+      call, [=](Index length, Line<T> to, Line<T> from, Line<Index> indices) {
+        if (const Index same = place(indices[0]); indices.stride == 0 && same >= 0) {
+          for (Index i = 0; i < length; ++i) to[i] = (&from[i])[same];
+          return;
+        }
+        for (Index i = 0; i < length; ++i) {
+          const Index offset = place(indices[i]);
+          to[i] = offset < 0 ? fill : (&from[i])[offset];
+        }
+      });
+}
+
+template <class T>
+void scatter_by_index(const Call& call) {
+  const Indexed place(*call.instruction);
+  for_each_line<T, Index, T>(
+      call, [=](Index length, Line<T> to, Line<Index> indices, Line<T> terms) {
+        if (const Index same = place(indices[0]); indices.stride == 0 && same >= 0) {
+          for (Index i = 0; i < length; ++i) (&to[i])[same] += terms[i];
+          return;
+        }
+        for (Index i = 0; i < length; ++i) {
+          if (const Index offset = place(indices[i]); offset >= 0) (&to[i])[offset] += terms[i];
+        }
+      });
+}
+
+// Unsigned arithmetic wraps, and has the bits of the signed. Its order cannot matter.
+template <class T>
+void integer_dot(const Call& call) {
+  using U = std::make_unsigned_t<T>;
+  for_each_line<U, U, U>(call, [&](Index length, Line<U> result, Line<U> a, Line<U> b) {
+    U total = call.resume ? *result.first : 0;
+    for (Index i = 0; i < length; ++i) total += a[i] * b[i];
+    *result.first = total;
+  });
+}
+
+template <class T>
+void integer_merge(Op /*op*/, std::byte* left, const std::byte* right, Index count) {
+  using U = std::make_unsigned_t<T>;
+  for (Index i = 0; i < count; ++i)
+    reinterpret_cast<U*>(left)[i] += reinterpret_cast<const U*>(right)[i];
+}
+
+}  // namespace
+
+KernelSet with_shared_kernels(KernelSet set) {
+  for (int index = 0; index < kDTypeCount; ++index) {
+    with_real_type(static_cast<DType>(index), [&]<class T>(T) {
+      TypedKernels& kernels = set.by_dtype[index];
+      kernels.convert = convert<T>;
+      kernels.gather = gather_by_index<T>;
+      if constexpr (std::is_floating_point_v<T>) {
+        kernels.scatter = scatter_by_index<T>;
+      } else {
+        kernels.map = convert<T>;  // Every step of theirs is a copy.
+        kernels.reduce = integer_dot<T>;
+        kernels.merge = integer_merge<T>;
+        kernels.prepare = [](Call& /*call*/, Kernel& /*kernel*/) { return Workspace{}; };
+      }
+    });
+  }
+  return set;
+}
+
+}  // namespace samebits::detail

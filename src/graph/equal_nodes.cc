@@ -1,0 +1,71 @@
+#include "graph/equal_nodes.h"
+
+#include <algorithm>
+
+namespace samebits::detail {
+namespace {
+
+bool commutes(Op op) {
+  return op == Op::add || op == Op::multiply || op == Op::fma || op == Op::equal || op == Op::dot;
+}
+
+// Equal for nodes that compute the same thing. The order of addresses only spells the key: of equal
+// nodes, the first in the walk is kept.
+std::string identity_of(const Tensor& tensor) {
+  std::string key;
+  const auto add = [&](const auto& item) {
+    key.append(reinterpret_cast<const char*>(&item), sizeof item);
+  };
+  const auto add_all = [&](const auto& items) {
+    add(items.size());
+    for (const auto& item : items) add(item);
+  };
+  const Attributes& attributes = tensor->attributes;
+  add(tensor->op);
+  add(tensor->dtype);
+  add_all(tensor.shape());
+  add(std::array<Index, 4>{attributes.axis, attributes.start, attributes.leaf, attributes.upper});
+  add(attributes.transposed);
+  add(std::array{std::bit_cast<std::uintptr_t>(attributes.rule),
+                 std::bit_cast<std::uintptr_t>(attributes.host.get())});
+  add_all(attributes.order);
+  add_all(attributes.values);
+  const Tensors& operands = tensor->operands;
+  const auto address = [&](std::size_t i) {
+    return std::bit_cast<std::uintptr_t>(operands[i].node());
+  };
+  const bool swapped = commutes(tensor->op) && address(1) < address(0);
+  for (std::size_t i = 0; i < operands.size(); ++i) add(address(swapped && i < 2 ? 1 - i : i));
+  return key;
+}
+
+}  // namespace
+
+bool same_nodes(const Tensors& a, const Tensors& b) {
+  return std::ranges::equal(a, b, {}, &Tensor::node, &Tensor::node);
+}
+
+Tensor DistinctNodes::first_like(const Tensor& tensor) {
+  if (tensor->op == Op::input || tensor->in_memory()) return tensor;
+  return firsts_.try_emplace(identity_of(tensor), tensor).first->second;
+}
+
+Tensors share_equal_nodes(Tensors roots, const std::function<bool(const Tensor&)>& stays) {
+  DistinctNodes distinct;
+  std::unordered_map<const Node*, Tensor> shared;
+  const auto all_shared = [&](Tensors tensors) {
+    for (Tensor& tensor : tensors) tensor = shared[tensor.node()];
+    return tensors;
+  };
+  for (const Tensor& tensor : post_order(roots, stays)) {
+    Tensor& own = shared[tensor.node()] = tensor;
+    if (stays(tensor)) continue;
+    if (Tensors operands = all_shared(tensor->operands); !same_nodes(operands, tensor->operands)) {
+      own = {tensor->op, std::move(operands), tensor->attributes};
+    }
+    own = distinct.first_like(own);
+  }
+  return all_shared(std::move(roots));
+}
+
+}  // namespace samebits::detail

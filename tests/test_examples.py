@@ -1,0 +1,62 @@
+"""The examples, built against the installed package as a user's programs would be."""
+
+import os
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from support import BUILD, ROOT, fit, output_of, shared, write_csv
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    output_of("cmake", "--install", BUILD, "--prefix", folder)
+    flags = "-DCMAKE_CXX_FLAGS=-O1 -ffast-math"  # The user's flags cannot reach a result.
+    output_of(
+        "cmake", "-S", ROOT / "examples", "-B", folder, f"-DCMAKE_PREFIX_PATH={folder}", flags
+    )
+    output_of("cmake", "--build", folder, "-j", str(len(os.sched_getaffinity(0))))
+    return folder
+
+
+def test_fit_gives_the_commands_fingerprint(built):
+    write_csv("data.csv", hours=range(1, 7), sleep=[5, 8, 6, 4, 7, 8], passed=[0, 0, 1, 0, 1, 1])
+    summary = fit("data.csv", "--target=passed", "--l2=0.5", command=[built / "bin/samebits"])
+    status, _, fingerprint = output_of(built / "fit_example").split()
+    assert (status, fingerprint) == ("converged", summary["fingerprint"])
+
+
+def test_minimize_solves_its_two_problems(built):
+    agreement, bounded, network = output_of(built / "minimize_example").splitlines()
+    assert "agrees" in agreement
+    assert bounded == "converged at 0.5, 0.25"
+    assert float(network.split()[-1]) < 1e-6
+
+
+def test_burgers_nears_the_published_solution_and_knows_its_error(built):
+    published = np.loadtxt(shared("burgers/solution.csv"), delimiter=",", skiprows=1)
+    printed = output_of(built / "burgers_example", "ssbroyden", "700", "1500")
+    ours = np.loadtxt("burgers.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(ours[:, :2], published[:, :2], rtol=0, atol=1e-15)
+    error = np.linalg.norm(ours[:, 2] - published[:, 2]) / np.linalg.norm(published[:, 2])
+    assert error < 3e-3
+    assert float(printed.split()[-1]) == pytest.approx(error, rel=0.01)
+    assert len(ElementTree.parse("burgers.svg").findall(".//{*}path")) == 32
+
+
+def test_the_convolutional_network_classifies_new_images(built):
+    assert float(output_of(built / "convolution_example").split()[-1]) > 0.98
+
+
+def test_adagrad_finds_the_weights_and_graphviz_reads_its_graphs(built):
+    printed = output_of(built / "adagrad_example")
+    assert printed in (ROOT / "docs/compiler.md").read_text()
+    assert printed.splitlines()[-1] == "weights 1 -2 3"
+    counts = re.match(r"nodes (\d+) -> (\d+)", printed).groups()
+    for name, count in zip(("before", "after"), counts, strict=True):
+        drawn = output_of("dot", "-Tplain", Path(f"adagrad-{name}.dot"))
+        assert len(re.findall(r"^node n", drawn, re.MULTILINE)) == int(count)

@@ -1,0 +1,91 @@
+// grad, jvp and vjp as a user nests them, and their corners.
+#include <algorithm>
+
+#include "samebits/samebits.h"
+#include "tests/support/support.h"
+
+namespace samebits::detail {
+namespace {
+
+using In = const Tensor&;
+
+double number_of(In x) { return x.values().at(0); }
+
+TEST(Transforms, NestToTheSixthOrderInAnyMixOfModes) {
+  const Tensor x = full({}, 0.7);
+  for (int modes = 0; modes < 64; modes += 9) {
+    TensorFunction f = [](In t) { return exp(t) * sin(t); };
+    for (int order = 1; order <= 6; ++order) {
+      const TensorFunction forward = [f](In t) { return jvp(f, t, ones_like(t)).second; };
+      f = (modes >> (order - 1)) % 2 == 0 ? grad(f) : forward;
+      // Each derivative multiplies exp((1 + i) t) by 1 + i.
+      const std::complex<double> rate(1, 1);
+      EXPECT_NEAR(number_of(f(x)), (std::pow(rate, order) * std::exp(rate * 0.7)).imag(), 1e-13);
+    }
+  }
+}
+
+TEST(Transforms, DoNotConfuseAnArgumentWithWhatIsCaptured) {
+  const Tensor x = full({}, 3);
+  const auto inner = [](In outer) { return outer * grad([&](In y) { return outer + y; })(outer); };
+  EXPECT_EQ(number_of(grad(inner)(x)), 1);
+  EXPECT_EQ(number_of(grad([&](In y) { return x * y; })(x)), 3);
+  const Tensors both = grad([](In a, In b) { return a * a * b; }, {0, 1})({x, x});
+  EXPECT_EQ(number_of(both[0]), 18);
+  EXPECT_EQ(number_of(both[1]), 9);
+}
+
+TEST(Transforms, SeeThroughCompiledFunctionsAndEval) {
+  const Compiled cube = compile([](In t) { return t * t * t; });
+  const auto [value, slope] = value_and_grad([&](In t) { return eval(cube(t)); })(full({}, 2));
+  EXPECT_EQ(number_of(value), 8);
+  EXPECT_EQ(number_of(slope), 12);
+}
+
+TEST(Transforms, PassIntegersThroughAndDifferentiateTheChosenArgument) {
+  const auto picked = [](In indices, In table) { return sum(take(table, indices)); };
+  const Tensor slope = compile(grad(picked, 1))(constant({2, 0, 2}, {3}, DType::i64), zeros({4}));
+  EXPECT_EQ(slope.values(), (Numbers{1, 0, 2, 0}));
+}
+
+TEST(Transforms, LogsumexpAtTiedMaximaHasItsTrueDerivatives) {
+  const auto f = [](In t) { return logsumexp(t); };
+  const Tensor x = full({4}, 1e4);
+  const auto [first, second] = jvp(grad(f), x, constant({1, 0, 0, 0}, {4}));
+  EXPECT_EQ(first.values(), Numbers(4, 0.25));
+  EXPECT_EQ(second.values(), (Numbers{0.1875, -0.0625, -0.0625, -0.0625}));
+  EXPECT_EQ(logsumexp(constant({-kInfinity, -kInfinity, kInfinity, 1}, {2, 2}), 1).values(),
+            (Numbers{-kInfinity, kInfinity}));
+}
+
+TEST(Transforms, CornersHaveFiniteSlopes) {
+  const auto slope = [](const TensorFunction& f, In at) {
+    return grad([&](In t) { return sum(f(t)); })(at).values();
+  };
+  const Tensor origin = zeros({2});
+  EXPECT_EQ(slope([](In t) { return vector_norm(t); }, origin), Numbers(2));
+  EXPECT_EQ(slope([](In t) { return clip_by_norm(t, 1); }, origin), Numbers(2, 1));
+  EXPECT_EQ(slope([](In t) { return hypot(t, t); }, origin), Numbers(2));
+  EXPECT_EQ(slope([](In t) { return pow(t, constant({0, 1}, {2})); }, origin), (Numbers{0, 1}));
+  EXPECT_EQ(slope([](In t) { return pow(0, t + 2); }, origin), Numbers(2));
+  EXPECT_EQ(slope([](In t) { return max(t); }, constant({1, 1, 1, 0, 0, 1}, {2, 3})),
+            (Numbers{0.25, 0.25, 0.25, 0, 0, 0.25}));
+}
+
+TEST(Transforms, ANetworkThatIsTracedTwiceIsWalkedBackOnce) {
+  const Tensor x = variable({600, 5});
+  const auto layer = [&](In w) { return tanh(matmul(x, w)); };
+  const Tensor slope = grad([&](In w) { return sum(layer(w) * exp(layer(w))); })(variable({5, 5}));
+  EXPECT_EQ(std::ranges::count(post_order({slope}), Op::matmul, [](In t) { return t->op; }), 2);
+}
+
+TEST(Transforms, ALongScanTakesLinearTime) {
+  constexpr Index kSteps = 20'000;
+  const auto total = [](In rows) {
+    return sum(scan([](In state, In row) { return state + row; }, zeros({}), rows).second);
+  };
+  EXPECT_EQ(grad(total)(ones({kSteps})).values(), arange(kSteps, 0, -1).values());
+}
+
+}  // namespace
+}  // namespace samebits::detail
