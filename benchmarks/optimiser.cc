@@ -7,6 +7,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "benchmarks/serve.h"
 #include "data/json.h"
 #include "samebits/minimize.h"
 #include "samebits/scope.h"
@@ -70,12 +71,4 @@ double TimedQuadratic::seconds_per(long iterations) const {
   return per_call * static_cast<double>(calls_ - 1) / static_cast<double>(iterations);
 }
 
-int main(int argc, char** argv) {
-  try {
-    compare({argv, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return 2;
-  }
-}
+int main(int argc, char** argv) { return samebits::benchmarks::run(compare, argc, argv); }

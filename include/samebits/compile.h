@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "samebits/function.h"
+#include "samebits/transforms.h"
 
 namespace samebits {
 
@@ -72,6 +72,12 @@ class Compiled : public TensorFunction {
 /// Tensors that `function` captures are constants of the program. Whatever it captures by
 /// reference must outlive the result.
 Compiled compile(TensorFunction function, const CompileOptions& options = {});
+
+/// The result, like `function`, gives a pair.
+template <std::same_as<ValueAndGrad> F>
+detail::GivingPair<Compiled> compile(const F& function, const CompileOptions& options = {}) {
+  return detail::GivingPair<Compiled>(compile(TensorFunction(function), options));
+}
 
 /// For a graph that is already built on `variables`, which become the arguments.
 Compiled compile(const Tensors& variables, const Tensors& results,

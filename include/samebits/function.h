@@ -17,7 +17,7 @@ inline constexpr std::size_t kMostArguments = 8;
 
 template <class F, std::size_t... kEach>
 constexpr bool takes(std::index_sequence<kEach...> /*each*/) {
-  return std::is_invocable_v<const F&, TensorArgument<kEach>...>;
+  return std::is_invocable_v<F&, TensorArgument<kEach>...>;
 }
 
 /// The fewest tensors with which `F` can be called, or 0 if it takes no such arguments.
@@ -48,7 +48,7 @@ class TensorFunction {
  public:
   template <class F>
     requires(!std::derived_from<F, TensorFunction> &&
-             (detail::arity<F>() > 0 || std::is_invocable_v<const F&, const Tensors&>))
+             (detail::arity<F>() > 0 || std::is_invocable_v<F&, const Tensors&>))
   TensorFunction(F function) : function_(over_lists(std::move(function))) {}
 
   /// Called with a list, as `f({x, y})`, it returns all its results.
@@ -63,7 +63,7 @@ class TensorFunction {
  private:
   template <class F>
   static auto over_lists(F function) {
-    return [function = std::move(function)](const Tensors& list) {
+    return [function = std::move(function)](const Tensors& list) mutable {
       if constexpr (constexpr std::size_t kCount = detail::arity<F>(); kCount == 0) {
         return detail::as_list(function(list));
       } else {

@@ -14,6 +14,12 @@
 
 namespace samebits {
 
+namespace detail {
+/// So that max(x, 0.5) and sum(x, true) do not compile.
+template <class T>
+concept Whole = std::integral<T> && !std::same_as<T, bool>;
+}  // namespace detail
+
 /// A tensor, or a plain number, which takes its partner's dtype.
 struct Term {
   Term(Tensor tensor) : value(std::move(tensor)) {}
@@ -25,7 +31,8 @@ struct Term {
 /// One axis or a list of them. By default, all.
 struct Axes {
   Axes() = default;
-  Axes(int axis) : list(std::vector{axis}) {}
+  template <detail::Whole T>
+  Axes(T axis) : list(std::vector{static_cast<int>(axis)}) {}
   Axes(std::initializer_list<int> axes) : list(axes) {}
   Axes(std::vector<int> axes) : list(std::move(axes)) {}
 
@@ -47,6 +54,7 @@ Tensor zeros_like(const Tensor& x);
 Tensor ones_like(const Tensor& x);
 Tensor eye(std::int64_t size, DType dtype = DType::f64);
 Tensor arange(double stop, DType dtype = DType::f64);
+Tensor arange(double start, double stop, DType dtype);
 Tensor arange(double start, double stop, double step = 1, DType dtype = DType::f64);
 /// Calls `function` once, with each element's position along every axis.
 Tensor fromfunction(const TensorFunction& function, const Shape& shape, DType dtype = DType::f64);
@@ -73,8 +81,17 @@ struct Slice {
   std::int64_t step = 1;
 };
 
-/// For each leading axis, a position, which drops the axis, or a slice.
-using Subscripts = std::vector<std::variant<std::int64_t, Slice>>;
+/// A position, which drops the axis, or a slice.
+struct Subscript {
+  template <detail::Whole T>
+  Subscript(T position) : value(static_cast<std::int64_t>(position)) {}
+  Subscript(Slice slice) : value(slice) {}
+
+  std::variant<std::int64_t, Slice> value;
+};
+
+/// One for each leading axis.
+using Subscripts = std::vector<Subscript>;
 
 Tensor get(const Tensor& x, const Subscripts& subscripts);
 /// A tensor like `x`, but with `value` there.
@@ -146,6 +163,10 @@ Tensor operator+(const Term& a, const Term& b);
 Tensor operator-(const Term& a, const Term& b);
 Tensor operator*(const Term& a, const Term& b);
 Tensor operator/(const Term& a, const Term& b);
+inline Tensor& operator+=(Tensor& a, const Term& b) { return a = a + b; }
+inline Tensor& operator-=(Tensor& a, const Term& b) { return a = a - b; }
+inline Tensor& operator*=(Tensor& a, const Term& b) { return a = a * b; }
+inline Tensor& operator/=(Tensor& a, const Term& b) { return a = a / b; }
 Tensor pow(const Term& base, const Term& exponent);
 Tensor atan2(const Term& y, const Term& x);
 Tensor hypot(const Term& a, const Term& b);
@@ -154,7 +175,7 @@ Tensor minimum(const Term& a, const Term& b);
 Tensor clip(const Tensor& x, const Term& least, const Term& most);
 Tensor fma(const Term& a, const Term& b, const Term& c);  ///< a * b + c, rounded once.
 
-// A comparison gives 1 or 0, in its operands' dtype.
+// A comparison gives 1 or 0, in its operands' dtype, or for integers in f64.
 Tensor less(const Term& a, const Term& b);
 Tensor less_equal(const Term& a, const Term& b);
 Tensor greater(const Term& a, const Term& b);

@@ -27,14 +27,16 @@ class Argnums {
 /// For a function that gives one number: the function that gives its gradient by each of `argnums`.
 TensorFunction grad(TensorFunction function, Argnums argnums = 0);
 
-class ValueAndGrad : public TensorFunction {
+namespace detail {
+
+/// A function that, called with tensors, returns a value and a gradient.
+template <class Function>
+class GivingPair : public Function {
  public:
-  explicit ValueAndGrad(TensorFunction function) : TensorFunction(std::move(function)) {}
+  explicit GivingPair(Function function) : Function(std::move(function)) {}
 
   /// Called with a list, it returns the value and then each gradient.
-  Tensors operator()(const Tensors& arguments) const {
-    return TensorFunction::operator()(arguments);
-  }
+  Tensors operator()(const Tensors& arguments) const { return Function::operator()(arguments); }
 
   template <std::same_as<Tensor>... Each>
   std::pair<Tensor, Tensor> operator()(const Each&... each) const {
@@ -42,6 +44,10 @@ class ValueAndGrad : public TensorFunction {
     return {both[0], both[1]};
   }
 };
+
+}  // namespace detail
+
+using ValueAndGrad = detail::GivingPair<TensorFunction>;
 
 ValueAndGrad value_and_grad(TensorFunction function, Argnums argnums = 0);
 

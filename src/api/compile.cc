@@ -124,6 +124,8 @@ Compiled compile(const Tensors& variables, const Tensors& results, const Compile
   for (const Tensor& each : variables) {
     from.push_back(parts_of(each));
     if (from.back()->op != Op::input) reject("compile", {each}, "that is not a variable");
+    if (std::ranges::count(from, from.back().node(), &Tensor::node) > 1)
+      reject("compile", {each}, "that variable is named twice");
   }
   const auto with_arguments = [=](const Tensors& arguments) {
     expect_arguments(arguments, variables.size());

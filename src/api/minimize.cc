@@ -67,7 +67,14 @@ class Lbfgs<T>::State {
   MinimizeResult<T> run_graph(const Compiled& function) {
     const Tensor x = detail::placeholder(space_.dtype, {space_.size});
     const auto checked = [&](const Tensor& point) {
-      Tensor y = function(point);
+      const Tensors results = function({point});
+      if (results.size() != 1) {
+        fail(
+            "minimize: the function gives {} tensors, but must give the value alone\nIts gradient "
+            "is taken for you.",
+            results.size());
+      }
+      Tensor y = results[0];
       if (y.size() != 1 || y.dtype() != space_.dtype) {
         fail("minimize: the function gives {} {}, but must give one {} number",
              to_string(y.dtype()), detail::shape_text(y.shape()), to_string(space_.dtype));

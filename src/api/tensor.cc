@@ -1,10 +1,5 @@
 // Numbers into and out of tensors.
-#include <fmt/format.h>
-
-#include <iostream>
-
 #include "core/error.h"
-#include "core/text.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
@@ -26,18 +21,6 @@ template <class T>
 Tensor copy_of(std::span<const T> values, const Shape& shape) {
   return operation("Tensor", {}, [&] {
     return copy_in(std::as_bytes(values), dtype_for<T>(), shape, guess_row_axis(shape));
-  });
-}
-
-// Each number in its shortest exact form. Of many, only the first and the last few.
-std::string elements_text(const Tensor& x) {
-  constexpr Index kShown = 10;
-  return with_real_type(x.dtype(), [&]<class T>(T) {
-    const std::vector<T> values = x.values<T>();
-    const std::span all(values);
-    if (x.size() <= 2 * kShown) return fmt::format("[{}]", fmt::join(all, ", "));
-    return fmt::format("[{}, ..., {}]", fmt::join(all.first(kShown), ", "),
-                       fmt::join(all.last(kShown), ", "));
   });
 }
 
@@ -81,19 +64,5 @@ template std::vector<std::complex<float>> Tensor::values() const;
 Tensors eval(const Tensors& tensors) { return Tracing::is_active() ? tensors : in_memory(tensors); }
 
 Tensor eval(const Tensor& tensor) { return eval(Tensors{tensor})[0]; }
-
-Tensor print(const Tensor& x, const std::string& label) {
-  const auto show = [name = label.empty() ? label : printable(label) + ": "](const Tensor& given) {
-    const std::string line = fmt::format("{}{} {}", name, type_text(given), elements_text(given));
-    if (context().log) {
-      context().log(line);
-    } else {
-      std::cerr << line + '\n';
-    }
-    return given;
-  };
-  return operation("print", {x},
-                   [&] { return varying_as(pure_callback(show, {x}, x.shape(), x.dtype()), x); });
-}
 
 }  // namespace samebits

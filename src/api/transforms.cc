@@ -42,10 +42,6 @@ void check_partners(std::string_view name, std::string_view what, const Tensors&
   }
 }
 
-bool is_mark(const Tensor& tensor) {
-  return tensor->op == Op::custom && tensor->operands[0].node() == tensor->operands[1].node();
-}
-
 // A call in which some arguments are marked by nodes of their own. So they differ from the same
 // tensors where the function captures them, or where an outer transform has marked them.
 class MarkedCall {
@@ -61,7 +57,8 @@ class MarkedCall {
     }
     const Tracing tracing;
     // Nested transforms trace the same network several times. As one graph, it is walked back once.
-    outputs_ = share_equal_nodes(function(arguments), is_mark);
+    const NodeTest precedes_call = older_than({zeros({})});
+    outputs_ = share_equal_nodes(function(arguments), precedes_call);
   }
 
   [[nodiscard]] const Tensors& outputs() const { return outputs_; }

@@ -23,8 +23,7 @@ class ReversePass {
   ReversePass(const Tensors& outputs, const Tensors& wrt) {
     for (const Tensor& tensor : wrt) cotangents_.try_emplace(tensor.node());
     const auto is_marked = [&](const Tensor& tensor) { return varies(tensor); };
-    // Nothing below the only variable depends on it.
-    order_ = wrt.size() == 1 ? post_order(outputs, is_marked) : post_order(outputs);
+    order_ = post_order(outputs, older_than(wrt));
     for (const Tensor& tensor : order_) {
       if (has_slope(tensor) && std::ranges::any_of(tensor->operands, is_marked)) {
         cotangents_.try_emplace(tensor.node());

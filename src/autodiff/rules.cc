@@ -47,8 +47,8 @@ Tensor slope_of_pow(const Tensor& power, bool by_base) {
   return y * pow(where(equal(x, 0) * equal(y, 0), 1, x), y - 1);
 }
 
-// Murray, "Differentiation of the Cholesky decomposition" (2016), for a matrix that is read from
-// its upper triangle.
+// From dA = dU'U + U'dU, where dU U^-1 is triangular, for an A that is read from its upper
+// triangle.
 Tensor uncholesky(const Tensor& g, const Tensor& u) {
   const Tensor columns = arange(static_cast<double>(u.shape()[1]), u.dtype());
   const Tensor rows = expand_dims(columns, 1);

@@ -50,7 +50,7 @@ Tensor DistinctNodes::first_like(const Tensor& tensor) {
   return firsts_.try_emplace(identity_of(tensor), tensor).first->second;
 }
 
-Tensors share_equal_nodes(Tensors roots, const std::function<bool(const Tensor&)>& stays) {
+Tensors share_equal_nodes(Tensors roots, const NodeTest& stays) {
   DistinctNodes distinct;
   std::unordered_map<const Node*, Tensor> shared;
   const auto all_shared = [&](Tensors tensors) {

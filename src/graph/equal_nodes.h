@@ -20,6 +20,6 @@ class DistinctNodes {
 };
 
 /// The graph with each subexpression only once. Nodes for which `stays` holds are left as they are.
-Tensors share_equal_nodes(Tensors roots, const std::function<bool(const Tensor&)>& stays);
+Tensors share_equal_nodes(Tensors roots, const NodeTest& stays);
 
 }  // namespace samebits::detail

@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include <algorithm>
+#include <atomic>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -32,6 +33,12 @@ Index Tensor::bytes() const { return size() * size_of(dtype()); }
 
 namespace samebits::detail {
 
+namespace {
+
+std::atomic<std::uint64_t> nodes_made = 0;
+
+}  // namespace
+
 Node::Node(Op op, Tensors operands, Attributes attributes)
     : op(op),
       operands(std::move(operands)),
@@ -41,7 +48,8 @@ Node::Node(Op op, Tensors operands, Attributes attributes)
                  ? !in_memory()
                  : std::ranges::any_of(this->operands,
                                        [](const Tensor& operand) { return operand->traced; })),
-      shape(result_shape(op, this->operands, this->attributes)) {}
+      shape(result_shape(op, this->operands, this->attributes)),
+      serial(nodes_made.fetch_add(1, std::memory_order_relaxed)) {}
 
 // A loop, so that the depth of a graph is not limited by the stack.
 Node::~Node() {
@@ -63,7 +71,13 @@ std::optional<double> uniform_value(const Tensor& tensor) {
   return node->attributes.values[0];
 }
 
-Tensors post_order(const Tensors& roots, const std::function<bool(const Tensor&)>& ends) {
+NodeTest older_than(const Tensors& tensors) {
+  std::uint64_t first = std::numeric_limits<std::uint64_t>::max();
+  for (const Tensor& tensor : tensors) first = std::min(first, tensor->serial);
+  return [first](const Tensor& tensor) { return tensor->serial < first; };
+}
+
+Tensors post_order(const Tensors& roots, const NodeTest& ends) {
   struct Frame {
     const Tensor* tensor;
     std::size_t next_operand;
@@ -100,7 +114,9 @@ Tensors replace_nodes(const Tensors& roots, const Tensors& from, const Tensors& 
     }
     return tensors;
   };
-  for (const Tensor& tensor : post_order(roots, is_replaced)) {
+  const NodeTest is_older = older_than(from);
+  const auto ends = [&](const Tensor& tensor) { return is_replaced(tensor) || is_older(tensor); };
+  for (const Tensor& tensor : post_order(roots, ends)) {
     if (is_replaced(tensor) || std::ranges::none_of(tensor->operands, is_replaced)) continue;
     replaced[tensor.node()] = {tensor->op, with_replacements(tensor->operands), tensor->attributes};
   }

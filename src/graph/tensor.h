@@ -21,7 +21,7 @@ using DerivativeRule = Tensor (*)(const Tensor& result, const Tensor& cotangent,
 
 inline constexpr int kNoAxis = -1;
 
-/// Takes tensors that are in memory.
+/// Takes and gives tensors that are in memory.
 using HostFunction = std::function<Tensor(const Tensors&)>;
 
 /// What a primitive needs beside its operands. Each uses only the fields that name it.
@@ -59,15 +59,22 @@ struct Node {
   DType dtype;
   bool traced;  ///< Whether it depends on a placeholder.
   Shape shape;
+  std::uint64_t serial;  ///< Rises with time. It only tells which nodes cannot depend on which.
 };
 
 /// The one number that a constant, or a view of one, is known to hold everywhere.
 std::optional<double> uniform_value(const Tensor& tensor);
 
+using NodeTest = std::function<bool(const Tensor&)>;
+
+/// Holds for the nodes that were made before all of these, and so depend on none. A walk that ends
+/// there does not pay for the history of a long computation.
+NodeTest older_than(const Tensors& tensors);
+
 /// Every node that `roots` depend on, operands first: the post-order of a depth-first walk by
 /// operand position. It depends on the graph's structure alone, not on when nodes were made. It
 /// does not go below the nodes for which `ends` holds.
-Tensors post_order(const Tensors& roots, const std::function<bool(const Tensor&)>& ends = {});
+Tensors post_order(const Tensors& roots, const NodeTest& ends = {});
 
 /// The graph of `roots`, with each node of `from` replaced by its partner in `to`.
 Tensors replace_nodes(const Tensors& roots, const Tensors& from, const Tensors& to);

@@ -20,6 +20,13 @@ Tensor for_each_of(Index count, const Tensor& x) {
 // Operands that are the same for every row have no first axis for them yet.
 Tensor batched_node(const Tensor& node, Tensors operands, Index count) {
   if (node->kind() == Kind::matmul) return matmul(operands[0], operands[1]);
+  if (node->kind() == Kind::solve) return solve(operands[0], operands[1]);
+  if (node->kind() == Kind::gather && operands[0].node() == node->operands[0].node()) {
+    const int axis = node->attributes.axis;
+    return with_batch_in_axis(operands[1], axis, [&](const Tensor& indices) {
+      return Tensor(Op::gather, {operands[0], indices}, node->attributes);
+    });
+  }
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].node() == node->operands[i].node())
       operands[i] = for_each_of(count, operands[i]);
@@ -46,8 +53,7 @@ Tensor for_all_rows(const Tensor& result, const Tensor& row, const Tensor& rows)
   const Index count = rows.shape()[0];
   std::unordered_map<const Node*, Tensor> batched = {{row.node(), rows}};
   const auto varies = [&](const Tensor& tensor) { return batched.contains(tensor.node()); };
-  for (const Tensor& node :
-       post_order({result}, [](const Tensor& tensor) { return !tensor->traced; })) {
+  for (const Tensor& node : post_order({result}, older_than({row}))) {
     if (std::ranges::none_of(node->operands, varies)) continue;
     if (node->kind() == Kind::host || node.rank() + 2 > kMaxRank) return {};
     Tensors operands = node->operands;

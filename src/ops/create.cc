@@ -120,17 +120,17 @@ Tensor eye(Index size, DType dtype) {
 
 Tensor arange(double stop, DType dtype) { return arange(0, stop, 1, dtype); }
 
+Tensor arange(double start, double stop, DType dtype) { return arange(start, stop, 1, dtype); }
+
 Tensor arange(double start, double stop, double step, DType dtype) {
   return operation("arange", {}, [&] {
     demand(std::isfinite(start) && std::isfinite(stop) && std::isfinite(step) && step != 0,
            "its limits and its step must be finite, and the step not 0");
     const Shape shape = {convert_number<Index>(std::max(0.0, std::ceil((stop - start) / step)))};
     check_shape(shape);
-    Buffer buffer =
-        allocate_host(shape[0] * Index{sizeof(double)});  // It reports a lack of memory.
-    const std::span values(buffer.as<double>(), shape[0]);
+    std::vector<double> values(shape[0]);
     for (Index i = 0; i < shape[0]; ++i) values[i] = start + (static_cast<double>(i) * step);
-    return constant({values.begin(), values.end()}, shape, dtype);
+    return constant(std::move(values), shape, dtype);
   });
 }
 

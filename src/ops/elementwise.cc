@@ -68,6 +68,27 @@ Tensor of_terms(std::string_view name, const std::vector<Term>& terms, const Bod
   return operation(name, tensors_among(terms), body);
 }
 
+// Integers are compared as doubles. Where those are equal, the integers are so close that their
+// difference, which a dot product gives, is exact.
+Tensor compare(Op op, const Term& a, const Term& b) {
+  const Tensors tensors = tensors_among({a, b});
+  if (tensors.empty() || !tensors[0] || !is_integer(tensors[0].dtype()))
+    return broadcast_apply(op, {a, b});
+  return operation(primitive(op).name, tensors, [&] {
+    const auto wide = [](const Term& term) {
+      return astype(as_tensor(term, DType::f64), DType::f64);
+    };
+    const Tensor roughly = broadcast_apply(op, {wide(a), wide(b)});
+    if (tensors.size() == 1) return roughly;
+    const Tensor both = stack(
+        {broadcast_to(tensors[0], roughly.shape()), broadcast_to(tensors[1], roughly.shape())}, -1);
+    const Tensor difference =
+        batch_dot(both, broadcast_to(constant({1, -1}, {2}, both.dtype()), both.shape()));
+    return where(broadcast_apply(Op::equal, {wide(a), wide(b)}),
+                 broadcast_apply(op, {wide(difference), 0}), roughly);
+  });
+}
+
 }  // namespace
 
 // Primitives
@@ -104,8 +125,8 @@ Tensor operator/(const Term& a, const Term& b) { return broadcast_apply(Op::divi
 Tensor atan2(const Term& y, const Term& x) { return broadcast_apply(Op::atan2, {y, x}); }
 Tensor hypot(const Term& a, const Term& b) { return broadcast_apply(Op::hypot, {a, b}); }
 Tensor maximum(const Term& a, const Term& b) { return broadcast_apply(Op::maximum, {a, b}); }
-Tensor less(const Term& a, const Term& b) { return broadcast_apply(Op::less, {a, b}); }
-Tensor equal(const Term& a, const Term& b) { return broadcast_apply(Op::equal, {a, b}); }
+Tensor less(const Term& a, const Term& b) { return compare(Op::less, a, b); }
+Tensor equal(const Term& a, const Term& b) { return compare(Op::equal, a, b); }
 
 Tensor fma(const Term& a, const Term& b, const Term& c) {
   return broadcast_apply(Op::fma, {a, b, c});

@@ -105,20 +105,4 @@ std::pair<Tensor, Tensor> scan(const TensorFunction& function, const Tensor& sta
   return {state, operation("scan", {start, rows}, [&] { return stack(results); })};
 }
 
-Tensor pure_callback(TensorFunction function, const Tensors& arguments, const Shape& shape,
-                     DType dtype) {
-  return operation("pure_callback", arguments, [&] {
-    demand(!arguments.empty(), "it needs an argument");
-    demand(!is_complex(dtype), kNotComplex);
-    // The host gets dense copies, with the one NaN that every machine gives.
-    Tensors copies = arguments;
-    for (Tensor& each : copies) each = {Op::canonical, {each}};
-    const auto host = std::make_shared<const HostFunction>(
-        [function = std::move(function)](const Tensors& given) {
-          return expect_results(function(given), 1)[0];
-        });
-    return Tensor(Op::host, copies, {.dtype = dtype, .shape = shape, .host = host});
-  });
-}
-
 }  // namespace samebits

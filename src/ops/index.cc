@@ -32,18 +32,18 @@ void check_indices(const Tensor& indices, Index extent) {
 
 // The positions that a subscript picks along its axis.
 struct Run {
-  Index first, step, count;
+  Index first = 0, step = 1, count = 1;
   bool keeps_axis;
 
-  Run(const Subscripts::value_type& subscript, Index extent)
-      : first(0), step(1), count(1), keeps_axis(std::holds_alternative<Slice>(subscript)) {
+  Run(const Subscript& subscript, Index extent)
+      : keeps_axis(std::holds_alternative<Slice>(subscript.value)) {
     if (!keeps_axis) {
-      const Index index = std::get<Index>(subscript);
+      const Index index = std::get<Index>(subscript.value);
       check_index(index, extent);
       first = index < 0 ? index + extent : index;
       return;
     }
-    const auto& cut = std::get<Slice>(subscript);
+    const auto& cut = std::get<Slice>(subscript.value);
     demand(cut.step != 0, "a slice's step is 0");
     step = std::clamp(cut.step, -extent - 1, extent + 1);
     const Index low = step > 0 ? 0 : -1;

@@ -54,13 +54,26 @@ void need_square(const Tensor& a) {
   demand(a.rank() >= 2 && a.shape().end()[-2] == a.shape().back(), "the matrix is not square");
 }
 
-// Many vectors, each by the same matrix, are one product of matrices.
+// Whether a batch of these, each by one shared matrix, is better as one product. The shared one's
+// gradient is otherwise made for each entry, though that lets the entries stay in their tiles.
+bool joins_batch(Index own_extent, const Tensor& shared) {
+  const Index rows = shared.shape()[0];
+  const Index columns = shared.shape()[1];
+  return own_extent == 1 || own_extent < shared.size() / std::max<Index>(1, rows + columns);
+}
+
+Tensor joined_product(const Tensor& batch, const Tensor& shared) {
+  const Shape rows = leading(batch.shape(), 1);
+  const Tensor product =
+      matrix_product(reshape(batch, {element_count(rows), batch.shape().back()}), shared);
+  return reshape(product, joined(rows, {shared.shape()[1]}));
+}
+
 Tensor broadcast_product(const Tensor& a, const Tensor& b) {
-  if (a.rank() == 3 && b.rank() == 2 && a.shape()[1] == 1) {
-    return expand_dims(matrix_product(without_axis(a, 2), b), 1);
-  }
-  if (a.rank() == 2 && b.rank() == 3 && b.shape()[2] == 1) {
-    return expand_dims(matrix_product(without_axis(b, 1), transpose(a)), 2);
+  if (a.rank() > 2 && b.rank() == 2 && joins_batch(a.shape().end()[-2], b))
+    return joined_product(a, b);
+  if (a.rank() == 2 && b.rank() > 2 && joins_batch(b.shape().back(), a)) {
+    return swap_last_axes(joined_product(swap_last_axes(b), transpose(a)));
   }
   const auto [left, right] = in_equal_batches(a, b);
   return matrix_product(left, right);
@@ -148,8 +161,15 @@ Tensor solve(const Tensor& a, const Tensor& b) {
     need_square(a);
     demand(b.rank() > 0, "the right side is a vector or a matrix");
     const auto [matrices, sides] = in_equal_batches(a, b.rank() == 1 ? expand_dims(b, 1) : b);
-    const Tensor x =
-        reshape({Op::solve, {in_one_batch(matrices), in_one_batch(sides)}}, sides.shape());
+    const Tensor all = in_one_batch(sides);
+    // One matrix is factored once, for all the right sides.
+    const auto solve_together = [&](const Tensor& side) {
+      return reshape({Op::solve, {in_one_batch(a), expand_dims(side, 0)}}, side.shape());
+    };
+    const bool shared = element_count(leading(a.shape(), 2)) == 1;
+    const Tensor x = reshape(shared ? with_batch_in_axis(all, 1, solve_together)
+                                    : Tensor(Op::solve, {in_one_batch(matrices), all}),
+                             sides.shape());
     return b.rank() == 1 ? without_axis(x, 1) : x;
   });
 }

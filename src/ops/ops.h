@@ -33,6 +33,10 @@ std::vector<int> checked_axes(const Axes& axes, int rank);
 /// A vector as a tensor of `rank` axes, all but one of extent 1.
 Tensor along_axis(const Tensor& vector, int axis, int rank);
 Tensor swap_last_axes(const Tensor& x);
+/// Applies a function that keeps the shape to every entry of `batch` at once: it gets them as one
+/// tensor, joined along their `axis`.
+Tensor with_batch_in_axis(const Tensor& batch, int axis,
+                          const std::function<Tensor(const Tensor&)>& function);
 
 // index.cc
 

@@ -80,6 +80,7 @@ Tensor reduction(std::string_view name, const Tensor& x, const Axes& axes, bool 
 }
 
 // Where a square could overflow or underflow, the elements are first scaled by a power of two.
+// A derivative through that scale would meet its square.
 Tensor l2_norm(const Tensor& x, const Over& over) {
   const bool wide = x.dtype() == DType::f64;
   const double far = wide ? 0x1p400 : 0x1p46;
@@ -87,7 +88,9 @@ Tensor l2_norm(const Tensor& x, const Over& over) {
   const Tensor largest = over.max(abs(x));
   const Tensor scale = where(less(far, largest), 1 / back, where(less(largest, 1 / far), back, 1));
   const Tensor squares = over.sum(square(x * scale));
-  return where(squares, sqrt(where(squares, squares, 1)), 0) / scale;
+  return with_derivative(sqrt(squares) / scale, {x}, [](const Tensor& norm, const Tensor& g, int) {
+    return g * (norm->operands[1] / where(norm, norm, 1));
+  });
 }
 
 }  // namespace

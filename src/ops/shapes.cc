@@ -34,6 +34,18 @@ Tensor swap_last_axes(const Tensor& x) {
   return transpose(x, order);
 }
 
+Tensor with_batch_in_axis(const Tensor& batch, int axis,
+                          const std::function<Tensor(const Tensor&)>& function) {
+  std::vector<int> there = checked_axes({}, batch.rank());
+  std::vector<int> back = there;
+  std::rotate(there.begin(), there.begin() + 1, there.begin() + axis + 1);
+  std::rotate(back.begin(), back.begin() + axis, back.begin() + axis + 1);
+  const Tensor moved = transpose(batch, there);
+  Shape joined(batch.shape().begin() + 1, batch.shape().end());
+  joined[axis] *= batch.shape()[0];
+  return transpose(reshape(function(reshape(moved, joined)), moved.shape()), back);
+}
+
 }  // namespace samebits::detail
 
 namespace samebits {

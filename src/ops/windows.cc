@@ -57,30 +57,32 @@ class Windows {
   }
 
   // For each window and each of its taps, a row-major position. Padding is out of range.
-  [[nodiscard]] std::vector<Index> table(const Shape& grid) const {
+  [[nodiscard]] Tensor table(const Shape& grid) const {
     const Shape counts = counts_on(grid);
     const Index outside = element_count(grid);
-    std::vector<Index> positions(zeros({element_count(counts), taps()}).size());
-    for (Index entry = 0; entry < std::ssize(positions); ++entry) {
-      Index window = entry / taps();
-      Index tap = entry % taps();
-      Index pitch = 1;
-      for (auto axis = std::ssize(grid) - 1; axis >= 0; --axis) {
-        const Index padding =
-            std::max<Index>(0, ((counts[axis] - 1) * strides_[axis]) + span(axis) - grid[axis]);
-        const Index at = (window % counts[axis] * strides_[axis]) +
-                         (tap % size_[axis] * dilations_[axis]) - (padding / 2);
-        if (at < 0 || at >= grid[axis]) {
-          positions[entry] = outside;
-          break;
+    Buffer table = allocate_host(sizeof(Index));
+    Shape size = {1, 1};
+    // It grows by one axis at a time.
+    for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+      const Index overhang = ((counts[axis] - 1) * strides_[axis]) + span(axis) - grid[axis];
+      const Index before = std::max<Index>(0, overhang) / 2;
+      const Shape next = {size[0] * counts[axis], size[1] * size_[axis]};
+      const Buffer wider = allocate_host(zeros(next, DType::i64).bytes());
+      auto* entry = wider.as<Index>();
+      for (Index window = 0; window < next[0]; ++window) {
+        const Index start = (window % counts[axis] * strides_[axis]) - before;
+        for (const Index outer :
+             std::span(table.as<Index>() + (window / counts[axis] * size[1]), size[1])) {
+          for (Index at = start; at < start + span(axis); at += dilations_[axis]) {
+            *entry++ =
+                at < 0 || at >= grid[axis] ? outside : std::min(outside, (outer * grid[axis]) + at);
+          }
         }
-        positions[entry] += at * pitch;
-        pitch *= grid[axis];
-        window /= counts[axis];
-        tap /= size_[axis];
       }
+      table = wider;
+      size = next;
     }
-    return positions;
+    return frozen(table, DType::i64, {element_count(size)});
   }
 
   // Gives the axes (batch, window, tap, channel).
@@ -88,8 +90,8 @@ class Windows {
     const Shape grid = space_of(x);
     const Index batch = x.shape()[0];
     const Index channels = x.shape().back();
-    const Tensor taken = gather(reshape(x, {batch, element_count(grid), channels}),
-                                index_vector(table(grid)), 1, padding);
+    const Tensor taken =
+        gather(reshape(x, {batch, element_count(grid), channels}), table(grid), 1, padding);
     return reshape(taken, {batch, element_count(counts_on(grid)), taps(), channels});
   }
 
@@ -107,6 +109,12 @@ Tensor on_grid(const Tensor& flat, Shape grid) {
   grid.insert(grid.begin(), flat.shape()[0]);
   grid.push_back(flat.shape().back());
   return reshape(flat, grid);
+}
+
+// The kernel's gradient is then a sum over the images, so they can stay in their tiles.
+Tensor image_by_image(const Tensor& images, const Tensor& matrix) {
+  return matrix_product(
+      images, broadcast_to(matrix, {images.shape()[0], matrix.shape()[0], matrix.shape()[1]}));
 }
 
 Windows windows_of_kernel(const Tensor& x, const Tensor& kernel, const WindowOptions& options) {
@@ -130,8 +138,8 @@ Tensor conv(const Tensor& x, const Tensor& kernel, const WindowOptions& options)
     const Windows windows = windows_of_kernel(x, kernel, options);
     const Tensor packed = windows.pack(x, 0);
     const Index terms = windows.taps() * x.shape().back();
-    const Tensor product = matmul(reshape(packed, {x.shape()[0], packed.shape()[1], terms}),
-                                  reshape(kernel, {terms, kernel.shape().back()}));
+    const Tensor product = image_by_image(reshape(packed, {x.shape()[0], packed.shape()[1], terms}),
+                                          reshape(kernel, {terms, kernel.shape().back()}));
     return on_grid(product, windows.counts_on(space_of(x)));
   });
 }
@@ -146,10 +154,10 @@ Tensor conv_transpose(const Tensor& x, const Tensor& kernel, const WindowOptions
     const Index outputs = kernel.shape().back();
     const Tensor by_input =
         transpose(reshape(kernel, {windows.taps(), inputs, outputs}), {1, 0, 2});
-    const Tensor copies = matmul(reshape(x, {batch, count, inputs}),
-                                 reshape(by_input, {inputs, windows.taps() * outputs}));
+    const Tensor copies = image_by_image(reshape(x, {batch, count, inputs}),
+                                         reshape(by_input, {inputs, windows.taps() * outputs}));
     const Tensor terms = reshape(copies, {batch, count * windows.taps(), outputs});
-    return on_grid(scatter(terms, index_vector(windows.table(grid)), 1, element_count(grid)), grid);
+    return on_grid(scatter(terms, windows.table(grid), 1, element_count(grid)), grid);
   });
 }
 

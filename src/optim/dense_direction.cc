@@ -16,7 +16,8 @@ struct Member {
   double theta, tau;
 };
 
-// Al-Baali's choice, as Urban, Stefanou and Pons (2025) use it. b = s'Bs / y's and h = y'Hy / y's.
+// The choice of Urban, Stefanou and Pons, which Kiyani and others call SSBroyden2. b = s'Bs / y's
+// and h = y'Hy / y's.
 Member choose_member(Update update, double b, double h, Index variables) {
   const double shrink = std::min(1.0, 1 / b);
   const double a = (b * h) - 1;  // At 0, all members are the same.

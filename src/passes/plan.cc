@@ -53,7 +53,7 @@ Shape loop_extents(const Tensor& tensor) {
   switch (tensor->kind()) {
     case Kind::matmul: {
       Shape extents = tensor.shape();
-      std::rotate(extents.begin(), extents.end() - 2, extents.end());
+      std::ranges::rotate(extents, extents.end() - 2);
       extents.insert(extents.begin() + 2,
                      first.shape().end()[tensor->attributes.transposed[0] ? -2 : -1]);
       return extents;

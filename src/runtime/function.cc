@@ -7,7 +7,6 @@
 #include "core/thread_pool.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
-#include "runtime/values.h"
 
 namespace samebits::detail {
 namespace {
@@ -100,11 +99,7 @@ void Function::call_host(const HostCall& call) const {
     given.push_back(frozen(copy, operand.dtype(), operand.shape()));
   }
   const Tensor result = (*call.node->attributes.host)(given);
-  if (result.shape() != call.node.shape() || result.dtype() != call.node.dtype()) {
-    fail("pure_callback: the function gives {}, but {} was declared", type_text(result),
-         type_text(call.node));
-  }
-  backend_->copy(memory_of(in_memory({result})[0]),
+  backend_->copy(result->attributes.buffer.part(0, result.bytes()),
                  arena_.part(call.offsets.back(), result.bytes()));
 }
 

@@ -202,7 +202,7 @@ TEST(Conformance, WindowsAndTheirGradients) {
 TEST(Conformance, ConversionsAndIntegerDots) {
   Random random(14);
   for (const DType dtype : kDTypes) {
-    const Tensor x = reshape(awkward_values(random, dtype, 1500 * 40), {1500, 40});
+    const Tensor x = reshape(awkward_values(random, dtype, 60'000), {1500, 40});
     Tensors outputs = {astype(x, DType::f32), astype(x, DType::f64)};
     for (const DType whole : {DType::i32, DType::i64}) {
       const Tensor n = astype(x, whole);

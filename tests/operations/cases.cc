@@ -124,6 +124,13 @@ Cases higher_order_cases() {
       {"map of a gradient",
        [](T a, T b) { return map(grad([&](T row) { return sum(tanh(row * b)); }), a); }},
       {"map of a constant", [](T a, T b) { return map([&](T /*row*/) { return b; }, a); }},
+      {"map with what is shared",
+       [](T a, T b) {
+         const auto each = [&](T row) {
+           return solve(b, take(b, stack({argmax(row), argmax(-row)}), 1)) * sum(solve(b * b, row));
+         };
+         return map(each, a);
+       }},
       {"fold",
        [](T a, T b) { return fold([](T state, T row) { return tanh(state * row) + row; }, b, a); }},
       {"scan",

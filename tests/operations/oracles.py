@@ -232,6 +232,17 @@ CASES = [
     ),
     ("map of a gradient", lambda a, b: b / np.cosh(a * b) ** 2, signed(4, 3), signed(3)),
     ("map of a constant", lambda a, b: np.array([b] * len(a)), signed(4), signed(3)),
+    (
+        "map with what is shared",
+        lambda a, b: np.array(
+            [
+                np.linalg.solve(b, b[:, [r.argmax(), r.argmin()]]) * np.linalg.solve(b * b, r).sum()
+                for r in a
+            ]
+        ),
+        signed(3, 4),
+        pivoting(),
+    ),
     ("fold", lambda a, b: reduce(lambda s, r: np.tanh(s * r) + r, a, b), signed(5, 3), signed(3)),
     (
         "scan",
@@ -254,6 +265,8 @@ CASES = [
             *product([(3,), (2, 3), (4, 2, 3), (4, 1, 3)], [(3,), (3, 5), (4, 3, 1)]),
             ((2, 1, 2, 3), (3, 3, 5)),
             ((2, 0), (0, 3)),
+            ((3, 2, 7), (7, 8)),
+            ((8, 7), (2, 3, 7, 2)),
         ]
     ),
     (
@@ -266,7 +279,10 @@ CASES = [
     ("trace", np.linalg.trace, CUBE),
     *(("cholesky", np.linalg.cholesky, definite(*batch)) for batch in [(), (2, 1)]),
     *(("inv", np.linalg.inv, pivoting(*batch)) for batch in [(), (2,)]),
-    *(("solve", np.linalg.solve, pivoting(2), signed(*b)) for b in [(4,), (4, 3), (3, 1, 4, 2)]),
+    *(
+        ("solve", np.linalg.solve, pivoting(*a), signed(*b))
+        for a, b in product([(), (2,)], [(4,), (4, 3), (3, 1, 4, 2)])
+    ),
     *(
         (name, oracle, *pair)
         for name, oracle in [

@@ -61,7 +61,7 @@ inline testing::AssertionResult same_bits(const Numbers& actual, const Numbers& 
 
 /// The message of the `Error` that `action` throws, or nothing.
 template <class Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {

@@ -84,6 +84,17 @@ TEST(Operations, ConversionsSaturateAndLateIndicesOutOfRangeGiveNaN) {
       same_bits(take(arange(3), astype(x, DType::i32)).values(), {kNaN, 1, 0, 2, kNaN, kNaN}));
 }
 
+TEST(Operations, IntegersAreComparedExactly) {
+  constexpr std::int64_t kLarge = std::numeric_limits<std::int64_t>::max();
+  const Tensor a(Shape{kLarge, kLarge - 1, -kLarge, 3}, {4});
+  const Tensor b(Shape{kLarge}, {});
+  EXPECT_EQ(equal(a, b).values(), (Numbers{1, 0, 0, 0}));
+  EXPECT_EQ(less(a, b).values(), (Numbers{0, 1, 1, 1}));
+  EXPECT_EQ(greater_equal(a, 2.5).values(), (Numbers{1, 1, 0, 1}));
+}
+
+static_assert(!std::is_convertible_v<double, Axes> && !std::is_convertible_v<bool, Axes>);
+
 TEST(Operations, NormsNeitherOverflowNorUnderflow) {
   for (const auto& [dtype, scale] : {std::pair(DType::f64, 0x1p1020),
                                      {DType::f64, 0x1p-1074},

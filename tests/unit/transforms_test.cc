@@ -40,6 +40,7 @@ TEST(Transforms, SeeThroughCompiledFunctionsAndEval) {
   const auto [value, slope] = value_and_grad([&](In t) { return eval(cube(t)); })(full({}, 2));
   EXPECT_EQ(number_of(value), 8);
   EXPECT_EQ(number_of(slope), 12);
+  EXPECT_EQ(number_of(compile(value_and_grad(cube))(full({}, 2)).second), 12);
 }
 
 TEST(Transforms, PassIntegersThroughAndDifferentiateTheChosenArgument) {
@@ -77,6 +78,43 @@ TEST(Transforms, ANetworkThatIsTracedTwiceIsWalkedBackOnce) {
   const auto layer = [&](In w) { return tanh(matmul(x, w)); };
   const Tensor slope = grad([&](In w) { return sum(layer(w) * exp(layer(w))); })(variable({5, 5}));
   EXPECT_EQ(std::ranges::count(post_order({slope}), Op::matmul, [](In t) { return t->op; }), 2);
+}
+
+TEST(Transforms, ANormsSlopeIsRightAtEveryScale) {
+  for (const DType dtype : kDTypes) {
+    const int range = dtype == DType::f64 ? 1000 : 120;
+    for (int exponent = -range; exponent <= range; exponent += range / 10) {
+      const Tensor x = constant({std::ldexp(3, exponent), std::ldexp(4, exponent)}, {2}, dtype);
+      const auto norm = [](In t) { return vector_norm(t); };
+      EXPECT_EQ(grad(norm)(x).values(), constant({0.6, 0.8}, {2}, dtype).values());
+      EXPECT_EQ(jvp(norm, x, constant({1, 0}, {2}, dtype)).second.values(),
+                full({}, 0.6, dtype).values());
+    }
+  }
+}
+
+TEST(Transforms, AddOnlyTheirOwnNodesToALongHistory) {
+  const auto f = [](In a, In b) { return sum(square((a * b) - 1)); };
+  Tensor a = full({3}, 2);
+  Tensor b = full({3}, 3);
+  std::vector<std::size_t> sizes;
+  for (int step = 1; step <= 600; ++step) {
+    a -= 0.01 * grad(f, 0)(a, b);
+    b -= 0.01 * grad(f, 1)(a, b);
+    if (step % 200 == 0) sizes.push_back(post_order({b}).size());
+  }
+  EXPECT_EQ(sizes[2] - sizes[1], sizes[1] - sizes[0]);
+  EXPECT_NEAR(number_of(a * b), 1, 1e-9);
+}
+
+TEST(Transforms, WhatAMapsRowsShareIsNotCopiedForEach) {
+  const Tensor indices = zeros({1000}, DType::i64);
+  const auto loss = [&](In table, In matrix) {
+    return sum(map([&](In i) { return solve(matrix, matmul(take(table, i), matrix)); }, indices));
+  };
+  const CompileReport report =
+      compile(grad(loss, {0, 1})).report(variable({2000, 50}), variable({50, 50}));
+  EXPECT_LT(report.intermediate_bytes, 10 * 1000 * 50 * 8);
 }
 
 TEST(Transforms, ALongScanTakesLinearTime) {

@@ -24,8 +24,8 @@ inline void gather(const T* from, Index stride, Index count, T* to) {
 template <class T>
 [[gnu::always_inline]] inline void transpose_square(const T* from, Index stride, T* to,
                                                     Index to_line) {
-  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(sizeof(T)),
-                                may_alias));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(sizeof(T)), may_alias));
   const Four a = *reinterpret_cast<const Four*>(from);
   const Four b = *reinterpret_cast<const Four*>(from + stride);
   const Four c = *reinterpret_cast<const Four*>(from + (2 * stride));
