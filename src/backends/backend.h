@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/buffer.h"
@@ -38,8 +39,11 @@ class Executable {
   virtual void merge(int stage, Region left, Region right) = 0;
 };
 
-/// `dot` of two arrays in host memory, on the calling thread.
-using SpanDot = double (*)(const void* a, const void* b, Index count);
+/// `dot` of two arrays in host memory, on the calling thread. It may be called in any float mode,
+/// but gives NaN unless that is the default.
+template <class T>
+using SpanDot = T (*)(const T* a, const T* b, Index count);
+using SpanDots = std::tuple<SpanDot<double>, SpanDot<float>>;
 
 class Backend {
  public:
@@ -59,11 +63,19 @@ class Backend {
   virtual void download(Region from, std::byte* to) const = 0;
   virtual void copy(Region from, Region to) const = 0;
 
-  /// For f64 or f32.
-  [[nodiscard]] virtual SpanDot span_dot(DType dtype) const = 0;
+  template <class T>
+  [[nodiscard]] SpanDot<T> span_dot() const {
+    return std::get<SpanDot<T>>(span_dots_);
+  }
 
   /// The arrays of `program` must outlive the result.
   [[nodiscard]] virtual std::unique_ptr<Executable> load(const Program& program) const = 0;
+
+ protected:
+  explicit Backend(SpanDots span_dots) : span_dots_(std::move(span_dots)) {}
+
+ private:
+  SpanDots span_dots_;
 };
 
 /// Every back end that this machine can run, the fastest of each device first.

@@ -18,6 +18,21 @@ namespace {
 // optimiser's work between two evaluations, which is shorter than a wake-up.
 constexpr int kYieldsBeforeSleep = 2000;
 
+// Before that, and while a caller waits for its workers, they look this many times without a call
+// to the system, for some microseconds. A yield takes as long as a dot product of 3,000 terms.
+constexpr int kSpinsBeforeYield = 150;
+
+template <class Condition>
+void spin_until(Condition holds) {
+  for (int spins = kSpinsBeforeYield; spins > 0 && !holds(); --spins) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    asm volatile("yield");
+#endif
+  }
+}
+
 class Pool {
  public:
   // Returns false, having run nothing, if another caller has the pool.
@@ -35,6 +50,7 @@ class Pool {
     work(0);
     // Only workers that joined in time are waited for, never one that is still waking up.
     open_ = false;
+    spin_until([&] { return joined_ == 0; });
     while (joined_ > 0) std::this_thread::yield();
     taken_ = false;
     return true;
@@ -65,6 +81,7 @@ class Pool {
   }
 
   void await_change(std::uint64_t seen, int yields) {
+    if (yields > 0) spin_until([&] { return generation_ != seen; });
     for (; yields > 0 && generation_ == seen; --yields) std::this_thread::yield();
     if (generation_ != seen) return;
     std::unique_lock lock(mutex_);

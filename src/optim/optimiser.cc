@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
 #include <utility>
 
 #include "core/error.h"
@@ -253,7 +254,8 @@ void Optimiser::write_zeros(Region vector) const {
 
 void Optimiser::begin_search() {
   const double most_noise = 1e-6 * std::max(std::abs(value_), std::abs(first_value_));
-  search_ = WolfeSearch(
+  // In place: a copy's wide loads would wait for these narrow stores, which short iterations feel.
+  new (&search_) WolfeSearch(
       {value_ * unit_, path_.slope, noise() * unit_, most_noise * unit_, path_.first_bend}, 1);
 }
 

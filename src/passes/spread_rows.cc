@@ -41,30 +41,27 @@ bool may_tile(const Tensor& tensor, int loop_axis) {
 }
 
 // Along the rows of its operands. Where they disagree, as data and a tall matrix of weights do, the
-// longest wins, and the other operands are read whole.
+// largest wins, and the others are read whole.
 int choose_loop_axis(const Plan& plan, const Value& value, bool find_rows) {
   const Tensor& tensor = value.tensor;
-  const Shape extents = loop_extents(tensor);
   int best = kNoAxis;
-  const auto consider = [&](int axis) {
+  Index best_merit = 0;
+  const auto consider = [&](int axis, Index elements) {
     // A reduced axis counts for less, since every tile of it passes over the whole result.
-    const auto merit = [&](int own) {
-      return extents[own] * (own == reduced_axis(tensor) ? 1 : 4);
-    };
-    if (may_tile(tensor, axis) && (best == kNoAxis || merit(axis) > merit(best))) best = axis;
+    const Index merit = elements * (axis == reduced_axis(tensor) ? 1 : 4);
+    if (!may_tile(tensor, axis) || merit <= best_merit) return;
+    best = axis;
+    best_merit = merit;
   };
   for (int i = 0; i < std::ssize(value.operands); ++i) {
     const int axis = plan.values[value.operands[i]].row_axis;
-    if (axis != kNoAxis) consider(loop_axis_of(tensor, i, axis));
+    if (axis != kNoAxis)
+      consider(loop_axis_of(tensor, i, axis), plan.base_of(value, i).tensor.size());
   }
   // Rows also arise from nothing, as where a broadcast constant meets the weights.
+  const Shape extents = loop_extents(tensor);
   for (int axis = 0; find_rows && axis < std::ssize(extents); ++axis) {
-    const bool far_longer = best == kNoAxis || extents[axis] > 4 * extents[best];
-    const bool reads_tiles = std::ranges::any_of(value.operands, [&](int index) {
-      return plan.values[plan.values[index].base].rows >= extents[axis] / 4;
-    });
-    if (extents[axis] >= kManyRows && far_longer && (best == kNoAxis || !reads_tiles))
-      consider(axis);
+    if (extents[axis] >= kManyRows) consider(axis, extents[axis]);
   }
   return best;
 }
@@ -74,8 +71,9 @@ int choose_loop_axis(const Plan& plan, const Value& value, bool find_rows) {
 int guess_row_axis(const Shape& shape) {
   constexpr Index kManyImages = 64;
   if (shape.empty()) return kNoAxis;
-  if (shape[0] >= kManyRows || (shape.size() > 2 && shape[0] >= kManyImages)) return 0;
   const auto longest = std::ranges::max_element(shape);
+  const bool is_long = shape[0] >= kManyRows || (shape.size() > 2 && shape[0] >= kManyImages);
+  if (is_long && (shape.size() > 2 || shape[0] > *longest / 8)) return 0;
   return *longest >= kManyRows ? static_cast<int>(longest - shape.begin()) : kNoAxis;
 }
 

@@ -7,16 +7,11 @@
 #include "core/thread_pool.h"
 
 namespace samebits::detail {
-namespace {
 
-thread_local const Context* innermost = nullptr;
-
-}  // namespace
-
-const Context& context() {
+const Context& default_context() {
   static const Context outermost{available_backends().front(),
                                  std::min(usable_cores(), kMaxThreads)};
-  return innermost != nullptr ? *innermost : outermost;
+  return outermost;
 }
 
 void warn(std::string_view message) {
@@ -24,8 +19,8 @@ void warn(std::string_view message) {
 }
 
 UsingContext::UsingContext(Context context)
-    : own_(std::move(context)), outer_(std::exchange(innermost, &own_)) {}
+    : own_(std::move(context)), outer_(std::exchange(innermost_context, &own_)) {}
 
-UsingContext::~UsingContext() { innermost = outer_; }
+UsingContext::~UsingContext() { innermost_context = outer_; }
 
 }  // namespace samebits::detail

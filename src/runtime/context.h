@@ -14,8 +14,16 @@ struct Context {
   std::function<void(std::string_view)> log{};
 };
 
+/// Null until the thread first asks. It is here so that `context` can be inline, for short dots.
+inline constinit thread_local const Context* innermost_context = nullptr;
+
+const Context& default_context();
+
 /// The innermost scope's, or the default.
-const Context& context();
+inline const Context& context() {
+  if (innermost_context == nullptr) innermost_context = &default_context();
+  return *innermost_context;
+}
 
 /// Tells the scope's log of something that the user should know.
 void warn(std::string_view message);

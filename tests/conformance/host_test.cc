@@ -34,6 +34,14 @@ struct Example {
         compile([](const Tensor& w) { return sum(softplus(w) - (0.3 * w) + square(w)); });
     const Numbers lowest = minimize(loss, std::span(x).first(50), {.l1 = {0.1}}).x;
     results.insert(results.end(), lowest.begin(), lowest.end());
+    const std::vector<float> tiny(40'000, 0x1.234p-75F);  // Their products are subnormal.
+    for (const std::size_t count : {7, 1000, 18'000}) {
+      results.push_back(dot(std::span(x).first(count), std::span(x).last(count)));
+      results.push_back(std::bit_cast<std::uint32_t>(
+          dot(std::span(tiny).first(2 * count), std::span(tiny).last(2 * count))));
+    }
+    const Numbers drawn = (normal({1}, {70}) + arange(0, 7, 0.1)).values();
+    results.insert(results.end(), drawn.begin(), drawn.end());
     results.push_back(Objective("reg:logistic").transform(Numbers{-720})[0]);  // A subnormal.
     return results;
   }

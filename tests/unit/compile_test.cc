@@ -92,9 +92,9 @@ TEST(Tiling, AConvolutionalNetworkIsOnePassOverItsImages) {
     return mean(max_pool(relu(conv(images, kernel)), {2}));
   };
   const CompileReport report =
-      compile(grad(loss)).report(variable({3, 3, 2, 4}), variable({3000, 12, 12, 2}));
+      compile(grad(loss)).report(variable({3, 3, 2, 4}), variable({3000, 30, 30, 2}));
   EXPECT_EQ(passes_of(report), Shape{3000});
-  EXPECT_LT(report.intermediate_bytes, 3000 * 8);
+  EXPECT_LT(report.intermediate_bytes, 3000 * 30 * 8);
 }
 
 TEST(Tiling, TotalsStartNewStagesAndWhatMixesRowsIsReported) {

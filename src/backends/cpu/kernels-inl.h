@@ -108,12 +108,11 @@ inline constexpr TypedKernels kKernels = {.map = map<T>,
                                           .substitute = substitute<T>,
                                           .solve = solve<T>,
                                           .merge = merge<T>,
-                                          .prepare = prepare<T>,
-                                          .span_dot = span_dot<T>};
+                                          .prepare = prepare<T>};
 
 inline KernelSet kernel_set(std::string_view isa) {
   // Most of a small second-level cache. Shorter tiles lose more to overhead than they save in
   // misses.
   const TilePolicy policy = {.cache_bytes = Index{448} << 10, .split_leaves = true};
-  return {isa, policy, {kKernels<double>, kKernels<float>}};
+  return {isa, policy, {kKernels<double>, kKernels<float>}, {span_dot<double>, span_dot<float>}};
 }

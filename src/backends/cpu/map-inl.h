@@ -37,11 +37,13 @@ void run_step(const Step& step, const Source<T>* sources, Index count) {
   };
   Index i = 0;
   if constexpr (is_quick(kOp)) {
+#pragma GCC unroll 1
     for (; i + kStride<T> <= count; i += kStride<T>) {
 #pragma GCC unroll 4
       for (Index k = 0; k < kStride<T>; k += kWidth<T>) run(i, k);
     }
   }
+#pragma GCC unroll 1
   for (; i < count; i += kWidth<T>) run(i, 0);
 }
 
@@ -199,19 +201,18 @@ void flat_map(const Call& call) {
   const Instruction& instruction = *call.instruction;
   const int rows = instruction.row_axis;
   if (rows >= 0 && call.extent[rows] != instruction.extent[rows]) return map<T>(call);
-  const Index count = call.stride(0, 0) * call.extent[0];
   const MapMemory<T> memory(call);
   Source<T>* const sources = memory.sources();
   for (int i = 0; i < instruction.operand_count; ++i) {
     T* const first = call.pointer<T>(i);
     sources[i] = call.stride(i, 0) == 0 ? memory.repeated(i, *first) : Source<T>{first, -1};
   }
-  const Index chunk = instruction.temporaries == 0 ? count : kChunk;
-  for (Index left = count;; left -= chunk) {
-    run_steps(call, sources, std::min(chunk, left));
-    if (left <= chunk) return;
-    for (int i = 0; i < instruction.operand_count; ++i) sources[i].data += chunk & sources[i].mask;
+  Index left = call.stride(0, 0) * call.extent[0];
+  for (; left > kChunk && instruction.temporaries > 0; left -= kChunk) {
+    run_steps(call, sources, kChunk);
+    for (int i = 0; i < instruction.operand_count; ++i) sources[i].data += kChunk & sources[i].mask;
   }
+  run_steps(call, sources, left);
 }
 
 /// For `add` and `maximum`.

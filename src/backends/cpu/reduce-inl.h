@@ -25,9 +25,31 @@ Index reduce_workspace(const Call& call) {
   return results * kLanes;
 }
 
+/// Adds the second half of `kCount` numbers to the first, in one step, until one is left.
+template <Index kCount, class T>
+[[gnu::always_inline]] inline T add_halves(const void* numbers) {
+  constexpr Index kKept = std::max<Index>(kCount / 2, 16 / sizeof(T));
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef T Part __attribute__((vector_size(kKept * sizeof(T))));
+  Part sums;
+  std::memcpy(&sums, numbers, sizeof sums);
+  if constexpr (kKept < kCount) {
+    Part second;
+    std::memcpy(&second, static_cast<const std::byte*>(numbers) + sizeof sums, sizeof second);
+    sums += second;
+    return add_halves<kKept, T>(&sums);
+  } else if constexpr (kCount == 4) {
+    sums += __builtin_shufflevector(sums, sums, 2, 3, 2, 3);
+    return (sums + __builtin_shufflevector(sums, sums, 1, 1, 3, 3))[0];
+  } else {
+    return (sums + __builtin_shufflevector(sums, sums, 1, 1))[0];
+  }
+}
+
 /// The last levels of a leaf: each lane of a vector joins the one half way along.
 template <Op kMerge, class T>
 [[gnu::always_inline]] inline T merge_lanes(Vector<T> vector) {
+  if constexpr (kMerge == Op::add && kWidth<T> > 1) return add_halves<kWidth<T>, T>(&vector);
   std::array<T, kWidth<T>> lanes;
   store(vector, lanes.data());
 #pragma GCC unroll 4
@@ -62,8 +84,9 @@ struct LeafLanes {
   [[gnu::always_inline]] void add_round(const T* a, const T* b, Index count) {
 #pragma GCC unroll 32
     for (Index v = 0; v < kVectors; ++v) {
-      if (v * kWidth<T> >= count) break;
-      lanes[v] = accumulate<kOp>(lanes[v], load(a + (v * kWidth<T>)), load(b + (v * kWidth<T>)));
+      if (v * kWidth<T> < count) {
+        lanes[v] = accumulate<kOp>(lanes[v], load(a + (v * kWidth<T>)), load(b + (v * kWidth<T>)));
+      }
     }
   }
 
@@ -72,14 +95,17 @@ struct LeafLanes {
     for (Index v = 0; v < kVectors; ++v) store(lanes[v], parked + (v * kWidth<T>));
   }
 
-  [[gnu::always_inline]] T total() {
-#pragma GCC unroll 8
-    for (Index half = kVectors / 2; half > 0; half /= 2) {
-#pragma GCC unroll 16
-      for (Index v = 0; v < half; ++v)
-        lanes[v] = apply<kMerge>(lanes[v], lanes[v + half], lanes[v]);
+  [[gnu::always_inline]] T total() const { return merge_lanes<kMerge, T>(joined<0, 1>()); }
+
+  /// Vector `kFirst` and every `kStep`th after it. With a loop here, g++ keeps the lanes in memory.
+  template <Index kFirst, Index kStep>
+  [[gnu::always_inline]] Vector<T> joined() const {
+    if constexpr (kStep == kVectors) {
+      return lanes[kFirst];
+    } else {
+      const Vector<T> left = joined<kFirst, 2 * kStep>();
+      return apply<kMerge>(left, joined<kFirst + kStep, 2 * kStep>(), left);
     }
-    return merge_lanes<kMerge, T>(lanes[0]);
   }
 
   Registers<Vector<T>, kVectors> lanes;

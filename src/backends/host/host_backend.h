@@ -12,7 +12,7 @@ namespace samebits::detail {
 class HostBackend final : public Backend {
  public:
   HostBackend(std::string_view device, const KernelSet& kernels)
-      : device_(device), kernels_(with_shared_kernels(kernels)) {}
+      : Backend(kernels.span_dots), device_(device), kernels_(with_shared_kernels(kernels)) {}
 
   [[nodiscard]] std::string_view device() const override { return device_; }
   [[nodiscard]] std::string_view isa() const override { return kernels_.isa; }
@@ -29,8 +29,6 @@ class HostBackend final : public Backend {
     upload(from.address, {to, from.bytes});
   }
   void copy(Region from, Region to) const override { upload(from.address, to); }
-
-  [[nodiscard]] SpanDot span_dot(DType dtype) const override { return kernels_.of(dtype).span_dot; }
 
   [[nodiscard]] std::unique_ptr<Executable> load(const Program& program) const override {
     return make_interpreter(program, kernels_);

@@ -48,7 +48,6 @@ struct TypedKernels {
   /// Called once for each instruction. It may fill in `plan`, or choose a kernel that suits the
   /// instruction better than its kind's.
   Workspace (*prepare)(Call& call, Kernel& kernel){};
-  SpanDot span_dot{};
 
   [[nodiscard]] Kernel find(Kind kind) const {
     const std::array by_kind = {map,    convert,  gather,     scatter, reduce,
@@ -61,6 +60,7 @@ struct KernelSet {
   std::string_view isa;
   TilePolicy tile_policy;
   std::array<TypedKernels, kDTypeCount> by_dtype;
+  SpanDots span_dots;
 
   [[nodiscard]] const TypedKernels& of(DType dtype) const {
     return by_dtype[static_cast<std::size_t>(dtype)];

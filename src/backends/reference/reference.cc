@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/float_control.h"
 #include "math/scalar.h"
 
 namespace samebits::detail {
@@ -167,9 +168,9 @@ void solve(const Call& call) {
 }
 
 template <class T>
-double span_dot(const void* a, const void* b, Index count) {
-  return tree_of_leaves<T>(Op::dot, {static_cast<const T*>(a), 1}, {static_cast<const T*>(b), 1},
-                           count, kLeaf);
+T span_dot(const T* a, const T* b, Index count) {
+  if (!is_default_control(read_control())) return std::numeric_limits<T>::quiet_NaN();
+  return tree_of_leaves<T>(Op::dot, {a, 1}, {b, 1}, count, kLeaf);
 }
 
 template <class T>
@@ -195,13 +196,15 @@ constexpr TypedKernels kKernels = {.map = map<T>,
                                    .substitute = substitute<T>,
                                    .solve = solve<T>,
                                    .merge = merge<T>,
-                                   .prepare = prepare,
-                                   .span_dot = span_dot<T>};
+                                   .prepare = prepare};
 
 }  // namespace
 
 KernelSet reference_kernels() {
-  return {"scalar", {.cache_bytes = 0, .split_leaves = false}, {kKernels<double>, kKernels<float>}};
+  return {"scalar",
+          {.cache_bytes = 0, .split_leaves = false},
+          {kKernels<double>, kKernels<float>},
+          {span_dot<double>, span_dot<float>}};
 }
 
 }  // namespace samebits::detail
