@@ -6,7 +6,7 @@ import subprocess
 
 from common import Setting, print_table
 
-COUNTS = [1000, 3000, 10**4, 3 * 10**4, 10**5, 10**6, 10**7, 10**8]
+COUNTS = [1000, 1027, 3000, 10**4, 3 * 10**4, 10**5, 10**6, 10**7, 10**8]
 
 
 def run(setting: Setting) -> None:

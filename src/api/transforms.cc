@@ -57,7 +57,7 @@ class MarkedCall {
     }
     const Tracing tracing;
     // Nested transforms trace the same network several times. As one graph, it is walked back once.
-    const NodeTest precedes_call = older_than({zeros({})});
+    const NodeTest precedes_call = older_than({zeros({})});  // Any new node will do.
     outputs_ = share_equal_nodes(function(arguments), precedes_call);
   }
 

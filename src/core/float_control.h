@@ -7,8 +7,7 @@ namespace samebits::detail {
 
 #if defined(__x86_64__)
 inline constexpr std::uint64_t kDefaultControl = 0x1F80;  // MXCSR with every exception masked.
-inline constexpr std::uint64_t kControlFlags =
-    0x3F;  // These record exceptions and control nothing.
+inline constexpr std::uint64_t kControlFlags = 0x3F;      // These only record exceptions.
 
 inline std::uint64_t read_control() {
   std::uint32_t value = 0;  // NOLINT(misc-const-correctness): the assembly writes it.

@@ -82,12 +82,7 @@ DenseDirection::DenseDirection(VectorSpace space, Update update, Preconditioner*
   for (Index i = 0; const Tensor& term : with_signs(unstack(terms_.tensor))) {
     after = fma(expand_dims(term, 1), get(terms_.tensor, {i++}), after);
   }
-  // Vectors have rows of their own, which are not those of H.
-  const auto whole = [&](const Vector& vector) {
-    return stored(vector.tensor->attributes.buffer, space.dtype, {space.padded()});
-  };
-  pass_ = compile_step({before},
-                       {after, dot_along(after, whole(y_), 1), dot_along(after, whole(g_), 1)});
+  pass_ = compile_step({before}, {after, dot_along(after, y_.tensor, 1), dot_along(after, g, 1)});
 }
 
 void DenseDirection::defer(const Change& change) {

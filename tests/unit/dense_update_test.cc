@@ -121,6 +121,17 @@ TEST(DenseUpdate, APowerOfTwoChangesNoIterateAndARestoredRunGoesOnUnbroken) {
   }
 }
 
+TEST(DenseUpdate, LongTiledVectorsTakeTheStepsOfShortOnes) {
+  // Copies of one problem, from a first step of the same length for each.
+  const auto after_steps = [](Index size) {
+    const double length = 0.1 * std::sqrt(static_cast<double>(size));
+    return minimize(rosenbrock(), rosenbrock_start(size),
+                    {.max_iterations = 5, .first_length = length, .update = Update::ssbfgs})
+        .x.back();
+  };
+  EXPECT_NEAR(after_steps(2100), after_steps(2), 1e-9);
+}
+
 TEST(DenseUpdate, RefusesAMatrixThatWouldNotFit) {
   EXPECT_TRUE(error_of([] {
                 return Lbfgs<double>(Numbers(20'001), {.update = Update::ssbfgs});

@@ -1,7 +1,6 @@
 // The dot product of two arrays, with no instruction to set up.
 
-/// `padding`, with its first `count` lanes from memory. A copy would stall the load that follows
-/// it.
+/// `padding`, with its first `count` lanes from memory. A copy would stall the next load.
 template <int kLane = 0, class T>
 [[gnu::always_inline]] inline Vector<T> load_some(const T* from, Index count, Vector<T> padding) {
   if constexpr (kLane + 1 < kWidth<T>) {
