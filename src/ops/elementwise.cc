@@ -78,7 +78,7 @@ Tensor compare(Op op, const Term& a, const Term& b) {
     const auto wide = [](const Term& term) {
       return astype(as_tensor(term, DType::f64), DType::f64);
     };
-    const Tensor roughly = broadcast_apply(op, {wide(a), wide(b)});
+    Tensor roughly = broadcast_apply(op, {wide(a), wide(b)});
     if (tensors.size() == 1) return roughly;
     const Tensor both = stack(
         {broadcast_to(tensors[0], roughly.shape()), broadcast_to(tensors[1], roughly.shape())}, -1);
