@@ -7,24 +7,10 @@
 namespace samebits::detail {
 namespace {
 
-// Last axis first, so that rows come last and can be tiled.
-Tensor sum_to(Tensor g, const Shape& shape) {
-  for (int axis = g.rank() - 1; axis >= 0; --axis) {
-    if (shape[axis] != g.shape()[axis]) g = sum_along(g, axis);
-  }
-  return g;
-}
-
 Tensor untranspose(const Tensor& g, const std::vector<int>& order) {
   std::vector<int> inverse(order.size());
   for (int axis = 0; axis < g.rank(); ++axis) inverse[order[axis]] = axis;
   return transpose(g, inverse);
-}
-
-// Tied maxima share the cotangent equally.
-Tensor share_among_maxima(const Tensor& g, const Tensor& x, const Tensor& largest, int axis) {
-  const Tensor is_largest = equal(x, largest);
-  return where(is_largest, g / sum_along(is_largest, axis), 0.0);
 }
 
 // 1 - t^2. Its own rule takes one product where the FMA's would take two.
@@ -167,7 +153,7 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::sum:
       return broadcast_to(g, x.shape());
     case Op::max:
-      return share_among_maxima(g, x, result, attributes.axis);
+      return share_among_maxima(result, g, 0);
     case Op::matmul:
       return first ? matrix_product(g, swap_last_axes(other))
                    : matrix_product(swap_last_axes(other), g);

@@ -47,6 +47,8 @@ Tensor row_of(std::string_view name, const Tensor& rows) {
   });
 }
 
+Tensor no_rows_like(const Tensor& row) { return slice(expand_dims(zeros_like(row), 0), 0, 0, 0); }
+
 Tensors scan_step(std::string_view name, const TensorFunction& function, const Tensor& state,
                   const Tensor& row) {
   Tensors next = function({state, row});
@@ -74,7 +76,7 @@ Tensor map(const TensorFunction& function, const Tensor& rows) {
     if (const Tensor all = for_all_rows(result, row, rows)) return all;
     Tensors results = unstack(rows);
     for (Tensor& each : results) each = replace_nodes({result}, {row}, {each})[0];
-    return results.empty() ? slice(expand_dims(zeros_like(result), 0), 0, 0, 0) : stack(results);
+    return results.empty() ? no_rows_like(result) : stack(results);
   });
 }
 
@@ -93,7 +95,7 @@ std::pair<Tensor, Tensor> scan(const TensorFunction& function, const Tensor& sta
   const Tensor any_row = row_of("scan", rows);
   if (rows.shape()[0] == 0) {
     const Tensor result = scan_step("scan", function, start, any_row).back();
-    return {start, slice(expand_dims(zeros_like(result), 0), 0, 0, 0)};
+    return {start, no_rows_like(result)};
   }
   Tensor state = start;
   Tensors results = unstack(rows);

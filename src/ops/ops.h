@@ -69,6 +69,10 @@ Tensor max_along(const Tensor& x, int axis);
 Tensor min_along(const Tensor& x, int axis);
 /// The first largest element's position, in the dtype of `x`. A NaN counts as the largest.
 Tensor argmax_along(const Tensor& x, int axis);
+/// Over each axis along which `shape` has the extent 1.
+Tensor sum_to(Tensor g, const Shape& shape);
+/// The `DerivativeRule` of a maximum over any axes: ties share the cotangent equally.
+Tensor share_among_maxima(const Tensor& largest, const Tensor& cotangent, int operand);
 /// The sum of products, each joined to its lane by one FMA.
 Tensor dot_along(const Tensor& a, const Tensor& b, int axis);
 /// A reduction or product, or `identity` if it has no terms: back ends never see one without.

@@ -20,10 +20,19 @@ Tensor max_along(const Tensor& x, int axis) {
 
 Tensor min_along(const Tensor& x, int axis) { return -max_along(-x, axis); }
 
-Tensor argmax_along(const Tensor& x, int axis) {
-  const Tensor largest = if_nan(x, 1, equal(x, max_along(x, axis)));
-  const Tensor positions = arange(static_cast<double>(x.shape()[axis]), x.dtype());
-  return min_along(where(largest, along_axis(positions, axis, x.rank()), kInfinity), axis);
+Tensor argmax_along(const Tensor& x, int axis) { return astype(argmax(x, axis, true), x.dtype()); }
+
+// Last axis first, so that rows come last and can be tiled.
+Tensor sum_to(Tensor g, const Shape& shape) {
+  for (int axis = g.rank() - 1; axis >= 0; --axis) {
+    if (shape[axis] != g.shape()[axis]) g = sum_along(g, axis);
+  }
+  return g;
+}
+
+Tensor share_among_maxima(const Tensor& largest, const Tensor& cotangent, int operand) {
+  const Tensor is_largest = equal(largest->operands[operand], largest);
+  return where(is_largest, cotangent / sum_to(is_largest, largest.shape()), 0);
 }
 
 Tensor dot_along(const Tensor& a, const Tensor& b, int axis) {
@@ -110,14 +119,7 @@ Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
     over.need_terms();
     if (over.axes().size() < 2) return over.max(x);
     // Axis by axis, ties would not share the derivative equally.
-    return with_derivative(over.max(x), {x}, [](const Tensor& result, const Tensor& g, int) {
-      const Tensor is_largest = equal(result->operands[1], result);
-      Tensor ties = is_largest;
-      for (int axis = g.rank() - 1; axis >= 0; --axis) {
-        if (g.shape()[axis] != ties.shape()[axis]) ties = sum_along(ties, axis);
-      }
-      return where(is_largest, g / ties, 0);
-    });
+    return with_derivative(over.max(x), {x}, share_among_maxima);
   });
 }
 
