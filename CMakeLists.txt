@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(samebits VERSION 0.1.0 LANGUAGES CXX)
 
+option(SAMEBITS_PYTHON "Build the Python package" OFF)
 option(SAMEBITS_TESTS "Build the tests" OFF)
 option(SAMEBITS_BENCHMARKS "Build the benchmarks" OFF)
 option(SAMEBITS_WERROR "Treat compiler warnings as errors" OFF)
@@ -23,7 +24,7 @@ target_compile_options(samebits_internal INTERFACE
   -fno-fast-math -ffp-contract=off -fno-math-errno
   -Wall -Wextra -Wpedantic $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # g++ 12 raises it falsely inside std::string.
-target_link_libraries(samebits_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(samebits_internal INTERFACE samebits_fmt samebits_json)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 add_library(samebits STATIC ${library_sources})
@@ -33,10 +34,10 @@ target_compile_features(samebits PUBLIC cxx_std_20)
 target_compile_options(samebits PRIVATE -fno-semantic-interposition)
 target_include_directories(samebits
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_include_directories(samebits SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
-target_link_libraries(samebits PRIVATE
-  $<BUILD_INTERFACE:samebits_internal> $<BUILD_INTERFACE:FastFloat::fast_float>
-  fmt::fmt hwy::hwy OpenSSL::Crypto Threads::Threads)
+target_link_libraries(samebits PRIVATE ${samebits_linked})
+foreach(name IN ITEMS internal hwy fast_float xxhash random123)
+  target_link_libraries(samebits PRIVATE $<BUILD_INTERFACE:samebits_${name}>)
+endforeach()
 
 # With CMAKE_UNITY_BUILD, each layer is one translation unit, which halves a clean build. The
 # kernels include themselves, and the public Preconditioner shares its name with the internal one.
@@ -53,9 +54,14 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(samebits_command ${command_sources})
 set_target_properties(samebits_command PROPERTIES OUTPUT_NAME samebits)
 target_include_directories(samebits_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(samebits_command PRIVATE samebits samebits_internal CLI11::CLI11)
+target_link_libraries(samebits_command PRIVATE samebits samebits_internal samebits_cli11)
 
-include(cmake/install.cmake)
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+if(SAMEBITS_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(examples EXCLUDE_FROM_ALL)

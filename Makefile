@@ -9,10 +9,14 @@ BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
 export SAMEBITS_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo examples test test-matrix lint format bench configure configure-all clean
+.PHONY: build python demo examples test test-matrix lint format bench configure configure-all clean
 
 build: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target samebits_command
+
+# Then $(VENV)/bin/python imports the package from these sources.
+python: configure-all
+	cmake --build $(BUILD) -j $(JOBS) --target _core
 
 demo: build
 	$(BUILD)/samebits fit examples/loans.csv --target outcome --model $(BUILD)/demo.safetensors
@@ -20,13 +24,14 @@ demo: build
 examples: configure
 	cmake --build $(BUILD) -j $(JOBS) --target examples/all
 
-test: configure-all $(VENV)/ready
+test: configure-all
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	tools/lint --python
 	$(VENV)/bin/pytest
 
-test-matrix: build $(VENV)/ready
-	tools/install-packages test matrix
+test-matrix: build python
+	tools/install-packages matrix
 	tools/test-matrix $(BUILDS)
 
 lint: $(VENV)/ready
@@ -40,7 +45,7 @@ format: $(VENV)/ready
 bench: $(BENCH_VENV)/ready
 	tools/install-packages peers
 	$(MAKE) configure-all
-	cmake --build $(BUILD) -j $(JOBS) --target samebits_command burgers_example \
+	cmake --build $(BUILD) -j $(JOBS) --target samebits_command _core burgers_example \
 	  $(addsuffix _benchmark,softmax optimiser burgers dot)
 	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
 
@@ -50,9 +55,10 @@ configure:
 	  cmake -B $(BUILD) -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING \
 	    -DCMAKE_UNITY_BUILD=$(UNITY)
 
-configure-all: configure
+configure-all: configure $(VENV)/ready
 	@tools/install-packages test
 	@cmake -B $(BUILD) -DSAMEBITS_TESTS=ON -DSAMEBITS_BENCHMARKS=ON --log-level=WARNING \
+	  -DSAMEBITS_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python \
 	  $(if $(CI),-DSAMEBITS_WERROR=ON)
 
 $(VENV)/ready: tests/requirements.txt
@@ -60,7 +66,9 @@ $(BENCH_VENV)/ready: benchmarks/requirements.txt
 $(VENV)/ready $(BENCH_VENV)/ready:
 	tools/install-packages python
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --no-compile --requirement $<
+	for site in $(@D)/lib/python3*/site-packages; do \
+	  echo $(SAMEBITS_BUILD)/python > $$site/samebits.pth; done
 	touch $@
 
 clean:

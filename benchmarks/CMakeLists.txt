@@ -9,7 +9,7 @@ target_link_libraries(burgers_benchmark PRIVATE samebits)
 find_library(OPENBLAS_LIBRARY openblas)
 if(OPENBLAS_LIBRARY)
   add_executable(dot_benchmark EXCLUDE_FROM_ALL dot.cc)
-  target_link_libraries(dot_benchmark PRIVATE samebits fmt::fmt ${OPENBLAS_LIBRARY})
+  target_link_libraries(dot_benchmark PRIVATE samebits samebits_fmt ${OPENBLAS_LIBRARY})
 endif()
 
 find_package(Ceres QUIET)

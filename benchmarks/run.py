@@ -13,6 +13,7 @@ import dot
 import fashion
 import network
 import overhead
+import package
 import tables
 from common import Setting
 
@@ -25,8 +26,10 @@ BENCHMARKS = {
     "dot": dot.run,
     "residual": burgers.evaluation,
     "burgers": burgers.training,
+    "calls": package.tiny_calls,
+    "estimator": package.small_fit,
 }
-NEED_DATA = {"tables", "network", "burgers"}
+NEED_DATA = {"tables", "network", "burgers", "estimator"}
 
 
 def processor() -> str:

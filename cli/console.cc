@@ -28,23 +28,6 @@ void print_result(std::string_view text) {
   }
 }
 
-std::string labelled(std::string_view label, std::string_view value) {
-  return fmt::format("{:<12} {}\n", printable(label), printable(value));
-}
-
-std::string summary_lines(const Summary& summary) {
-  std::string lines =
-      labelled("objective", summary.objective) +
-      labelled("data", counted(summary.rows, "row") + ", " + counted(summary.features, "feature")) +
-      labelled("status", fmt::format("{} after {} and {}", to_string(summary.status),
-                                     counted(summary.iterations, "iteration"),
-                                     counted(summary.evaluations, "evaluation"))) +
-      labelled("loss", fmt::format("{}", summary.loss));
-  for (const auto& [name, value] : summary.metrics)
-    lines += labelled(name, fmt::format("{}", value));
-  return lines;
-}
-
 void print_warning(std::string_view message) { tell("warning: " + printable(message) + "\n"); }
 
 void print_error(std::string_view message) noexcept {
@@ -64,10 +47,6 @@ void refuse_overwrite(const std::string& output, const std::string& input) {
     fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
          printable(output));
   }
-}
-
-double Stopwatch::seconds() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 ProgressDisplay::ProgressDisplay(bool quiet, bool verbose)

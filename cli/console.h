@@ -1,36 +1,22 @@
 // Results go to standard output. Progress, warnings and errors go to standard error.
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <string_view>
 
-#include "samebits/model.h"
+#include "core/stopwatch.h"
+#include "samebits/types.h"
 
 namespace samebits::cli {
 
 /// Throws if it cannot be written.
 void print_result(std::string_view text);
 
-/// "label       value", as a line.
-std::string labelled(std::string_view label, std::string_view value);
-
-/// How training went, as such lines.
-std::string summary_lines(const Summary& summary);
-
 void print_warning(std::string_view message);
 void print_error(std::string_view message) noexcept;
 
 /// Throws if writing `output` would destroy `input`.
 void refuse_overwrite(const std::string& output, const std::string& input);
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const;
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 /// A line per iteration if `verbose`. Otherwise, on a terminal, one line that is kept up to date.
 class ProgressDisplay {
@@ -48,7 +34,7 @@ class ProgressDisplay {
  private:
   bool verbose_, live_;
   bool showing_ = false;
-  Stopwatch clock_;
+  detail::Stopwatch clock_;
   double next_update_ = 0;
 };
 

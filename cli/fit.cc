@@ -4,9 +4,9 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "data/files.h"
+#include "learn/description.h"
 #include "learn/model_file.h"
 #include "learn/options.h"
-#include "learn/records.h"
 #include "learn/train.h"
 #include "runtime/context.h"
 
@@ -15,28 +15,6 @@ namespace samebits::cli {
 using namespace detail;
 
 namespace {
-
-// Why the fit did not finish. Empty if it converged, ended at a limit that the user set, or is of a
-// network, which need have no end.
-std::string_view shortfall(Status status, const FitOptions& options) {
-  const bool network = !options.hidden.empty();
-  switch (status) {
-    case Status::converged:
-    case Status::max_evaluations:
-      return {};
-    case Status::max_iterations:
-      if (network || options.max_iterations) return {};
-      return "the fit did not converge; --max-iter allows it longer";
-    case Status::not_finite:
-      return "the loss is not finite at the start; rescale the target, the weights or the offset";
-    case Status::stopped:
-      return "the fit was interrupted; the best model so far is saved";
-    case Status::stalled:
-      break;
-  }
-  return network ? ""
-                 : "the fit stopped short of an optimum; the best model that it found is saved";
-}
 
 void check_paths(const FitArguments& arguments) {
   namespace fs = std::filesystem;
@@ -85,15 +63,7 @@ int run_fit(FitArguments arguments) {
 
   const Backend& backend = *context().backend;
   if (arguments.json) {
-    Json record = summary_record(model.summary);
-    record["fingerprint"] = model.fingerprint();
-    record["seconds"] = {{"read", read_seconds}, {"fit", fit_seconds}};
-    record["device"] = backend.device();
-    record["isa"] = backend.isa();
-    record["threads"] = context().threads;
-    record["ranks"] = 1;
-    record["warnings"] = warnings;
-    print_result(json_text(record) + "\n");
+    print_result(json_text(fit_record(model, read_seconds, fit_seconds, warnings)) + "\n");
   } else if (!arguments.quiet) {
     const std::string machine =
         fmt::format("{}, {}, {}, {:.3f} s", backend.device(), backend.isa(),

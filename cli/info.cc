@@ -2,10 +2,12 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "data/json.h"
+#include "learn/description.h"
 #include "runtime/context.h"
 
 namespace samebits::cli {
+
+using detail::labelled;
 
 int run_info(bool json) {
   const Info facts = info();

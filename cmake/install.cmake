@@ -9,5 +9,7 @@ install(EXPORT samebits-targets NAMESPACE samebits:: DESTINATION ${package_dir})
 
 # Every release keeps the programs of earlier ones working.
 write_basic_package_version_file(samebits-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/samebits-config.cmake ${PROJECT_BINARY_DIR}/samebits-config-version.cmake
+configure_file(cmake/samebits-config.cmake.in samebits-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/samebits-config.cmake
+              ${PROJECT_BINARY_DIR}/samebits-config-version.cmake
         DESTINATION ${package_dir})

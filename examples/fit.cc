@@ -1,4 +1,5 @@
-// Fits a logistic regression to a few rows, on two threads, and predicts a new one.
+// Fits a logistic regression to a few rows, on two threads, predicts a new one, and saves the
+// model.
 #include <samebits/samebits.h>
 
 #include <iostream>
@@ -13,6 +14,7 @@ int main() {
     std::cout << samebits::to_string(model.summary().status) << '\n'
               << model.predict(std::vector<double>{4, 7})[0] << '\n'
               << model.fingerprint() << '\n';
+    model.save("passed.safetensors");
   } catch (const samebits::Error& error) {
     std::cerr << error.what() << '\n';
     return 1;

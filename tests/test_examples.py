@@ -1,14 +1,16 @@
-"""The examples, built against the installed package as a user's programs would be."""
+"""The examples. Those in C++ are built against the installed package, as a user's would be."""
 
 import os
 import re
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from support import BUILD, ROOT, fit, output_of, shared, write_csv
+import samebits as sb
+from support import BUILD, ROOT, fit, output_of, python_samples, shared, write_csv
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +25,16 @@ def built(tmp_path_factory):
     return folder
 
 
-def test_fit_gives_the_commands_fingerprint(built):
+def test_fit_gives_the_fingerprint_of_the_command_and_of_python(built):
     write_csv("data.csv", hours=range(1, 7), sleep=[5, 8, 6, 4, 7, 8], passed=[0, 0, 1, 0, 1, 1])
     summary = fit("data.csv", "--target=passed", "--l2=0.5", command=[built / "bin/samebits"])
-    status, _, fingerprint = output_of(built / "fit_example").split()
+    status, prediction, fingerprint = output_of(built / "fit_example").split()
     assert (status, fingerprint) == ("converged", summary["fingerprint"])
+    assert fingerprint in output_of(built / "bin/samebits", "show", "passed.safetensors")
+    table = np.loadtxt("data.csv", delimiter=",", skiprows=1)
+    sb.fit(table[:, :2], table[:, 2], l2=0.5).save("python.safetensors")
+    assert Path("python.safetensors").read_bytes() == Path("passed.safetensors").read_bytes()
+    assert f"{sb.load('passed.safetensors').predict([[4, 7]])[0]:.6g}" == prediction
 
 
 def test_minimize_solves_its_two_problems(built):
@@ -60,3 +67,21 @@ def test_adagrad_finds_the_weights_and_graphviz_reads_its_graphs(built):
     for name, count in zip(("before", "after"), counts, strict=True):
         drawn = output_of("dot", "-Tplain", Path(f"adagrad-{name}.dot"))
         assert len(re.findall(r"^node n", drawn, re.MULTILINE)) == int(count)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_in_the_docs_prints_what_they_show(page):
+    Path("examples").symlink_to(ROOT / "examples")
+    code, shown = zip(*python_samples(page), strict=True)
+    assert output_of(sys.executable, "-c", "\n".join(code)) == "".join(shown)
+
+
+def test_the_glm_finds_the_rates_that_made_its_data():
+    printed = output_of(sys.executable, ROOT / "examples/glm.py")
+    found = dict(re.findall(r"^(age|power|region=city) +(\S+)$", printed, re.MULTILINE))
+    assert list(map(float, found.values())) == pytest.approx([-0.02, 0.005, 0.4], rel=0.2)
+
+
+def test_burgers_in_python_nears_the_solution():
+    printed = output_of(sys.executable, ROOT / "examples/burgers.py", "700", "1500")
+    assert float(printed.split()[-1]) < 1e-2

@@ -48,7 +48,7 @@ def rounded(number: Any, code: str) -> float:
 
 def fit(function: Callable[[Any], Any], interval: list[Any], terms: int, code: str) -> list[float]:
     """Chebyshev interpolation."""
-    return [rounded(c, code) for c in chebyfit(function, interval, terms, asc=True)]
+    return [rounded(c, code) for c in reversed(chebyfit(function, interval, terms))]
 
 
 def split(number: Any, parts: int, code: str) -> list[float]:

@@ -55,6 +55,7 @@ struct MinimizeResult {
   std::string message{};  ///< Why the run ended, in words.
   std::int64_t iterations = 0;
   std::int64_t evaluations = 0;
+  std::vector<T> gradient{};  ///< At `x`, without the L1 term.
 };
 
 /// L-BFGS by ask and tell, for double or float: until it is `done`, evaluate the function where it
@@ -76,6 +77,7 @@ class Lbfgs {
   MinimizeResult<T> run(const Compiled& function);
 
   [[nodiscard]] bool done() const;
+  [[nodiscard]] std::int64_t iterations() const;
   [[nodiscard]] MinimizeResult<T> result() const;
 
   /// The whole state, as the bytes of a safetensors file.

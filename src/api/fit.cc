@@ -16,7 +16,7 @@ Model fit_sources(Sources sources, const FitOptions& options) {
 }
 
 Table named_column(const std::string& name, std::span<const double> values) {
-  Table table = make_table(name, values, 1);
+  Table table = borrow_table(name, values.data(), std::ssize(values), 1);
   table.names = {name};
   return table;
 }
@@ -35,7 +35,8 @@ Model fit(std::span<const double> x, std::span<const double> y, const FitOptions
     fail("fit: {} values of x do not make one row for each of {} labels", x.size(), y.size());
   }
   if (!options.labels.empty()) fail("fit: give either y or a file of labels, not both");
-  Sources sources{make_table("x", x, std::ssize(x) / std::ssize(y)), named_column("y", y)};
+  Sources sources{borrow_table("x", x.data(), std::ssize(y), std::ssize(x) / std::ssize(y)),
+                  named_column("y", y)};
   if (!weights.empty()) sources.weights = named_column("weights", weights);
   return fit_sources(std::move(sources), checked);
 }

@@ -92,9 +92,14 @@ class Lbfgs<T>::State {
 
   [[nodiscard]] MinimizeResult<T> result() const {
     const std::span<const T> best = on_host(detail::memory_of(optimiser_->best_point()));
-    return {{best.begin(), best.end()},      signed_value(optimiser_->best_value()),
-            status_of(optimiser_->ending()), std::string(explain(optimiser_->ending())),
-            optimiser_->iterations(),        optimiser_->evaluations()};
+    const std::span<const T> slopes = on_host(optimiser_->best_gradient());
+    MinimizeResult<T> result{
+        {best.begin(), best.end()},      signed_value(optimiser_->best_value()),
+        status_of(optimiser_->ending()), std::string(explain(optimiser_->ending())),
+        optimiser_->iterations(),        optimiser_->evaluations(),
+        {slopes.begin(), slopes.end()}};
+    if (options_.maximize) std::ranges::transform(slopes, result.gradient.begin(), std::negate());
+    return result;
   }
 
   [[nodiscard]] std::string save() const {
@@ -175,6 +180,11 @@ MinimizeResult<T> Lbfgs<T>::run(const Compiled& function) {
 template <class T>
 bool Lbfgs<T>::done() const {
   return state_->optimiser().done();
+}
+
+template <class T>
+std::int64_t Lbfgs<T>::iterations() const {
+  return state_->optimiser().iterations();
 }
 
 template <class T>

@@ -37,10 +37,8 @@ std::vector<double> Model::predict(std::span<const double> x,
     fail("predict: there are {} offsets for {} rows, and the model was fitted {} them",
          offset.size(), rows, needs_offset ? "with" : "without");
   }
-  Table table = make_table("x", x, state_->inputs());
-  InputColumns columns;
-  for (const std::string& name : table.names) columns.push_back({name});
-  return predict_columns(*state_, table, columns, offset, state_->objective.output).values;
+  Table table = borrow_table("x", x.data(), rows, state_->inputs());
+  return predict_features(*state_, table, offset, state_->objective.output).values;
 }
 
 int Model::layer_count() const { return static_cast<int>(state_->layers.size()); }

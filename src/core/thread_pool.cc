@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/float_mode.h"
+#include "core/interruption.h"
 
 namespace samebits::detail {
 namespace {
@@ -39,7 +40,7 @@ class Pool {
   bool try_run(int threads, Index tasks, TaskFunction function, const void* context) {
     if (taken_.exchange(true)) return false;
     grow(threads - 1);
-    job_ = {threads, tasks, function, context};
+    job_ = {threads, tasks, function, context, current_interruption};
     next_task_ = 0;
     open_ = true;
     ++generation_;
@@ -51,7 +52,8 @@ class Pool {
     // Only workers that joined in time are waited for, never one that is still waking up.
     open_ = false;
     spin_until([&] { return joined_ == 0; });
-    while (joined_ > 0) std::this_thread::yield();
+    for (; joined_ > 0; std::this_thread::yield())
+      interrupted();  // Only the caller can notice one.
     taken_ = false;
     return true;
   }
@@ -62,6 +64,7 @@ class Pool {
     Index tasks;
     TaskFunction function;
     const void* context;
+    Interruption* interruption;
   };
 
   void grow(int workers) {
@@ -98,6 +101,7 @@ class Pool {
       ++joined_;
       if (open_) {
         wanted = worker < job_.threads;
+        current_interruption = job_.interruption;
         if (wanted) work(worker);
       }
       --joined_;

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/interruption.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
 #include "runtime/row_executor.h"
@@ -61,6 +62,7 @@ class Splitter {
              counted(count, "cell"), table_.width());
       }
       table_.lines.push_back(line);
+      stop_if_interrupted();
     }
     table_.rows = std::ssize(table_.lines);
     if (table_.rows == 0) fail("{}: there is a header, but no rows", table_.source);
@@ -204,11 +206,13 @@ void parse_numbers(Table& table) {
   table.numbers = allocate_host(count * size_of(DType::f64));
   const std::string_view cells = table.cells;
   parallel_for(threads_for(count * kWorkPerCell), ceil_div(count, kBatch), [&](Index batch, int) {
+    if (interrupted()) return;
     for (Index cell = batch * kBatch; cell < std::min(count, (batch + 1) * kBatch); ++cell) {
       const Index begin = cell == 0 ? 0 : table.ends[cell - 1];
       table.numbers.as<double>()[cell] = parse_cell(cells.substr(begin, table.ends[cell] - begin));
     }
   });
+  stop_if_interrupted();
 }
 
 }  // namespace
@@ -218,6 +222,7 @@ Table parse_csv(std::string text, std::string source) {
   require_utf8(text, source);
   Table table;
   table.source = std::move(source);
+  table.named = true;
   table.cells = std::move(text);
   Splitter(table, table.cells.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0).run();
   parse_numbers(table);

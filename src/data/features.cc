@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "core/interruption.h"
 #include "core/text.h"
 #include "data/survey.h"
 
@@ -55,6 +56,21 @@ class Encoder {
   EncodedFeatures& result_;
 };
 
+// Whether the table's numbers are their own encoding.
+bool is_encoded(const Table& table, const InputColumns& columns, Index rows, DType dtype) {
+  if (table.dtype != dtype || table.rows != rows || rows == 0 ||
+      !std::ranges::equal(columns, table.names, {}, &InputColumn::name) ||
+      std::ranges::any_of(columns, &InputColumn::categorical)) {
+    return false;
+  }
+  return with_type(dtype, [&]<class T>(T) {
+    const auto is_plain = [](T value) {
+      return std::isfinite(value) && (value != 0 || !std::signbit(value));
+    };
+    return std::ranges::all_of(std::span(table.numbers.as<T>(), rows * table.width()), is_plain);
+  });
+}
+
 }  // namespace
 
 Index feature_count(const InputColumns& columns) {
@@ -89,14 +105,18 @@ EncodedFeatures encode_features(Table& table, const InputColumns& columns,
                                 std::span<const Index> rows, DType dtype) {
   std::vector<double> features(feature_count(columns));
   const Index row_bytes = std::ssize(features) * size_of(dtype);
-  EncodedFeatures result{
-      row_bytes <= table.row_bytes() ? table.numbers : allocate_host(std::ssize(rows) * row_bytes),
-      std::vector<Index>(columns.size()), std::vector<Index>(columns.size())};
+  EncodedFeatures result{table.numbers, std::vector<Index>(columns.size()),
+                         std::vector<Index>(columns.size()),
+                         table.borrowed && is_encoded(table, columns, std::ssize(rows), dtype)};
+  if (result.borrowed) return result;
+  if (table.borrowed || row_bytes > table.row_bytes())
+    result.matrix = allocate_host(std::ssize(rows) * row_bytes);
   Encoder encoder(table, columns, dtype, result);
   for (std::byte* next = result.matrix.address; const Index row : rows) {
     encoder.encode(row, features.data());
     narrow(features, dtype, next);
     next += row_bytes;
+    stop_if_interrupted();
   }
   table.numbers = {};
   return result;

@@ -34,10 +34,12 @@ struct EncodedFeatures {
   /// Row-major. Every feature of a missing cell is NaN, and an unknown level has no indicator set.
   Buffer matrix;
   std::vector<Index> missing, unknown;  ///< Counts of cells, by column.
+  bool borrowed = false;                ///< Whether the matrix is the caller's own.
 };
 
 /// Encodes `rows`, which are in increasing order. The table's numbers are used up: where they leave
-/// room, the matrix is written over them, so that large data is held once.
+/// room, the matrix is written over them, so that large data is held once. Borrowed numbers that
+/// need no change are the matrix themselves.
 EncodedFeatures encode_features(Table& table, const InputColumns& columns,
                                 std::span<const Index> rows, DType dtype);
 

@@ -16,7 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string last_error() { return std::generic_category().message(errno); }
+[[noreturn]] void cannot_be(std::string_view done, const std::string& name) {
+  const int number = errno;
+  throw FileError(
+      fmt::format("{}: cannot be {}: {}", name, done, std::generic_category().message(number)),
+      number);
+}
 
 int keep_open(std::FILE* /*file*/) { return 0; }
 int close_file(std::FILE* file) { return std::fclose(file); }
@@ -36,7 +41,7 @@ InputFile::InputFile(const fs::path& path)
     : name_(display_name(path)),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
             path == "-" ? keep_open : close_file) {
-  if (!file_) fail("{}: cannot be opened: {}", name_, last_error());
+  if (!file_) cannot_be("opened", name_);
 }
 
 std::optional<Index> InputFile::remaining() const {
@@ -47,7 +52,7 @@ std::optional<Index> InputFile::remaining() const {
 
 std::size_t InputFile::read(std::span<char> to) {
   const std::size_t count = std::fread(to.data(), 1, to.size(), file_.get());
-  if (std::ferror(file_.get()) != 0) fail("{}: cannot be read: {}", name_, last_error());
+  if (std::ferror(file_.get()) != 0) cannot_be("read", name_);
   return count;
 }
 
@@ -91,7 +96,7 @@ void OutputFile::check(const fs::path& path) {
   if (!is_stream(path)) OutputFile{path};
 }
 
-void OutputFile::give_up() const { fail("{}: cannot be written: {}", name_, last_error()); }
+void OutputFile::give_up() const { cannot_be("written", name_); }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {

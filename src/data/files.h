@@ -12,6 +12,12 @@
 
 namespace samebits::detail {
 
+/// The system's refusal, with its `errno`.
+struct FileError : Error {
+  FileError(const std::string& message, int number) : Error(message), number(number) {}
+  int number;
+};
+
 /// A file's name for messages. "-" is standard input.
 std::string display_name(const std::filesystem::path& path);
 

@@ -45,7 +45,7 @@ std::optional<Levels> Levels::collect(ColumnRef column, std::span<const Index> r
   std::unordered_set<double> numbers;  // Of an array.
   for (const Index row : rows) {
     if (std::isnan(column.number(row))) continue;
-    if (table.has_header()) {
+    if (table.is_written(column.index)) {
       spellings.insert(table.written(row, column.index));
     } else {
       numbers.insert(column.number(row) + 0.0);
@@ -80,7 +80,8 @@ std::optional<Index> Levels::find(std::string_view text) const {
 std::optional<Index> Levels::find(ColumnRef column, Index row) const {
   if (!values_.empty()) return find_value(column.number(row));
   const Table& table = *column.table;
-  return table.has_header() ? find(table.written(row, column.index)) : find(column.text(row));
+  return table.is_written(column.index) ? find(table.written(row, column.index))
+                                        : find(column.text(row));
 }
 
 }  // namespace samebits::detail

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/interruption.h"
 #include "core/text.h"
 
 namespace samebits::detail {
@@ -53,13 +54,15 @@ std::vector<Survey> survey_columns(const Table& table, std::span<const Index> ro
       if (std::isfinite(value)) ++survey.numbers;
       if (std::isinf(value) && survey.words++ == 0) survey.first_word = row;
     }
+    stop_if_interrupted();
   }
   return surveys;
 }
 
 bool is_text(ColumnRef column, const Survey& survey, std::span<const Index> rows) {
   if (survey.words == 0) return false;
-  if (!column.table->has_header()) require_number(column, survey.first_word, DType::f64);
+  if (!column.table->is_written(column.index))
+    require_number(column, survey.first_word, DType::f64);
   const Index formatted = std::ranges::count_if(rows, [&](Index row) {
     return std::isinf(column.number(row)) &&
            looks_like_number(column.table->written(row, column.index));

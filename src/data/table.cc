@@ -29,7 +29,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherFor
 }  // namespace
 
 std::string Table::text(Index row, Index column) const {
-  return has_header() ? std::string(written(row, column)) : fmt::format("{}", number(row, column));
+  return is_written(column) ? std::string(written(row, column))
+                            : fmt::format("{}", number(row, column));
 }
 
 std::optional<Index> Table::find(std::string_view name) const {
@@ -44,8 +45,8 @@ Index Table::require(std::string_view name, std::string_view wanted_by) const {
 }
 
 std::string Table::place(Index row, Index column) const {
-  return fmt::format("{}, {} {}, column {}", source, has_header() ? "line" : "row",
-                     has_header() ? lines[row] : row + 1, quote(names[column]));
+  return fmt::format("{}, {} {}, column {}", source, lines.empty() ? "row" : "line",
+                     lines.empty() ? row + 1 : lines[row], quote(names[column]));
 }
 
 std::string Table::place(Index column) const {
@@ -67,19 +68,22 @@ double parse_cell(std::string_view text) {
 }
 
 Table make_table(std::string source, Index rows, Index width, DType dtype) {
+  Table table = borrow_table(std::move(source), nullptr, rows, width, dtype);
+  table.numbers = allocate_host(table.numbers.bytes);
+  table.borrowed = false;
+  return table;
+}
+
+Table borrow_table(std::string source, const void* numbers, Index rows, Index width, DType dtype) {
   Table table;
   table.source = std::move(source);
   table.rows = rows;
   table.dtype = dtype;
-  table.numbers = allocate_host(rows * width * size_of(dtype));
+  table.numbers.address = static_cast<std::byte*>(const_cast<void*>(numbers));
+  table.numbers.bytes = rows * width * size_of(dtype);
+  table.borrowed = true;
   for (Index column = 0; column < width; ++column)
     table.names.push_back(fmt::format("x{}", column));
-  return table;
-}
-
-Table make_table(std::string source, std::span<const double> values, Index width) {
-  Table table = make_table(std::move(source), std::ssize(values) / width, width, DType::f64);
-  std::ranges::copy(values, table.numbers.as<double>());
   return table;
 }
 

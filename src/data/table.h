@@ -11,23 +11,36 @@
 
 namespace samebits::detail {
 
+/// A column of text, as its distinct cells and the number of each row's.
+struct Words {
+  std::vector<std::string> distinct;
+  std::vector<std::int32_t> codes;
+};
+
 /// Cells in named columns, as they were read. Nothing is yet known of what the columns mean.
 struct Table {
   std::string source;  ///< For messages.
   std::vector<std::string> names;
+  bool named = false;  ///< Whether the names are its own, and not x0, x1 and so on.
   Index rows = 0;
 
   /// Every cell as a number, row-major. A missing cell is NaN, and any other that is not a finite
   /// number is infinite.
   Buffer numbers;
   DType dtype = DType::f64;
+  bool borrowed = false;  ///< Whether `numbers` are the caller's, and so must not be written.
 
   // Only in a table that was read from text.
   std::string cells;        ///< Their contents, end to end.
   std::vector<Index> ends;  ///< Where each cell ends in `cells`.
   std::vector<Index> lines;
 
-  [[nodiscard]] bool has_header() const { return !ends.empty(); }
+  /// Only in one from a data frame, by column. A column of numbers has no codes.
+  std::vector<Words> words;
+
+  [[nodiscard]] bool is_written(Index column) const {
+    return !ends.empty() || (!words.empty() && !words[column].codes.empty());
+  }
   [[nodiscard]] Index width() const { return std::ssize(names); }
   [[nodiscard]] Index row_bytes() const { return width() * size_of(dtype); }
 
@@ -39,8 +52,9 @@ struct Table {
   /// A cell as it was written.
   [[nodiscard]] std::string text(Index row, Index column) const;
 
-  /// The same without a copy, for a table that has a header.
+  /// The same without a copy, for a column that `is_written`.
   [[nodiscard]] std::string_view written(Index row, Index column) const {
+    if (ends.empty()) return words[column].distinct[words[column].codes[row]];
     const Index cell = (row * width()) + column;
     const Index begin = cell == 0 ? 0 : ends[cell - 1];
     return {cells.data() + begin, static_cast<std::size_t>(ends[cell] - begin)};
@@ -74,8 +88,9 @@ double parse_cell(std::string_view text);
 /// A table of zeros, with the columns x0, x1 and so on.
 Table make_table(std::string source, Index rows, Index width, DType dtype);
 
-/// A copy of row-major `values`.
-Table make_table(std::string source, std::span<const double> values, Index width);
+/// The same over the caller's row-major numbers, which must outlive it and what is made of it.
+Table borrow_table(std::string source, const void* numbers, Index rows, Index width,
+                   DType dtype = DType::f64);
 
 /// Reads delimited text or a .npy array, told apart by their contents.
 Table read_table(const std::filesystem::path& path);

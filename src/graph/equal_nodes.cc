@@ -13,33 +13,36 @@ bool commutes(Op op) {
 // nodes, the first in the walk is kept.
 std::string identity_of(const Tensor& tensor) {
   std::string key;
-  const auto add = [&](const auto& item) {
-    key.append(reinterpret_cast<const char*>(&item), sizeof item);
-  };
-  const auto add_all = [&](const auto& items) {
-    add(items.size());
-    for (const auto& item : items) add(item);
-  };
-  const Attributes& attributes = tensor->attributes;
-  add(tensor->op);
-  add(tensor->dtype);
-  add_all(tensor.shape());
-  add(std::array<Index, 4>{attributes.axis, attributes.start, attributes.leaf, attributes.upper});
-  add(attributes.transposed);
-  add(std::array{std::bit_cast<std::uintptr_t>(attributes.rule),
-                 std::bit_cast<std::uintptr_t>(attributes.host.get())});
-  add_all(attributes.order);
-  add_all(attributes.values);
+  append_operation(key, tensor);
   const Tensors& operands = tensor->operands;
   const auto address = [&](std::size_t i) {
     return std::bit_cast<std::uintptr_t>(operands[i].node());
   };
   const bool swapped = commutes(tensor->op) && address(1) < address(0);
-  for (std::size_t i = 0; i < operands.size(); ++i) add(address(swapped && i < 2 ? 1 - i : i));
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    append_bytes(key, address(swapped && i < 2 ? 1 - i : i));
   return key;
 }
 
 }  // namespace
+
+void append_operation(std::string& key, const Tensor& tensor) {
+  const auto append_all = [&](const auto& items) {
+    append_bytes(key, items.size());
+    for (const auto& item : items) append_bytes(key, item);
+  };
+  const Attributes& attributes = tensor->attributes;
+  append_bytes(key, tensor->op);
+  append_bytes(key, tensor->dtype);
+  append_all(tensor.shape());
+  append_bytes(key, std::array<Index, 4>{attributes.axis, attributes.start, attributes.leaf,
+                                         attributes.upper});
+  append_bytes(key, attributes.transposed);
+  append_bytes(key, std::array{std::bit_cast<std::uintptr_t>(attributes.rule),
+                               std::bit_cast<std::uintptr_t>(attributes.host.get())});
+  append_all(attributes.order);
+  append_all(attributes.values);
+}
 
 bool same_nodes(const Tensors& a, const Tensors& b) {
   return std::ranges::equal(a, b, {}, &Tensor::node, &Tensor::node);

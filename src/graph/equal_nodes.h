@@ -7,6 +7,14 @@
 
 namespace samebits::detail {
 
+template <class T>
+void append_bytes(std::string& key, const T& item) {
+  key.append(reinterpret_cast<const char*>(&item), sizeof item);
+}
+
+/// Spells all that a node is, but for its operands and its memory.
+void append_operation(std::string& key, const Tensor& tensor);
+
 bool same_nodes(const Tensors& a, const Tensors& b);
 
 /// Finds nodes that apply the same primitive to the same operands.

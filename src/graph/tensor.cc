@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/interruption.h"
 #include "graph/shape_rules.h"
 
 namespace samebits {
@@ -98,6 +99,7 @@ Tensors post_order(const Tensors& roots, const NodeTest& ends) {
       } else {
         order.push_back(*tensor);
         path.pop_back();
+        stop_if_interrupted();
       }
     }
   }

@@ -43,7 +43,7 @@ void check_identity(const Archive& archive, const RunIdentity& identity) {
 
 }  // namespace
 
-std::string save_checkpoint(Optimiser& optimiser, const RunIdentity& identity) {
+std::string save_checkpoint(const Resumable& state, const RunIdentity& identity) {
   const DefaultFloatMode mode;
   Archive archive{{{"format", std::string(kFormat)},
                    {"format_version", std::string(kVersion)},
@@ -52,18 +52,18 @@ std::string save_checkpoint(Optimiser& optimiser, const RunIdentity& identity) {
                   {}};
   for (const auto& [name, value] : identity) archive.metadata["run." + name] = value;
   Snapshot snapshot(archive, Snapshot::Mode::save);
-  optimiser.transfer(snapshot);
+  state.transfer(snapshot);
   return serialise(archive);
 }
 
 void restore_checkpoint(std::string bytes, const std::string& place, const RunIdentity& identity,
-                        Optimiser& optimiser) {
+                        const Resumable& state) {
   const DefaultFloatMode mode;
   Archive archive = parse_archive(std::move(bytes), place, "checkpoint");
   try {
     check_identity(archive, identity);
     Snapshot snapshot(archive, Snapshot::Mode::restore);
-    optimiser.transfer(snapshot);
+    state.transfer(snapshot);
   } catch (const Error& error) {
     fail("{}: the run cannot go on from this: {}", place, error.what());
   }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -13,11 +14,20 @@ namespace samebits::detail {
 /// What a run must share with a checkpoint to go on from it, as texts by name.
 using RunIdentity = std::map<std::string, std::string>;
 
-std::string save_checkpoint(Optimiser& optimiser, const RunIdentity& identity);
+/// Anything that can `transfer` its state.
+struct Resumable {
+  template <class State>
+  Resumable(State& state)  // NOLINT(google-explicit-constructor)
+      : transfer([&state](Snapshot& snapshot) { state.transfer(snapshot); }) {}
+
+  std::function<void(Snapshot&)> transfer;
+};
+
+std::string save_checkpoint(const Resumable& state, const RunIdentity& identity);
 
 /// Throws, with `place` and the reason, if the bytes are damaged or are from another run.
 void restore_checkpoint(std::string bytes, const std::string& place, const RunIdentity& identity,
-                        Optimiser& optimiser);
+                        const Resumable& state);
 
 /// Keeps a run's state in a file. The clock decides only when that is written.
 class CheckpointFile {

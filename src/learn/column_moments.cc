@@ -13,6 +13,11 @@
 namespace samebits::detail {
 namespace {
 
+// A caller's larger array is centred a tile at a time, in every pass, to the same bits. That costs
+// a linear fit up to a tenth of its time. A network's many more passes make a copy worth its
+// memory.
+constexpr Index kLargestCentredCopy = Index{16} << 20;
+
 Tensor column_means(const Dataset& data) {
   const Tensor& x = data.x;
   const auto or_else = [&](double value) { return data.has_missing ? if_nan(x, value, x) : x; };
@@ -79,8 +84,11 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   const bool centre = options.precondition == "auto" && options.intercept;
   const Tensor kept = choose_bases(data.columns, mean, options);
   const auto without_bases = [&](const Tensor& x) { return kept ? where(kept, x, 0.0) : x; };
-  if (centre || data.has_missing || kept) {
+  if (centre && data.borrowed && options.hidden.empty() && data.x.bytes() > kLargestCentredCopy) {
+    data.x = data.x - mean;
+  } else if (centre || data.has_missing || kept) {
     const Tensor filled = data.has_missing ? if_nan(data.x, mean, data.x) : data.x;
+    if (std::exchange(data.borrowed, false)) data.x = allocate(data.x.dtype(), data.x.shape(), 0);
     Function({}, {without_bases(centre ? filled - mean : filled)})({memory_of(data.x)});
   }
   const Tensor centred = centre ? data.x : data.x - without_bases(mean);

@@ -14,9 +14,10 @@ struct ColumnMoments {
   [[nodiscard]] Tensor uncentred(const Tensor& x) const;
 };
 
-/// Measures the features, and in place fills the missing ones with their means. It chooses the base
+/// Measures the features, and fills the missing ones with their means. It chooses the base
 /// levels and zeroes their indicators, so that their weights have no gradient. For the `auto`
-/// preconditioner it subtracts the means too, unless there is no intercept to take them up.
+/// preconditioner it subtracts the means too, unless there is no intercept to take them up. All
+/// that is done in place, unless the features are borrowed.
 ///
 /// Throws if a feature or the weights are too large to square or to add, or if a feature is too
 /// small to square and no penalty makes it negligible.

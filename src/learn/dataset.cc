@@ -33,8 +33,10 @@ ColumnRef only_column(const Table& table, const Table& data) {
 ColumnRef find_target(const Sources& sources, const FitOptions& options) {
   const Table& data = sources.data;
   if (sources.labels && !options.target.empty()) fail("give either --target or --labels, not both");
+  if (sources.labels && sources.classes && sources.labels->rows == data.rows)
+    return {&*sources.labels, 0};
   if (sources.labels) return only_column(*sources.labels, data);
-  if (options.target.empty() && !data.has_header()) {
+  if (options.target.empty() && !data.named) {
     fail("{}: there are no labels\nPass --labels FILE.npy.", data.source);
   }
   if (options.target.empty()) {
@@ -193,6 +195,7 @@ Sources read_sources(const std::filesystem::path& data, const FitOptions& option
 Dataset make_dataset(Sources sources, const FitOptions& options) {
   const DefaultFloatMode mode;
   Table& data = sources.data;
+  if (data.rows == 0) fail("{}: there are no rows", data.source);
   const DType dtype = options.dtype;
   const ColumnRef target_column = find_target(sources, options);
   const std::optional<ColumnRef> weight_column = find_weight(sources, options);
@@ -204,7 +207,9 @@ Dataset make_dataset(Sources sources, const FitOptions& options) {
   const std::vector<Survey> surveys = survey_columns(data, rows);
   const Survey target_survey =
       sources.labels ? survey_columns(*sources.labels, rows)[0] : surveys[target_column.index];
-  Target target = encode_target(target_column, target_survey, rows, options);
+  Target target = sources.classes
+                      ? given_target(*target_column.table, *sources.classes, rows, options)
+                      : encode_target(target_column, target_survey, rows, options);
   if (!target.hint.empty()) warn(target.hint);
   const std::vector<double> weights = row_weights(weight_column, rows, target, options);
   const std::vector<double> offsets =
@@ -233,13 +238,14 @@ Dataset make_dataset(Sources sources, const FitOptions& options) {
   return {.source = data.source,
           .objective = make_objective(target.objective->name, options.power, options.huber_slope),
           .columns = std::move(columns),
-          .array_width = data.has_header() ? 0 : data.width(),
+          .array_width = data.named ? 0 : data.width(),
           .classes = std::move(target.classes),
           .x = on_device(encoded.matrix, width),
-          .y = on_device(y, 1),
+          .y = on_device(y, std::ssize(target.labels) / count),
           .weight = on_device(w, 1),
           .offset = offsets.empty() ? Tensor() : on_device(offset, 1),
           .has_missing = !missing.empty(),
+          .borrowed = encoded.borrowed,
           .digest = std::move(digest)};
 }
 

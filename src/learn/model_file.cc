@@ -30,8 +30,8 @@ Json columns_record(const InputColumns& columns) {
 // Every error is about a file whose checksum is right, so some other program wrote it.
 class ModelReader {
  public:
-  explicit ModelReader(const std::filesystem::path& path)
-      : file_(path), archive_(parse_archive(read_archive_bytes(file_), file_.name(), "model")) {}
+  ModelReader(std::string bytes, const std::string& place)
+      : place_(place), archive_(parse_archive(std::move(bytes), place, "model")) {}
 
   ModelState read() {
     need(field("format") != "samebits checkpoint", "it is a checkpoint");
@@ -40,7 +40,7 @@ class ModelReader {
       fail(
           "{}: the model has format version {}, from samebits {}, which this release cannot read\n"
           "Install that release or a later one.",
-          file_.name(), version, printable(field("release")));
+          place_, version, printable(field("release")));
     }
     ModelState model;
     model.summary = parse_summary(parsed("summary"));
@@ -67,7 +67,7 @@ class ModelReader {
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
-    fail("{}: not a valid samebits model: {}", file_.name(), cause);
+    fail("{}: not a valid samebits model: {}", place_, cause);
   }
 
  private:
@@ -134,13 +134,13 @@ class ModelReader {
          "its tensors do not suit its columns and classes");
   }
 
-  InputFile file_;
+  std::string place_;
   Archive archive_;
 };
 
 }  // namespace
 
-void save_model(const ModelState& model, const std::filesystem::path& path) {
+std::string model_bytes(const ModelState& model) {
   const DefaultFloatMode mode;
   Archive archive{
       {
@@ -163,19 +163,28 @@ void save_model(const ModelState& model, const std::filesystem::path& path) {
     archive.arrays[weights_name(i)] = model.layers[i].weights;
     archive.arrays[intercepts_name(i)] = model.layers[i].intercepts;
   }
-  OutputFile file(path);
-  file.write(serialise(archive));
-  file.commit();
+  return serialise(archive);
 }
 
-ModelState load_model(const std::filesystem::path& path) {
+ModelState parse_model(std::string bytes, const std::string& place) {
   const DefaultFloatMode mode;
-  ModelReader reader(path);
+  ModelReader reader(std::move(bytes), place);
   try {
     return reader.read();
   } catch (const Json::exception& error) {
     reader.refuse(printable(error.what()));
   }
+}
+
+void save_model(const ModelState& model, const std::filesystem::path& path) {
+  OutputFile file(path);
+  file.write(model_bytes(model));
+  file.commit();
+}
+
+ModelState load_model(const std::filesystem::path& path) {
+  InputFile file(path);
+  return parse_model(read_archive_bytes(file), file.name());
 }
 
 }  // namespace samebits::detail

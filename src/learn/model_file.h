@@ -10,6 +10,10 @@ namespace samebits::detail {
 
 inline constexpr int kFormatVersion = 1;
 
+/// To and from the file's bytes. `place` is for messages.
+std::string model_bytes(const ModelState& model);
+ModelState parse_model(std::string bytes, const std::string& place);
+
 void save_model(const ModelState& model, const std::filesystem::path& path);
 ModelState load_model(const std::filesystem::path& path);
 

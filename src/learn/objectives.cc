@@ -214,7 +214,7 @@ Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output)
 }
 
 Tensor weighted_mean(const Tensor& column, const Tensor& weight) {
-  return reshape(dot_along(weight, column, 0) / sum_along(weight, 0), {});
+  return mean(dot_along(weight, column, 0) / sum_along(weight, 0));
 }
 
 Tensor metric_of(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label,

@@ -87,7 +87,7 @@ Tensor transform(const ObjectiveRule& rule, const Tensor& margin, Output output)
 Tensor metric_of(const ObjectiveRule& rule, const Tensor& margin, const Tensor& label,
                  const Tensor& weight);
 
-/// A scalar: the weighted mean of a column.
+/// A scalar: the weighted mean of a column, or the mean of those of several.
 Tensor weighted_mean(const Tensor& column, const Tensor& weight);
 
 }  // namespace samebits::detail

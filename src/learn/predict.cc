@@ -10,25 +10,7 @@
 #include "runtime/values.h"
 
 namespace samebits::detail {
-
-Predictions predict_table(const ModelState& model, Table& table, Output output) {
-  // An array's columns are known by position. It has either the model's columns, in order, or all
-  // those of the array that the model was fitted to, whose names it then shares.
-  if (!table.has_header() && table.width() != model.array_width) {
-    const bool offsets = !model.offsets.offset.empty() || !model.offsets.exposure.empty();
-    if (offsets || table.width() != std::ssize(model.columns)) {
-      fail("{}: the array has {}, but the model takes {}", table.source,
-           counted(table.width(), "column"),
-           offsets && model.array_width > 0 ? std::to_string(model.array_width)
-           : offsets                        ? "named columns"
-                                            : std::to_string(model.columns.size()));
-    }
-    std::ranges::transform(model.columns, table.names.begin(), &InputColumn::name);
-  }
-  const DefaultFloatMode mode;
-  const std::vector<double> offsets = model.offsets.read(table, all_rows(table), model.dtype());
-  return predict_columns(model, table, model.columns, offsets, output);
-}
+namespace {
 
 Predictions predict_columns(const ModelState& model, Table& table, const InputColumns& columns,
                             std::span<const double> offsets, Output output) {
@@ -53,7 +35,35 @@ Predictions predict_columns(const ModelState& model, Table& table, const InputCo
   Tensor margin = forward(model.network(), model.affines(dtype), x).output;
   if (!offsets.empty()) margin = margin + from_values(offsets, dtype, {table.rows, 1}, 0);
   const Tensor result = transform(model.objective, margin, output);
-  return {result.shape()[1], values_of(result)};
+  return {result.shape()[1], values_of(in_memory({result})[0])};
+}
+
+}  // namespace
+
+Predictions predict_table(const ModelState& model, Table& table, Output output) {
+  // An array's columns are known by position. It has either the model's columns, in order, or all
+  // those of the array that the model was fitted to, whose names it then shares.
+  if (!table.named && table.width() != model.array_width) {
+    const bool offsets = !model.offsets.offset.empty() || !model.offsets.exposure.empty();
+    if (offsets || table.width() != std::ssize(model.columns)) {
+      fail("{}: the array has {}, but the model takes {}", table.source,
+           counted(table.width(), "column"),
+           offsets && model.array_width > 0 ? std::to_string(model.array_width)
+           : offsets                        ? "named columns"
+                                            : std::to_string(model.columns.size()));
+    }
+    std::ranges::transform(model.columns, table.names.begin(), &InputColumn::name);
+  }
+  const DefaultFloatMode mode;
+  const std::vector<double> offsets = model.offsets.read(table, all_rows(table), model.dtype());
+  return predict_columns(model, table, model.columns, offsets, output);
+}
+
+Predictions predict_features(const ModelState& model, Table& table, std::span<const double> offsets,
+                             Output output) {
+  InputColumns columns;
+  for (const std::string& name : table.names) columns.push_back({name});
+  return predict_columns(model, table, columns, offsets, output);
 }
 
 }  // namespace samebits::detail

@@ -15,9 +15,9 @@ struct Predictions {
 /// or does not know. Each row's result depends on that row and the model alone.
 Predictions predict_table(const ModelState& model, Table& table, Output output);
 
-/// The same for columns that are not the model's own, but encode to its features. `offsets`
-/// has what is added to each row's margin, or is empty.
-Predictions predict_columns(const ModelState& model, Table& table, const InputColumns& columns,
-                            std::span<const double> offsets, Output output);
+/// The same for a table whose columns are the model's features. `offsets` has what is added to each
+/// row's margin, or is empty.
+Predictions predict_features(const ModelState& model, Table& table, std::span<const double> offsets,
+                             Output output);
 
 }  // namespace samebits::detail

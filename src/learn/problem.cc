@@ -54,6 +54,7 @@ LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& paramete
   }
   Tensor total = dot_along(problem.weight,
                            problem.objective.loss(training_margins(problem, layers), problem.y), 0);
+  if (total.size() > 1) total = sum_along(total, 1);
   for (const Affine& layer : layers) {
     if (problem.l2 == 0) break;
     total = fma(problem.l2 / 2, sum_along(dot_along(layer.weights, layer.weights, 1), 0), total);
@@ -70,7 +71,7 @@ Tensor level_of_labels(const Problem& problem) {
   const Tensor level = problem.objective.link == Link::log
                            ? log(total / dot_along(problem.weight, exp(offset - top), 0)) - top
                            : (total - dot_along(problem.weight, offset, 0)) / problem.total_weight;
-  return where(less(abs(level), kInfinity), level, 0.0);
+  return transpose(where(less(abs(level), kInfinity), level, 0.0));
 }
 
 Tensor l1_weights(const Problem& problem, double l1) {

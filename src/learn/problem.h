@@ -24,7 +24,8 @@ struct Problem {
   [[nodiscard]] Index inputs() const { return network.inputs(); }
   [[nodiscard]] Index outputs() const { return network.layers().back().outputs; }
   [[nodiscard]] Index parameter_count() const { return network.parameter_count(); }
-  [[nodiscard]] bool is_linear() const { return network.layers().size() == 1; }
+  /// One layer with several targets is trained as a network is.
+  [[nodiscard]] bool is_linear() const { return network.layers().size() == 1 && y.shape()[1] == 1; }
 
   [[nodiscard]] Tensor with_offset(const Tensor& outputs) const;
 
@@ -44,7 +45,7 @@ Tensor training_margins(const Problem& problem, const Affines& layers);
 LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& parameters);
 
 /// For a log or identity link: the one output with which the predictions add up to the labels, or 0
-/// if that is not finite.
+/// if that is not finite. It has a row for each target.
 Tensor level_of_labels(const Problem& problem);
 
 /// A vector: what the size of each parameter costs, beside the mean loss.

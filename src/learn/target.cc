@@ -13,6 +13,25 @@ namespace {
 // Whole numbers with no more distinct values than this may well be classes.
 constexpr Index kFewValues = 30;
 
+std::vector<double> read_labels(const ObjectiveRule& rule, const std::vector<ColumnRef>& columns,
+                                std::span<const Index> rows, DType dtype) {
+  std::vector<double> labels;
+  for (const Index row : rows) {
+    for (const ColumnRef& column : columns) {
+      const double label = require_number(column, row, dtype);
+      if (!rule.labels.contains(label)) {
+        fail("{}: the label is {}, but for {} it must be {}", column.place(row), label, rule.name,
+             rule.labels.text);
+      }
+      labels.push_back(label + 0.0);
+    }
+  }
+  if (rule.link == Link::log && std::ranges::max(labels) == 0) {
+    fail("{}: every label is 0, so {} has no optimum", columns[0].place(), rule.name);
+  }
+  return labels;
+}
+
 class TargetEncoder {
  public:
   TargetEncoder(ColumnRef column, const Survey& survey, std::span<const Index> rows,
@@ -96,18 +115,7 @@ class TargetEncoder {
   }
 
   [[nodiscard]] Target as_numbers(bool chosen) const {
-    Target target{rule_, {}, {}, {}};
-    for (const Index row : rows_) {
-      const double label = require_number(column_, row, options_.dtype);
-      if (!rule_->labels.contains(label)) {
-        fail("{}: the label is {}, but for {} it must be {}", column_.place(row), label,
-             rule_->name, rule_->labels.text);
-      }
-      target.labels.push_back(label + 0.0);
-    }
-    if (rule_->link == Link::log && std::ranges::max(target.labels) == 0) {
-      fail("{}: every label is 0, so {} has no optimum", column_.place(), rule_->name);
-    }
+    Target target{rule_, {}, read_labels(*rule_, {column_}, rows_, options_.dtype), {}};
     if (chosen || !all_labels([](double y) { return y == std::floor(y); })) return target;
     if (distinct() <= kFewValues) {
       target.hint = fmt::format(
@@ -134,6 +142,14 @@ class TargetEncoder {
 Target encode_target(ColumnRef column, const Survey& survey, std::span<const Index> rows,
                      const FitOptions& options) {
   return TargetEncoder(column, survey, rows, options).run();
+}
+
+Target given_target(const Table& labels, const std::vector<std::string>& classes,
+                    std::span<const Index> rows, const FitOptions& options) {
+  const ObjectiveRule& rule = find_objective(options.objective);
+  std::vector<ColumnRef> columns(labels.width());
+  for (Index i = 0; i < labels.width(); ++i) columns[i] = {&labels, i};
+  return {&rule, classes, read_labels(rule, columns, rows, options.dtype), {}};
 }
 
 }  // namespace samebits::detail

@@ -22,4 +22,8 @@ struct Target {
 Target encode_target(ColumnRef column, const Survey& survey, std::span<const Index> rows,
                      const FitOptions& options);
 
+/// For labels that are encoded already, in one column or several. They come out row-major.
+Target given_target(const Table& labels, const std::vector<std::string>& classes,
+                    std::span<const Index> rows, const FitOptions& options);
+
 }  // namespace samebits::detail

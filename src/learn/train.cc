@@ -19,7 +19,7 @@ namespace {
 constexpr double kScatterSmoothing = 0.1;  // Kaldi's.
 
 Index heaviest_class(const Dataset& data) {
-  if (data.outputs() == 1) return 0;
+  if (data.objective.link != Link::softmax) return 0;
   const Tensor totals = dot_along(indicators(data.y, data.outputs()), data.weight, 0);
   return static_cast<Index>(values_of(argmax_along(totals, 1))[0]);
 }

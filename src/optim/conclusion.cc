@@ -89,7 +89,7 @@ Optimiser::Task Optimiser::conclude(Ending ending) {
   if (stray_is_best()) {
     if (may_restart && converged) {
       ++restarts_;
-      context().backend->copy(stray_, trial_.x);
+      context().backend->copy(stray_.x, trial_.x);
       trial_kind_ = Trial::start;
     } else {
       ending_ = converged ? Ending::stuck : ending;

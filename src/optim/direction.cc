@@ -13,6 +13,17 @@ double FirstStep::scale(double gradient_norm, double unit) const {
                   or_any(length) / std::sqrt(gradient_norm));
 }
 
+double unit_for(double size, DType dtype) {
+  const int limit = dtype == DType::f64 ? 1022 : 126;
+  return std::ldexp(1.0, -std::clamp(std::ilogb(size), -limit, limit));
+}
+
+bool suits_unit(double drift, DType dtype) {
+  // Two thirds of the exponent range, for a square. Only a wild problem drifts out of it.
+  const double room = dtype == DType::f64 ? 0x1p680 : 0x1p84;
+  return drift > 1 / room && drift < room;
+}
+
 Function compile_differences(VectorSpace space, const Tensor& unit, bool projected) {
   Tensors given(5);
   std::ranges::generate(given, [&] { return space.argument(); });

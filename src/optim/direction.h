@@ -51,6 +51,12 @@ class Direction {
   virtual void transfer(Snapshot& snapshot) = 0;
 };
 
+/// The unit for a gradient whose largest element has this size.
+double unit_for(double size, DType dtype);
+
+/// Whether a unit still serves, once the gradient's squared length has changed by this factor.
+bool suits_unit(double drift, DType dtype);
+
 /// Takes the new and the old point, the new and the old gradient, and the steepest vector. Gives
 /// the step, and the change of gradient and the steepest vector times `unit`.
 Function compile_differences(VectorSpace space, const Tensor& unit, bool projected);

@@ -11,26 +11,6 @@
 #include "runtime/context.h"
 
 namespace samebits::detail {
-namespace {
-
-Function compile_slope(VectorSpace space, const Tensor& direction) {
-  const Tensor gradient = space.argument();
-  return compile_step({gradient}, {dot_along(gradient, direction, 0)});
-}
-
-Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
-  const Tensor x = space.argument();
-  return compile_step({x}, {fma(step, direction, x)});
-}
-
-Function compile_largest(VectorSpace space) {
-  const Tensor vector = space.argument();
-  return compile_step({vector}, {largest(vector)});
-}
-
-int largest_exponent(DType dtype) { return dtype == DType::f64 ? 1022 : 126; }
-
-}  // namespace
 
 Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
     : options_(options),
@@ -38,7 +18,7 @@ Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
       current_{space_.zeros(), space_.zeros()},
       trial_{space_.zeros(), space_.zeros()},
       direction_(space_.zeros()),
-      stray_(space_.zeros()),
+      stray_{space_.zeros(), space_.zeros()},
       step_(space_.dtype, 1),
       figure_(space_.dtype, 1),
       slope_(compile_slope(space_, direction_.tensor)),
@@ -66,7 +46,12 @@ bool Optimiser::is_past_limits() const {
 }
 
 Tensor Optimiser::best_point() const {
-  return space_.unpadded(stray_is_best() ? stray_.tensor : current_.x.tensor);
+  return space_.unpadded(stray_is_best() ? stray_.x.tensor : current_.x.tensor);
+}
+
+Region Optimiser::best_gradient() const {
+  if (ending_ == Ending::not_finite) return trial_gradient();
+  return space_.unpadded(stray_is_best() ? stray_.gradient : current_.gradient);
 }
 
 double Optimiser::noise() const {
@@ -129,7 +114,7 @@ Optimiser::Task Optimiser::judge_trial(double value, const Constraints::Reading&
     stopping_.note_search(!search_.gave_up());
     return accept(value);
   }
-  if (finite && value < value_ - noise()) keep_stray(trial_.x, value);
+  if (finite && value < value_ - noise()) keep_stray(trial_, value);
   if (verdict == Verdict::noisy) {
     outlook_.noise = measured_noise_ = search_.noise() / unit_;
     begin_search();
@@ -139,14 +124,15 @@ Optimiser::Task Optimiser::judge_trial(double value, const Constraints::Reading&
   return move_to(search_.step());
 }
 
-void Optimiser::keep_stray(Region x, double value) {
+void Optimiser::keep_stray(const Point& point, double value) {
   if (value >= stray_value_) return;
-  context().backend->copy(x, stray_);
+  context().backend->copy(point.x, stray_.x);
+  context().backend->copy(point.gradient, stray_.gradient);
   stray_value_ = value;
 }
 
 Optimiser::Task Optimiser::accept(double value) {
-  if (value > value_ + noise()) keep_stray(current_.x, value_);
+  if (value > value_ + noise()) keep_stray(current_, value_);
   // Rounding shrinks with the value, so what was measured at a much higher one is out of date.
   if (value < value_ - (100 * measured_noise_)) measured_noise_ = 0;
   std::swap(current_, trial_);
@@ -185,10 +171,8 @@ Optimiser::Task Optimiser::take_point() {
                  constraints_ ? space_.unpadded(constraints_->free()) : Region(), closing});
   if (started || change == Change::exact) return Task::renew_unit;
   rule_->advance(trial_.memory(), current_.memory(), steepest(), change == Change::rebuilt);
-  // Two thirds of the exponent range, for a square. Only a wild problem drifts out of it.
-  const double room = space_.dtype == DType::f64 ? 0x1p680 : 0x1p84;
-  const double drift = rule_->gradient_norm() / norm_at_unit_;
-  return drift > 1 / room && drift < room ? Task::aim : Task::renew_unit;
+  return suits_unit(rule_->gradient_norm() / norm_at_unit_, space_.dtype) ? Task::aim
+                                                                          : Task::renew_unit;
 }
 
 // Drops the history too.
@@ -197,13 +181,13 @@ Optimiser::Task Optimiser::renew_unit() {
     largest_({vector, figure_});
     return figure_.read()[0];
   };
-  const int limit = largest_exponent(space_.dtype);
   const double size = largest_of(steepest());
   if (size == 0) {
-    const bool faded = iterations_ > 0 && largest_of(trial_.gradient) < std::ldexp(1.0, -limit);
+    const bool faded =
+        iterations_ > 0 && largest_of(trial_.gradient) < 1 / unit_for(0, space_.dtype);
     return conclude(faded ? Ending::flat : Ending::stationary);
   }
-  unit_ = std::ldexp(1.0, -std::clamp(std::ilogb(size), -limit, limit));
+  unit_ = unit_for(size, space_.dtype);
   rule_->restart(steepest(), unit_);
   norm_at_unit_ = rule_->gradient_norm();
   return Task::aim;
@@ -286,7 +270,8 @@ void Optimiser::transfer(Snapshot& snapshot) {
   snapshot.tensor("gradient", current_.gradient.tensor);
   snapshot.tensor("trial", trial_.x.tensor);
   snapshot.tensor("direction", direction_.tensor);
-  snapshot.tensor("stray", stray_.tensor);
+  snapshot.tensor("stray", stray_.x.tensor);
+  snapshot.tensor("stray.gradient", stray_.gradient.tensor);
   gauge_.transfer(snapshot);
   if (snapshot.restoring() && gauge_.in_use()) use_gauge();
   rule_->transfer(snapshot);

@@ -32,6 +32,7 @@ class Optimiser {
   /// The best point seen, and its own value. Among values that differ only by rounding, the later
   /// accepted point wins.
   [[nodiscard]] Tensor best_point() const;
+  [[nodiscard]] Region best_gradient() const;
   [[nodiscard]] double best_value() const { return stray_is_best() ? stray_value_ : value_; }
 
   /// Everything but the options. An optimiser with the same ones, limits aside, goes on from there
@@ -39,11 +40,6 @@ class Optimiser {
   void transfer(Snapshot& snapshot);
 
  private:
-  struct Point {
-    Vector x, gradient;
-    [[nodiscard]] Iterate memory() const { return {x, gradient}; }
-  };
-
   enum class Trial : std::uint8_t { start, step, origin };
 
   // What the latest `tell` has left to be done. Each handler returns the next.
@@ -56,7 +52,7 @@ class Optimiser {
   Constraints::Reading read_trial();
   Task judge_trial(double value, const Constraints::Reading& reading);
   Task accept(double value);
-  void keep_stray(Region x, double value);
+  void keep_stray(const Point& point, double value);
   void work_off(Task task);
   Task take_point();
   Task renew_unit();
@@ -81,7 +77,7 @@ class Optimiser {
   VectorSpace space_;
   Point current_, trial_;
   Vector direction_;
-  Vector stray_;  // The lowest point that is not the current one.
+  Point stray_;  // The lowest point that is not the current one.
   Scalars step_, figure_;
   Function slope_, move_, largest_;
   Gauge gauge_;

@@ -67,6 +67,21 @@ Function compile_step(const Tensors& parameters, const Tensors& outputs) {
   return step;
 }
 
+Function compile_slope(VectorSpace space, const Tensor& direction) {
+  const Tensor gradient = space.argument();
+  return compile_step({gradient}, {dot_along(gradient, direction, 0)});
+}
+
+Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
+  const Tensor x = space.argument();
+  return compile_step({x}, {fma(step, direction, x)});
+}
+
+Function compile_largest(VectorSpace space) {
+  const Tensor vector = space.argument();
+  return compile_step({vector}, {largest(vector)});
+}
+
 Tensor largest(const Tensor& vector) { return max_along(abs(vector), 0); }
 
 }  // namespace samebits::detail

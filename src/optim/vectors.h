@@ -21,6 +21,12 @@ struct Iterate {
   Region x, gradient;
 };
 
+/// The same, with their own memory.
+struct Point {
+  Vector x, gradient;
+  [[nodiscard]] Iterate memory() const { return {x, gradient}; }
+};
+
 /// The vectors of one length and dtype. Each is padded with zeros to whole cache lines, so that
 /// kernels meet only whole, aligned vectors. Callers see none of that.
 struct VectorSpace {
@@ -55,6 +61,13 @@ struct Scalars : Vector {
 
 /// Compiles a step of the optimiser. A NaN among its results is tested for, and never shown.
 Function compile_step(const Tensors& parameters, const Tensors& outputs);
+
+/// Takes a gradient, and gives its product with the stored `direction`.
+Function compile_slope(VectorSpace space, const Tensor& direction);
+/// Takes a point, and gives the one that is the stored `step` further along.
+Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step);
+/// Takes a vector, and gives its `largest`.
+Function compile_largest(VectorSpace space);
 
 /// The largest magnitude in a vector, as a vector of one.
 Tensor largest(const Tensor& vector);

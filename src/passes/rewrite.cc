@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/interruption.h"
 #include "graph/equal_nodes.h"
 #include "passes/passes.h"
 #include "passes/rules.h"
@@ -37,6 +38,7 @@ class Round {
     if (const auto found = settled_.find(tensor.node()); found != settled_.end()) {
       return found->second.after;
     }
+    stop_if_interrupted();
     Tensors operands;
     for (const Tensor& operand : tensor->operands) operands.push_back(settle(operand));
     Tensor result = tensor;

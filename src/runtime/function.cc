@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/interruption.h"
 #include "core/thread_pool.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
@@ -119,6 +120,7 @@ void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
       StagePass pass(*backend_, *executable_, stage, index, bindings, partials_);
       executor.run(pass);
     }
+    stop_if_interrupted();
   }
 }
 

@@ -7,6 +7,7 @@
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/function.h"
+#include "runtime/program_cache.h"
 
 namespace samebits::detail {
 namespace {
@@ -88,17 +89,16 @@ Tensors evaluate(const Tensors& outputs, const PassOptions& options) {
 
 Tensors in_memory(Tensors tensors) {
   Tensors pending;
-  for (const Tensor& tensor : tensors) {
+  std::vector<Region> memory;
+  for (Tensor& tensor : tensors) {
     if (tensor->traced) fail("a variable, or a tensor that is being traced, has no values");
-    if (!parts_of(tensor)->in_memory()) pending.push_back(parts_of(tensor));
-  }
-  if (pending.empty()) return tensors;
-  const Tensors results = evaluate(pending, {.find_rows = true});
-  for (auto next = results.begin(); Tensor & tensor : tensors) {
     if (parts_of(tensor)->in_memory()) continue;
-    tensor = frozen((*next++)->attributes.buffer, tensor.dtype(), tensor.shape(),
-                    guess_row_axis(tensor.shape()));
+    pending.push_back(parts_of(tensor));
+    const Buffer buffer = context().backend->allocate(tensor.bytes());
+    memory.push_back(buffer.part(0, tensor.bytes()));
+    tensor = frozen(buffer, tensor.dtype(), tensor.shape(), guess_row_axis(tensor.shape()));
   }
+  if (!pending.empty()) run_graph(pending, memory);
   return tensors;
 }
 

@@ -7,7 +7,7 @@ inline constexpr Index kPanel = 32;
 template <class T>
 void factorise(T* a, Index size, T* x, Index sides) {
   const auto row = [&](Index i) { return a + (i * size); };
-  for (Index first = 0; first < size; first += kPanel) {
+  for (Index first = 0; first < size && !interrupted(); first += kPanel) {
     const Index end = std::min(size, first + kPanel);
     for (Index k = first; k < end; ++k) {
       Index pivot = k;
@@ -44,7 +44,7 @@ void solve(const Call& call) {
     copy(2, sides, x);
     factorise(a, size, x, sides);
     // Some right sides at a time, so that they stay in the cache.
-    for (Index first = 0; first < sides; first += kPanel) {
+    for (Index first = 0; first < sides && !interrupted(); first += kPanel) {
       const Index width = std::min(kPanel, sides - first);
       const auto side = [&](Index i) { return x + (i * sides) + first; };
       for (Index i = 1; i < size; ++i)

@@ -52,7 +52,7 @@ class ProductRun {
                            ? rows_
                            : round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_),
                                       plan_.block_rows * kWidth<T>);
-    for (Index first = 0; first < rows_; first += band) {
+    for (Index first = 0; first < rows_ && (first == 0 || !interrupted()); first += band) {
       const Index rows = std::min(band, rows_ - first);
       const Index ragged_blocks = plan_.ragged ? rows / kWidth<T> : 0;
       const Parts parts(rows - (ragged_blocks * kWidth<T>), plan_.block_rows);

@@ -14,5 +14,6 @@
 #include "backends/cpu/product_plan.h"
 #include "backends/host/kernels.h"
 #include "core/float_control.h"
+#include "core/interruption.h"
 #include "core/thread_pool.h"
 #include "math/constants.h"

@@ -38,7 +38,7 @@ void cholesky_one(const Call& call, Index batch) {
   const auto least = static_cast<T>(call.instruction->number);
   const T* const a = call.pointer<T>(1) + (batch * call.stride(1, 0));
   T* const u = call.pointer<T>(0) + (batch * size * size);
-  for (Index i = 0; i < size; ++i) {
+  for (Index i = 0; i < size && !interrupted(); ++i) {
     T* const diagonal = u + (i * size) + i;
     std::fill(diagonal - i, diagonal, T{0});
     gather(a + (i * (call.stride(1, 1) + call.stride(1, 2))), call.stride(1, 2), size - i,
@@ -76,8 +76,9 @@ void substitute_one(const Call& call, Index batch) {
 }
 
 inline void for_each_matrix(const Call& call, void (*run)(const Call&, Index)) {
-  parallel_for(call.threads, call.extent[0],
-               [&](Index batch, int /*worker*/) { run(call, batch); });
+  parallel_for(call.threads, call.extent[0], [&](Index batch, int /*worker*/) {
+    if (!interrupted()) run(call, batch);
+  });
 }
 
 template <class T>

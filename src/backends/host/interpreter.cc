@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/interruption.h"
+#include "core/thread_pool.h"
+
 namespace samebits::detail {
 namespace {
 
@@ -117,6 +120,7 @@ class Interpreter final : public Executable {
       Call& call = worker.calls[i];
       call.threads = threads;
       slots_[i].kernel(call);
+      if (stage.work >= kWorkPerThread && interrupted()) return;
     }
   }
 
@@ -130,7 +134,7 @@ class Interpreter final : public Executable {
     at.end = std::min(stage.rows, at.begin + (leaves.count * stage.leaf));
     aim(stage, bindings, partial, worker);
     Index aimed = 0;  // The row at which the operands point.
-    for (at.row = at.begin; at.row < at.end; at.row += at.rows) {
+    for (at.row = at.begin; at.row < at.end && !interrupted(); at.row += at.rows) {
       at.rows = std::min(stage.tile, at.end - at.row);
       const Index moved = at.row - std::exchange(aimed, at.row);
       for (const Mover& mover : movers_[index])

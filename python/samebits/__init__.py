@@ -1,0 +1,30 @@
+"""Full-batch training that gives the same bits on any thread count and instruction set.
+
+`fit` trains a linear model or a network. For a loss of your own there are operations on arrays,
+`grad` and its kin, `compile` and `minimize`. `samebits.sklearn` and `samebits.torch` have stand-ins
+for those libraries' classes.
+"""
+
+from ._tensor import Tensor as Tensor  # isort: skip  The operations need it first.
+
+from ._compile import compile as compile
+from ._core import Error as Error
+from ._fit import fit as fit
+from ._model import Model as Model
+from ._model import load as load
+from ._objective import Objective as Objective
+from ._operations import *  # noqa: F403
+from ._optimise.lbfgs import Lbfgs as Lbfgs
+from ._optimise.minimize import minimize as minimize
+from ._scope import info as info
+from ._scope import using as using
+from ._transforms import grad as grad
+from ._transforms import jvp as jvp
+from ._transforms import value_and_grad as value_and_grad
+from ._transforms import vjp as vjp
+
+__version__: str = info()["version"]
+
+# Pickles then name these by their public names, which stay.
+for _public in (Tensor, Model, Objective, Lbfgs):
+    _public.__module__ = __name__

@@ -1,0 +1,75 @@
+"""Whatever holds numbers, as NumPy arrays. Nothing is narrowed, or copied without need."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+from ._core import Error
+
+Array: TypeAlias = npt.NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+# In the order of _core.DType.
+DTYPES: tuple[DType, ...] = tuple(map(np.dtype, ["f8", "f4", "i8", "i4", "c16", "c8"]))
+F64, F32, I64, I32 = DTYPES[:4]
+BOOL: DType = np.dtype(bool)
+CORE_DTYPES = {dtype: _core.DType(index) for index, dtype in enumerate(DTYPES)}
+
+
+def named_dtype(dtype: Any) -> DType:
+    """From NumPy's spellings, or the command's "f64" and "f32"."""
+    if isinstance(dtype, str) and dtype in _core.DType.__members__:
+        return DTYPES[_core.DType[dtype]]
+    found: DType = np.dtype(dtype)
+    if found not in CORE_DTYPES:
+        raise Error(f"dtype is {found}, but must be one of {', '.join(map(str, DTYPES))}")
+    return found
+
+
+def to_numpy(given: Any) -> Array:
+    if isinstance(given, np.ndarray):
+        if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
+            return np.where(given.mask, np.nan, given.data)
+        return np.asarray(given)
+    if hasattr(given, "toarray"):
+        return np.asarray(given.toarray())
+    if hasattr(given, "detach"):  # PyTorch exports no tensor that has a gradient or a pending sign.
+        given = given.detach().resolve_conj().resolve_neg()
+        if str(given.dtype) == "torch.bfloat16":
+            given = given.float()
+    elif hasattr(given, "__array__"):
+        return np.asarray(given)
+    if not hasattr(given, "__dlpack__"):
+        return np.asarray(given)
+    on_host = given.__dlpack_device__()[0] == 1
+    return np.from_dlpack(given) if on_host else np.from_dlpack(given, device="cpu")
+
+
+def holding_dtype(array: Array, name: str) -> DType:
+    """The dtype of tensors that holds every element."""
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    if kind == "u" and size == 8 and array.size and array.max() >= 2**63:
+        raise Error(f"{name} has numbers beyond int64. Convert it with astype.")
+    if kind in "iu":
+        return I32 if size < 4 or (size == 4 and kind == "i") else I64
+    if kind == "b" or (kind == "f" and size < 4):
+        return F32
+    if kind in "fc" and (native := array.dtype.newbyteorder("=")) in CORE_DTYPES:
+        return native
+    if kind in "fc":
+        raise Error(f"{name} has the dtype {array.dtype}, which would lose digits. Use astype.")
+    raise TypeError(f"{name} must hold numbers, but has the dtype {array.dtype}")
+
+
+def to_floats(given: Any, name: str, dtype: DType = F64) -> Array:
+    """Row-major and aligned."""
+    array = to_numpy(given)
+    if array.dtype != dtype:
+        if array.dtype.kind == "O":
+            array = np.array(array.tolist())
+        if holding_dtype(array, name).kind == "c":
+            raise Error(f"{name} is complex, but must be real")
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()

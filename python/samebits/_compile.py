@@ -1,0 +1,150 @@
+"""Functions that are traced once, and then run without Python."""
+
+import functools
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._arrays import CORE_DTYPES, DTYPES
+from ._core import Error, Node, ops
+from ._tensor import Tensor, as_tensor
+from ._tracing import KEPT, captures, tracing
+from ._transforms import standing_for
+from ._tree import Structure, flatten, unflatten
+
+_ARRAYS = {np.ndarray, Tensor}
+
+
+class _Trace(NamedTuple):
+    program: _core.Program
+    kinds: list[tuple[Any, bool]]  # Each result's dtype, and whether it is weak.
+    structure: Structure
+
+
+class Compiled:
+    """What `compile` gives. It is safe to share between threads."""
+
+    def __init__(
+        self, fun: Callable[..., Any], rewrites: str, static_argnums: Sequence[int]
+    ) -> None:
+        if rewrites not in _core.Rewrites.__members__:
+            raise Error(f"rewrites is {rewrites!r}, but must be 'exact', 'algebraic' or 'none'")
+        functools.update_wrapper(self, fun, updated=())
+        self._fun, self._rewrites, self._static = fun, rewrites, tuple(static_argnums)
+        self._traces: dict[Any, _Trace] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if captures.get() is not None:
+            return self._call(*self._arguments(args, kwargs))
+        (program, kinds, structure), nodes = self._trace_for(args, kwargs)
+        pairs = zip(program.run(nodes), kinds, strict=True)
+        return unflatten(
+            structure, [Tensor(node, dtype, False, weak) for node, (dtype, weak) in pairs]
+        )
+
+    def report(self, *args: Any, **kwargs: Any) -> _core.CompileReport:
+        """For these shapes and dtypes: `nodes_before`, `nodes_after`, `edges_before`,
+        `edges_after`, and in `rules` how often each rewrite fired.
+        """
+        trace, nodes = self._trace_for(args, kwargs)
+        return trace.program.report(nodes)
+
+    def to_dot(self, *args: Any, **kwargs: Any) -> str:
+        """For these shapes and dtypes, the graph after its rewrites, in Graphviz's language."""
+        trace, nodes = self._trace_for(args, kwargs)
+        return trace.program.to_dot(nodes)
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        name = getattr(self._fun, "__name__", "")
+        if (
+            getattr(self._fun, "__globals__", {}).get(name) is self
+            and self.__module__ != "__main__"
+        ):
+            return name  # As a decorator, it has taken the function's name.
+        return Compiled, (self._fun, self._rewrites, self._static)
+
+    def _arguments(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[list[Any], Structure]:
+        """Tensors, and the leaves that are not numbers."""
+        if not (kwargs or self._static) and _ARRAYS.issuperset(map(type, args)):  # The usual case.
+            return list(map(as_tensor, args)), (tuple, (), ((tuple, (), (None,) * len(args)),))
+        if self._static:
+            fixed = {position % len(args) for position in self._static if position < len(args)}
+            args = tuple(_Fixed(arg) if i in fixed else arg for i, arg in enumerate(args))
+        leaves, structure = flatten((args, kwargs) if kwargs else (args,))
+        return [as_tensor(leaf) if _is_numeric(leaf) else leaf for leaf in leaves], structure
+
+    def _call(self, leaves: list[Any], structure: Structure) -> Any:
+        plain = [leaf.value if isinstance(leaf, _Fixed) else leaf for leaf in leaves]
+        given = unflatten(structure, plain)
+        return self._fun(*given[0], **(given[1] if len(given) > 1 else {}))
+
+    def _trace_for(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[_Trace, list[Node]]:
+        leaves, structure = self._arguments(args, kwargs)
+        key = (structure, *map(_signature, leaves))
+        trace = self._traces.get(key)
+        if trace is None:
+            given = [_variable_for(leaf) if type(leaf) is Tensor else leaf for leaf in leaves]
+            with tracing(KEPT):
+                outputs, shape = flatten(self._call(given, structure))
+                results = [as_tensor(output) for output in outputs]
+            program = _core.Program(_nodes(given), _nodes(results), _core.Rewrites[self._rewrites])
+            trace = self._traces[key] = _Trace(
+                program, [(x.dtype, x._weak) for x in results], shape
+            )
+        return trace, _nodes(leaves)
+
+
+class _Fixed:
+    """An argument that is part of the program, whatever it holds."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _is_numeric(leaf: Any) -> bool:
+    return (
+        type(leaf) in (float, int, complex)
+        or hasattr(leaf, "__array__")
+        or hasattr(leaf, "__dlpack__")
+    )
+
+
+def _signature(leaf: Any) -> Any:
+    if type(leaf) is Tensor:
+        return leaf.dtype, leaf._node.dtype, leaf._node.shape, leaf._weak
+    value = leaf.value if isinstance(leaf, _Fixed) else leaf
+    return type(value), value
+
+
+def _variable_for(tensor: Tensor) -> Tensor:
+    return standing_for(ops.variable(tensor.shape, CORE_DTYPES[DTYPES[tensor._node.dtype]]), tensor)
+
+
+def _nodes(leaves: list[Any]) -> list[Node]:
+    return [leaf._node for leaf in leaves if type(leaf) is Tensor]
+
+
+def compile(
+    fun: Callable[..., Any], rewrites: str = "exact", *, static_argnums: int | Sequence[int] = ()
+) -> Compiled:
+    """`fun`, traced and compiled once for each set of shapes and dtypes that it meets.
+
+    Arguments and results are arrays and numbers, in nested lists, tuples and dicts. Any other
+    argument, and those at `static_argnums`, must be hashable: each value gets its own program.
+    Arrays that `fun` captures are copied when it is traced.
+
+    `rewrites="exact"` keeps the bits of the function as written. "algebraic" adds rules that hold
+    for real numbers but not for NaN, infinity or rounding, and "none" applies no rule.
+    """
+    positions = [static_argnums] if isinstance(static_argnums, int) else static_argnums
+    return Compiled(fun, rewrites, positions)

@@ -1,0 +1,206 @@
+"""The extension, from python/src."""
+
+import enum
+import os
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+import numpy.typing as npt
+
+_Array: TypeAlias = npt.NDArray[Any]
+_Path: TypeAlias = str | os.PathLike[str]
+_OverLists: TypeAlias = Callable[[list[Node]], list[Node]]
+
+# The operations of samebits/ops.h, on nodes. For axes, a list names them and () means all.
+ops: Any
+
+class Error(ValueError): ...
+
+class DType(enum.IntEnum):
+    f64 = 0
+    f32 = 1
+    i64 = 2
+    i32 = 3
+    complex128 = 4
+    complex64 = 5
+
+class Context: ...
+
+scope: ContextVar[Context]
+
+def nested_context(threads: int, isa: str, device: str, /) -> Context: ...
+def info() -> tuple[str, list[str], list[str]]: ...
+
+class Node:
+    dtype: int
+    shape: tuple[int, ...]
+    in_memory: bool
+    def numpy(self) -> _Array: ...
+
+class Captures:
+    def __init__(self, largest_copy: int, /) -> None: ...
+    def keep(self, node: Node, /) -> Node: ...
+
+def over_array(array: _Array, /) -> Node | None: ...
+def evaluate(node: Node, /) -> Node: ...
+def evaluate_all(nodes: list[Node], /) -> list[Node]: ...
+def value_and_grad(function: _OverLists, nodes: list[Node], /) -> list[Node]: ...
+def jvp(
+    function: _OverLists, primals: list[Node], tangents: list[Node], /
+) -> tuple[list[Node], list[Node]]: ...
+def vjp(function: _OverLists, primals: list[Node], /) -> tuple[list[Node], _OverLists]: ...
+
+class Rewrites(enum.Enum):
+    none = 0
+    exact = 1
+    algebraic = 2
+
+class CompileReport:
+    nodes_before: int
+    nodes_after: int
+    edges_before: int
+    edges_after: int
+    rules: dict[str, int]
+
+class Program:
+    def __init__(
+        self, variables: list[Node], results: list[Node], rewrites: Rewrites, /
+    ) -> None: ...
+    def run(self, nodes: list[Node], /) -> list[Node]: ...
+    def report(self, nodes: list[Node], /) -> CompileReport: ...
+    def to_dot(self, nodes: list[Node], /) -> str: ...
+
+class Table:
+    names: list[str]
+    named: bool
+    @staticmethod
+    def read(path: _Path, /) -> Table: ...
+    @staticmethod
+    def over_matrix(source: str, matrix: _Array, /) -> Table: ...
+    @staticmethod
+    def of_columns(
+        source: str, rows: int, columns: Sequence[_Array | tuple[_Array, list[str]]], /
+    ) -> Table: ...
+
+def parse_cell(text: str, /) -> float: ...
+
+class Output(enum.Enum):
+    margin = 0
+    probability = 1
+    label = 2
+
+class Model:
+    summary: str
+    dtype: DType
+    gives_labels: bool
+    array_width: int
+    offsets: tuple[str, str]
+    columns: list[tuple[str, bool]]
+    layer_count: int
+    features: list[str]
+    classes: list[str]
+    fingerprint: str
+    @staticmethod
+    def load(path: _Path, /) -> Model: ...
+    @staticmethod
+    def parse(saved: bytes, /) -> Model: ...
+    @staticmethod
+    def from_layers(
+        objective: str, columns: list[str], activation: str, layers: list[tuple[_Array, _Array]], /
+    ) -> Model: ...
+    def save(self, path: _Path, /) -> None: ...
+    def serialise(self) -> bytes: ...
+    def predict(
+        self, table: Table, output: Output | None, encoded: bool, /
+    ) -> tuple[_Array, int, list[str]]: ...
+    def text(self) -> str: ...
+    def coef(self, layer: int, /) -> _Array: ...
+    def intercept(self, layer: int, /) -> _Array: ...
+
+class FitOptions:
+    """It has a field for each option of `fit`. These are the ones that are set by name."""
+
+    target: str
+    objective: str
+    intercept: bool
+    weight: str
+    positive: str
+    offset: str
+    exposure: str
+    ignore: list[str]
+    categorical: list[str]
+    base: dict[str, str]
+    hidden: list[int]
+    activation: str
+    init: Model | None
+    max_iter: int | None
+    dtype: DType
+    def check(self) -> None: ...
+
+def fit(
+    data: Table,
+    labels: Table | None,
+    weights: Table | None,
+    classes: list[str] | None,
+    options: FitOptions,
+    report: Callable[[int, int, float], None] | None,
+    seconds_so_far: float,
+    /,
+) -> tuple[Model, str]: ...
+
+class Objective:
+    def __init__(
+        self, name: str, scale_pos_weight: float, power: float | None, huber_slope: float | None, /
+    ) -> None: ...
+    def loss(self, margin: _Array, label: _Array, weight: _Array, /) -> float: ...
+    def metric(self, margin: _Array, label: _Array, weight: _Array, /) -> float: ...
+    def gradient_hessian(
+        self, margin: _Array, label: _Array, weight: _Array, /
+    ) -> tuple[_Array, _Array]: ...
+    def transform(self, margin: _Array, columns: int, /) -> _Array: ...
+    def base_margin(self, score: float, /) -> float: ...
+
+class Update(enum.Enum):
+    lbfgs = 0
+    ssbfgs = 1
+    ssbroyden = 2
+
+class MinimizeOptions:
+    """Its other fields are maxcor, maxiter, maxfun, tol, maximize and update."""
+
+    def constrain(self, lower: _Array, upper: _Array, l1: _Array, /) -> None: ...
+
+class Minimiser64:
+    done: bool
+    iterations: int
+    def __init__(self, start: _Array, options: MinimizeOptions, /) -> None: ...
+    def ask(self) -> _Array: ...
+    def tell(self, value: float, gradient: _Array, /) -> None: ...
+    def run(self, program: Program, report: Callable[[], bool] | None, /) -> None: ...
+    def result(self) -> tuple[_Array, float, _Array, str, str, int, int]: ...
+    def save(self) -> bytes: ...
+    def restore(self, saved: bytes, /) -> None: ...
+
+Minimiser32 = Minimiser64  # It has the same methods.
+
+class StepOptions:
+    def __init__(
+        self,
+        rate: float,
+        searches: bool,
+        max_iterations: int,
+        max_evaluations: int,
+        gradient_tolerance: float,
+        change_tolerance: float,
+        /,
+    ) -> None: ...
+
+class Stepper:
+    iterations: int
+    evaluations: int
+    def __init__(self, dtype: DType, size: int, history: int, /) -> None: ...
+    def point(self) -> _Array: ...
+    def run(self, evaluate: Callable[[_Array, _Array], float], options: StepOptions, /) -> None: ...
+    def save(self) -> bytes: ...
+    def restore(self, saved: bytes, /) -> None: ...

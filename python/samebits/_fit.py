@@ -1,0 +1,216 @@
+"""Training, with the command's options."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core, _tables
+from ._arrays import CORE_DTYPES, named_dtype
+from ._core import Error, Table
+from ._messages import python_wording, reworded, set_fields, warn
+from ._model import Model, load
+from ._progress import ProgressBar
+
+# By name, or an array's by position.
+Column: TypeAlias = str | int
+
+NETWORK_ITERATIONS = 1000  # The engine's default.
+
+
+def fit(
+    X: Any,
+    y: Any = None,
+    *,
+    target: Column | None = None,
+    objective: str | None = None,
+    l2: float = 1.0,
+    l1: float = 0.0,
+    intercept: bool = True,
+    weight: Any = None,
+    scale_pos_weight: float = 1.0,
+    positive: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    ignore: Column | Iterable[Column] = (),
+    categorical: Column | Iterable[Column] = (),
+    base: Mapping[Column, Any] | None = None,
+    missing: str = "mean",
+    power: float | None = None,
+    huber_slope: float | None = None,
+    hidden: int | Sequence[int] = (),
+    activation: str | None = None,
+    seed: int = 0,
+    init: Model | str | os.PathLike[str] | None = None,
+    precondition: str = "auto",
+    tol: float | None = None,
+    max_iter: int | None = None,
+    max_eval: int | None = None,
+    history: int | None = None,
+    first_improvement: float | None = None,
+    dtype: Any = "f64",
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    verbose: bool = False,
+) -> Model:
+    """Trains a linear model or a network, to the bits that the `samebits fit` command gives.
+
+    It minimises (sum(weight * loss) + l2 / 2 * |W|^2 + l1 * |W|_1) / sum(weight). Whatever the
+    command would warn of is a `UserWarning`, and is in `summary["warnings"]`.
+
+    Args:
+        X: An array, a DLPack tensor, a pandas or Polars frame, or the path of a CSV or .npy file.
+            Text and categorical columns get a coefficient for each level. It is never changed.
+        y: The labels, which may be strings, or the path of a file of them.
+        target: In place of `y`, the column of `X` to predict.
+        objective: An XGBoost name, such as "count:poisson". By default it follows from the labels.
+        l2: scikit-learn's 1/C or alpha.
+        l1: A penalty that sets coefficients to exactly 0.
+        intercept: False fixes the intercepts at 0.
+        weight: Row weights: a column of `X`, or an array.
+        scale_pos_weight: Multiplies the weight of rows labelled 1.
+        positive: The class that is 1. By default, the later of the two.
+        offset: Added to the margin: a column of `X`, or an array.
+        exposure: Likewise, but its logarithm is added.
+        ignore: Columns to leave out. An array's are named x0, x1 and so on, or by position.
+        categorical: Numeric columns to take as levels.
+        base: By column, the level whose coefficient is 0.
+        missing: For a missing feature: "mean" fills it in, "drop" drops the row, "error" refuses.
+        power: Of "reg:tweedie". By default, 1.5.
+        huber_slope: Of "reg:pseudohubererror". By default, 1.
+        hidden: The widths of a network's hidden layers.
+        activation: Theirs: "tanh", the default, "relu", "sigmoid" or "identity".
+        seed: For a network's first weights.
+        init: A model, or its path, whose weights are the start.
+        precondition: "auto", "scatter" or "none". It changes the path, and never the optimum.
+        tol: The relative step to stop at. By default 1e-9, or 1e-5 in f32.
+        max_iter: A limit on iterations. A network's is by default 1,000.
+        max_eval: A limit on evaluations of the loss.
+        history: The steps that L-BFGS remembers. By default, 30.
+        first_improvement: The decrease that the first step aims for.
+        dtype: "f64" or "f32", whatever that of `X`.
+        checkpoint: A file that keeps the run's state, and from which it resumes.
+        progress: Shows a progress bar on standard error.
+        verbose: Prints a line there for each iteration.
+    """
+    started = time.perf_counter()
+    options = _core.FitOptions()
+    if init is not None:
+        options.init = (init if isinstance(init, Model) else load(init))._own
+    numbers = {"l2": l2, "l1": l1, "scale_pos_weight": scale_pos_weight, "power": power}
+    numbers |= {"huber_slope": huber_slope, "tol": tol, "first_improvement": first_improvement}
+    set_fields(options, numbers)
+    set_fields(options, {"objective": objective, "missing": missing, "activation": activation})
+    set_fields(options, {"seed": seed, "max_iter": max_iter, "max_eval": max_eval})
+    set_fields(options, {"history": history, "precondition": precondition})
+    set_fields(options, {"hidden": np.atleast_1d(hidden).tolist(), "checkpoint": checkpoint})
+    options.intercept = bool(intercept)
+    options.dtype = CORE_DTYPES[named_dtype(dtype)]
+    options.positive = "" if positive is None else _tables.spelled(positive)
+    with python_wording():
+        options.check()
+        data = _Data(X, options)
+        options.ignore, options.categorical = data.names(ignore), data.names(categorical)
+        options.base = {
+            data.name(name): _tables.spelled(level) for name, level in (base or {}).items()
+        }
+        options.target = "" if target is None else data.name(target)
+        options.offset = data.column("offset", offset)
+        options.exposure = data.column("exposure", exposure)
+        weights = None
+        if _is_column(weight):
+            options.weight = data.name(weight)
+        elif weight is not None:
+            weights = _tables.column_table({"weight": weight}, "weight")[0]
+        table, labels = data.table(), _labels(y, options)
+    model = train(table, labels, weights, None, options, started, progress, verbose)
+    warn(model.summary["warnings"])
+    return model
+
+
+def _is_column(given: Any) -> bool:
+    return isinstance(given, (str, int, np.integer))
+
+
+class _Data:
+    """The features, and the arrays that join them as columns."""
+
+    def __init__(self, X: Any, options: _core.FitOptions) -> None:
+        self._options = options
+        self._path = X if _tables.is_path(X) else None
+        self._columns = _tables.columns_of(X)
+        is_array = self._path is None and self._columns is None
+        self._matrix = _tables.matrix_of(X, "X") if is_array else None
+        self._added: dict[str, Any] = {}
+
+    def name(self, column: Column) -> str:
+        return str(column) if isinstance(column, str) or self._columns is not None else f"x{column}"
+
+    def names(self, columns: Column | Iterable[Column]) -> list[str]:
+        return list(map(self.name, [columns] if _is_column(columns) else columns))  # type: ignore[arg-type]
+
+    def column(self, kind: str, given: Any) -> str:
+        if given is None or _is_column(given):
+            return "" if given is None else self.name(given)
+        if self._path is not None:
+            raise Error(f"with a file, {kind} must name one of its columns")
+        if kind in (self._columns or {}):
+            raise Error(f"X has a column named {kind!r}. Pass that name, or rename the column.")
+        self._added[kind] = given
+        return kind
+
+    def table(self) -> Table:
+        options, matrix = self._options, self._matrix
+        if self._path is not None:
+            return Table.read(self._path)
+        if matrix is not None and not self._added and not _tables.holds_text(matrix):
+            return _tables.matrix_table(matrix, "X")
+        columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
+        roles = {options.target, options.weight, options.offset, options.exposure}
+        unused = set(options.ignore) - roles
+        table, more = _tables.column_table(columns | self._added, "X", options.categorical, unused)
+        table.named = matrix is None or bool(self._added)
+        options.categorical += more
+        return table
+
+
+def _labels(y: Any, options: _core.FitOptions) -> Table | None:
+    if y is None:
+        return None
+    if _tables.is_path(y):
+        return Table.read(y)
+    table, is_classes = _tables.column_table({"y": y}, "y")
+    if is_classes and not options.objective:
+        two = len(set(np.asarray(y).ravel().tolist())) == 2
+        options.objective = "binary:logistic" if two else "multi:softprob"
+    return table
+
+
+def train(
+    data: Table,
+    labels: Table | None,
+    weights: Table | None,
+    classes: list[str] | None,
+    options: _core.FitOptions,
+    started: float,
+    progress: bool,
+    verbose: bool,
+) -> Model:
+    """With `classes`, even none, the labels are numbers or positions among them, as they are."""
+    limit = options.max_iter or (NETWORK_ITERATIONS if options.hidden else None)
+    bar = ProgressBar(limit, each_line=verbose)
+    report = bar.update if progress or verbose else None
+    finished = False
+    try:
+        with python_wording():
+            seconds = time.perf_counter() - started
+            own, record = _core.fit(data, labels, weights, classes, options, report, seconds)
+        finished = True
+    finally:
+        bar.close(finished)
+    summary = json.loads(record)
+    summary["warnings"] = list(map(reworded, summary["warnings"]))
+    return Model(own, summary)

@@ -1,0 +1,168 @@
+"""A trained model."""
+
+import copy
+import json
+import os
+from typing import Any
+
+import numpy as np
+
+from . import _core, _tables
+from ._arrays import DTYPES, Array
+from ._core import Error
+from ._messages import python_wording, warn
+
+_LONGEST_REPR = 60  # Lines.
+
+
+class Model:
+    """What `fit` and `load` give. It is immutable, pickles, and prints as a table."""
+
+    def __init__(self, own: _core.Model, summary: dict[str, Any] | None = None) -> None:
+        self._own, self._summary = own, summary
+        self._dtype = DTYPES[own.dtype]
+
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of each layer's coefficients and then its intercepts."""
+        return self._own.fingerprint
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `samebits fit --json` prints. A loaded model's has nothing of the machine."""
+        if self._summary is not None:
+            return copy.deepcopy(self._summary)
+        return {**json.loads(self._own.summary), "fingerprint": self.fingerprint}
+
+    @property
+    def coef(self) -> Array:
+        """Outputs by features. For a network, those of the first layer."""
+        return self._layer(0)[0]
+
+    @property
+    def intercept(self) -> Array:
+        """One for each output. For a network, those of the first layer."""
+        return self._layer(0)[1]
+
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        """Each layer's coefficients, outputs by inputs, and its intercepts."""
+        return [self._layer(i) for i in range(self._own.layer_count)]
+
+    @property
+    def features(self) -> list[str]:
+        """The name of each column of `coef`: "column", or "column=level"."""
+        return self._own.features
+
+    @property
+    def classes(self) -> Array:
+        """In the order of the outputs, or for a logistic objective with the positive one second.
+
+        They are numbers if all of them are, and otherwise strings. A regression has none.
+        """
+        names = self._own.classes
+        for kind in (int, float):
+            try:
+                numbers = [kind(name) for name in names]
+            except ValueError:
+                continue
+            spellings = zip(names, map(repr, numbers), strict=True)
+            if all(text in (name, name + ".0") for name, text in spellings):
+                return np.array(numbers)
+        return np.array(names)
+
+    def predict(
+        self, X: Any, output: str | None = None, *, offset: Any = None, exposure: Any = None
+    ) -> Array:
+        """The objective's own output, or else each row's "label", "probability" or "margin".
+
+        A path's or a frame's columns are matched by name, and an array's by position. A model that
+        was fitted with an offset or an exposure takes it from its column, or from the argument.
+        The result has a column for each class where there are several outputs.
+        """
+        if output is not None and output not in _core.Output.__members__:
+            raise Error(f"output is {output!r}, but must be 'label', 'probability' or 'margin'")
+        with python_wording():
+            table, encoded = self._table(X, self._offsets(offset, exposure))
+            wanted = None if output is None else _core.Output[output]
+            values, width, warnings = self._own.predict(table, wanted, encoded)
+        warn(warnings)
+        if (output == "label" or (output is None and self._own.gives_labels)) and self._own.classes:
+            return np.asarray(self.classes[values.astype(int)])
+        return values.astype(self._dtype, copy=False).reshape((-1, width) if width > 1 else -1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the command's safetensors file. It is replaced in one step, or left as it was."""
+        self._own.save(path)
+
+    def __str__(self) -> str:
+        return self._own.text().rstrip("\n")
+
+    def __repr__(self) -> str:
+        lines = str(self).split("\n")
+        if len(lines) > _LONGEST_REPR:
+            lines[_LONGEST_REPR - 1 :] = ["... print() shows every feature"]
+        return "\n".join(lines)
+
+    def __getstate__(self) -> tuple[bytes, dict[str, Any] | None]:
+        return self._own.serialise(), self._summary
+
+    def __setstate__(self, state: tuple[bytes, dict[str, Any] | None]) -> None:
+        Model.__init__(self, _core.Model.parse(state[0]), state[1])
+
+    def _layer(self, index: int) -> tuple[Array, Array]:
+        intercepts = self._own.intercept(index).astype(self._dtype)
+        return self._own.coef(index).astype(self._dtype).reshape(len(intercepts), -1), intercepts
+
+    def _offsets(self, offset: Any, exposure: Any) -> dict[str, Any]:
+        """By the names of their columns."""
+        given = {}
+        for kind, name, values in zip(
+            ("offset", "exposure"), self._own.offsets, (offset, exposure), strict=True
+        ):
+            if values is not None and not name:
+                raise Error(f"the model was fitted without an {kind}")
+            if values is not None:
+                given[name] = values
+        return given
+
+    def _table(self, X: Any, offsets: dict[str, Any]) -> tuple[_core.Table, bool]:
+        """It also says whether the columns are the encoded features."""
+        if _tables.is_path(X):
+            if offsets:
+                raise Error("a file must hold its own offset and exposure")
+            return _core.Table.read(X), False
+        own = dict(self._own.columns)  # Whether each is categorical.
+        columns = _tables.columns_of(X)
+        if columns is None:
+            matrix = _tables.matrix_of(X, "X")
+            if not _tables.holds_text(matrix) and not any(self._own.offsets):
+                encoded = matrix.shape[1] == len(self.features) != len(own)
+                if encoded or not any(own.values()):
+                    return _tables.matrix_table(matrix, "X"), encoded
+            columns = self._named(list(matrix.T))
+        elif self._own.array_width and not own.keys() <= columns.keys():
+            columns = self._named(list(columns.values()))
+        columns |= offsets
+        needed = {*own, *self._own.offsets}
+        unused = columns.keys() - needed if needed & columns.keys() else set()
+        return _tables.column_table(columns, "X", list(filter(own.get, own)), unused)[0], False
+
+    def _named(self, columns: list[Any]) -> dict[str, Any]:
+        """They are the model's own, in order, or all those of the array that it was fitted to."""
+        names = [name for name, _ in self._own.columns]
+        positions = [f"x{i}" for i in range(len(columns))]
+        # With offsets from arrays of their own, the width of that array was not recorded.
+        unrecorded = (
+            not self._own.array_width and any(self._own.offsets) and {*names} <= {*positions}
+        )
+        if len(columns) == self._own.array_width or unrecorded:
+            names = positions
+        if len(columns) != len(names):
+            raise Error(f"X has {len(columns)} columns, but the model takes {len(names)}")
+        return dict(zip(names, columns, strict=True))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Opens a model that Python, C++ or the command saved. A damaged file is refused."""
+    return Model(_core.Model.load(path))

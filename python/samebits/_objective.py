@@ -1,0 +1,112 @@
+"""XGBoost's objectives, on arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, to_floats
+from ._core import Error
+from ._messages import python_wording
+
+
+class Objective:
+    """One of XGBoost's objectives, by its name there, with the same bits on every machine.
+
+    Margins have the labels' shape, or for a "multi:" objective a column for each class.
+
+    Args:
+        name: Such as "binary:logistic".
+        scale_pos_weight: Multiplies the weight of a label of 1, except in the metric.
+        power: Of "reg:tweedie". By default, 1.5.
+        huber_slope: Of "reg:pseudohubererror". By default, 1.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        scale_pos_weight: float = 1.0,
+        power: float | None = None,
+        huber_slope: float | None = None,
+    ) -> None:
+        self._arguments = {
+            "name": name,
+            "scale_pos_weight": scale_pos_weight,
+            "power": power,
+            "huber_slope": huber_slope,
+        }
+        with python_wording():
+            self._own = _core.Objective(name, scale_pos_weight, power, huber_slope)
+        self._by_class = name.startswith("multi:")
+
+    def loss(self, margin: Any, label: Any, weight: Any = None) -> float:
+        """The weighted mean of the rows' losses."""
+        return self._own.loss(*self._rows(margin, label, weight))
+
+    def metric(self, margin: Any, label: Any, weight: Any = None) -> float:
+        """rmse, rmsle, logloss, mlogloss, deviance or mphe, as the objective has it."""
+        return self._own.metric(*self._rows(margin, label, weight))
+
+    def gradient_hessian(self, margin: Any, label: Any, weight: Any = None) -> tuple[Array, Array]:
+        """By each margin, times its row's weight, with XGBoost's floors and its 2 for softmax."""
+        margins, labels, weights = self._rows(margin, label, weight)
+        gradient, hessian = self._own.gradient_hessian(margins, labels, weights)
+        return gradient.reshape(margins.shape), hessian.reshape(margins.shape)
+
+    def transform(self, margin: Any) -> Array:
+        """The objective's output. That of "multi:softmax" is each row's class number."""
+        margins = to_floats(margin, "margin")
+        columns = margins.shape[-1] if self._by_class and margins.ndim else 1
+        output = self._own.transform(margins, columns)
+        return output.reshape(margins.shape if output.size == margins.size else margins.shape[:-1])
+
+    def base_margin(self, score: float) -> float:
+        """The margin whose output is `score`."""
+        return self._own.base_margin(score)
+
+    def for_xgboost(self, sklearn: bool = False) -> Callable[..., tuple[Array, Array]]:
+        """For `xgb.train(obj=)`, or with `sklearn` for the `objective` of XGBoost's estimators.
+
+        XGBoost takes the `base_score` of a custom objective for a margin, and does not estimate it.
+        Pass `base_margin(score)`, and `transform` what the booster predicts.
+        """
+        return self._for_estimator if sklearn else self._for_booster
+
+    def __repr__(self) -> str:
+        name, *others = self._arguments.items()
+        given = [f"{key}={value!r}" for key, value in others if value is not None]
+        return f"Objective({', '.join([repr(name[1]), *given])})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._arguments
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        Objective.__init__(self, **arguments)
+
+    def _for_booster(self, margin: Array, data: Any) -> tuple[Array, Array]:
+        weight = data.get_weight()
+        return self._for_estimator(data.get_label(), margin, weight if len(weight) else None)
+
+    def _for_estimator(
+        self, y_true: Array, y_pred: Array, sample_weight: Any = None
+    ) -> tuple[Array, Array]:
+        label = y_true if self._by_class else y_true.reshape(y_pred.shape)
+        return self.gradient_hessian(y_pred, label, sample_weight)
+
+    def _rows(self, margin: Any, label: Any, weight: Any) -> tuple[Array, Array, Array]:
+        margins, labels = to_floats(margin, "margin"), to_floats(label, "label")
+        rows = margins.shape[:-1] if self._by_class else margins.shape
+        if [n for n in rows if n != 1] != [n for n in labels.shape if n != 1]:
+            raise Error(
+                f"margins of the shape {margins.shape} do not suit labels of {labels.shape}"
+            )
+        if weight is None:
+            return margins, labels, np.empty(0)
+        weights = to_floats(weight, "weight")
+        if weights.size != labels.size and weights.shape != labels.shape[:1]:
+            raise Error(
+                f"weights of the shape {weights.shape} do not suit labels of {labels.shape}"
+            )
+        return margins, labels, np.repeat(weights, labels.size // max(weights.size, 1))

@@ -1,0 +1,125 @@
+"""New tensors. The default dtype is float64."""
+
+from collections.abc import Callable
+from operator import index
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _core
+from .._arrays import CORE_DTYPES, F64, named_dtype
+from .._core import Error, ops
+from .._tensor import ArrayLike, Shape, Tensor, as_tensor, node_in, rearrange, result
+from .._tracing import captures
+from .arguments import whole_numbers
+from .shapes import astype, broadcast_to, reshape
+
+# A seed, or a seed and a stream. Give each draw of one seed its own stream.
+Key: TypeAlias = int | tuple[int, int]
+
+
+def _stored(dtype: Any) -> _core.DType:
+    return CORE_DTYPES[named_dtype(dtype)]
+
+
+def asarray(x: ArrayLike, dtype: Any = None) -> Tensor:
+    """A tensor. It shares a contiguous array's memory, so change that only when you are done."""
+    tensor = as_tensor(x)
+    if dtype is not None and named_dtype(dtype) != tensor.dtype:
+        return astype(tensor, dtype)
+    node = tensor._node
+    if not (tensor._traced or captures.get() or node.in_memory):
+        node = _core.evaluate(node)
+    return Tensor(node, tensor.dtype, tensor._traced)
+
+
+def full(shape: Shape, fill_value: ArrayLike, dtype: Any = None) -> Tensor:
+    """One value everywhere."""
+    if type(fill_value) not in (int, float):
+        return broadcast_to(asarray(fill_value, dtype), shape)
+    return result(ops.full(whole_numbers(shape), float(fill_value), _stored(dtype)))
+
+
+def zeros(shape: Shape, dtype: Any = None) -> Tensor:
+    """0 everywhere."""
+    return full(shape, 0, dtype)
+
+
+def ones(shape: Shape, dtype: Any = None) -> Tensor:
+    """1 everywhere."""
+    return full(shape, 1, dtype)
+
+
+def empty(shape: Shape, dtype: Any = None) -> Tensor:
+    """Zeros, so that its bits are the same everywhere."""
+    return zeros(shape, dtype)
+
+
+def full_like(x: ArrayLike, fill_value: float, dtype: Any = None) -> Tensor:
+    """One value, in the shape and by default the dtype of `x`."""
+    like = x if isinstance(x, (Tensor, np.ndarray)) and x.dtype in CORE_DTYPES else as_tensor(x)
+    own = like.dtype if like.dtype in CORE_DTYPES else F64
+    return full(like.shape, fill_value, own if dtype is None else dtype)
+
+
+def zeros_like(x: ArrayLike, dtype: Any = None) -> Tensor:
+    """0, in the shape and by default the dtype of `x`."""
+    return full_like(x, 0, dtype)
+
+
+def ones_like(x: ArrayLike, dtype: Any = None) -> Tensor:
+    """1, in the shape and by default the dtype of `x`."""
+    return full_like(x, 1, dtype)
+
+
+def eye(n: int, *, dtype: Any = None) -> Tensor:
+    """The identity matrix."""
+    return result(ops.eye(index(n), _stored(dtype)))
+
+
+def arange(start: float, stop: float | None = None, step: float = 1, dtype: Any = None) -> Tensor:
+    """From `start` up to but without `stop`, or from 0 up to the only argument."""
+    first, end = (0, start) if stop is None else (start, stop)
+    return result(ops.arange(float(first), float(end), float(step), _stored(dtype)))
+
+
+def fromfunction(function: Callable[..., Any], shape: Shape, dtype: Any = None) -> Tensor:
+    """Calls `function` once, with each element's position along every axis."""
+    extents = whole_numbers(shape)
+    lines = [
+        reshape(arange(extent, dtype=dtype), [-1 if i == axis else 1 for i in range(len(extents))])
+        for axis, extent in enumerate(extents)
+    ]
+    return broadcast_to(function(*[broadcast_to(line, extents) for line in lines]), extents)
+
+
+def _key(key: Key) -> tuple[int, ...]:
+    parts = whole_numbers(key)
+    if not 1 <= len(parts) <= 2 or not all(0 <= part < 2**64 for part in parts):
+        raise Error(
+            f"the key is {key!r}, but must be a seed or (seed, stream), from 0 to 2**64 - 1"
+        )
+    return (*parts, 0)[:2]
+
+
+def uniform(key: Key, shape: Shape = (), dtype: Any = None) -> Tensor:
+    """Draws from [0, 1). Each depends only on its position and `key`: a seed or (seed, stream)."""
+    return result(ops.uniform(_key(key), whole_numbers(shape), _stored(dtype)))
+
+
+def normal(key: Key, shape: Shape = (), dtype: Any = None) -> Tensor:
+    """Standard normal draws, keyed as those of `uniform`."""
+    return result(ops.normal(_key(key), whole_numbers(shape), _stored(dtype)))
+
+
+def bernoulli(key: Key, p: ArrayLike = 0.5, shape: Shape | None = None) -> Tensor:
+    """True with the probability `p`, keyed as `uniform`. By default it has the shape of `p`."""
+    chance = as_tensor(p)
+    extents = chance.shape if shape is None else whole_numbers(shape)
+    term = float(p) if type(p) in (int, float) else node_in(chance, F64)
+    return result(ops.bernoulli(_key(key), term, extents, _core.DType.f64), [chance], boolean=True)
+
+
+def choice(key: Key, x: ArrayLike, count: int, replace: bool = True) -> Tensor:
+    """Rows at random. One key draws the same rows of any tensor that has as many."""
+    return rearrange(lambda node: ops.choice(_key(key), node, index(count), bool(replace)), x)

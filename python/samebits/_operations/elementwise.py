@@ -1,0 +1,151 @@
+"""Operations on each element, with NumPy's broadcasting. Integers are taken as floats."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from .._arrays import BOOL
+from .._core import ops
+from .._tensor import (
+    NUMBERS,
+    ArrayLike,
+    Tensor,
+    as_tensor,
+    common_dtype,
+    compute,
+    node_in,
+    rearrange,
+    result,
+)
+
+
+class Unary(Protocol):
+    def __call__(self, x: ArrayLike, /) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, a: ArrayLike, b: ArrayLike, /) -> Tensor: ...
+
+
+def documented(function: Any, name: str, doc: str) -> Any:
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "samebits"
+    function.__doc__ = doc
+    return function
+
+
+def _terms(given: tuple[ArrayLike, ...], floating: bool = True) -> tuple[list[Any], list[Any]]:
+    """The operands, and the same as nodes of one dtype. Beside a node, a number stays a number."""
+    operands = [x if type(x) in NUMBERS else as_tensor(x) for x in given]
+    if type(operands[0]) is not Tensor and Tensor not in map(type, operands):
+        operands[0] = as_tensor(operands[0])
+    dtype = common_dtype(operands, floating)
+    return operands, [node_in(x, dtype) if type(x) is Tensor else float(x) for x in operands]
+
+
+def _unary(name: str, doc: str) -> Unary:
+    function = getattr(ops, name)
+
+    def operation(x: ArrayLike, /) -> Tensor:
+        return compute(function, (x,))
+
+    return documented(operation, name, doc)  # type: ignore[no-any-return]
+
+
+def _binary(name: str, doc: str, compares: bool = False) -> Binary:
+    function: Callable[..., Any] = getattr(ops, name)
+
+    def operation(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+        operands, terms = _terms((a, b), not compares)
+        return result(function(*terms), operands, compares)
+
+    return documented(operation, name, doc)  # type: ignore[no-any-return]
+
+
+negative = _unary("negative", "-x.")
+abs = _unary("abs", "The magnitude. Its derivative at 0 is 0.")
+sign = _unary("sign", "-1, 0 or 1.")
+floor = _unary("floor", "The nearest whole number that is not above.")
+ceil = _unary("ceil", "The nearest whole number that is not below.")
+round = _unary("round", "The nearest whole number, and from a tie the even one.")
+square = _unary("square", "x * x.")
+sqrt = _unary("sqrt", "The square root.")
+exp = _unary("exp", "e to the power x.")
+expm1 = _unary("expm1", "exp(x) - 1, accurate near 0.")
+log = _unary("log", "The natural logarithm.")
+log1p = _unary("log1p", "log(1 + x), accurate near 0.")
+log2 = _unary("log2", "The logarithm to base 2.")
+log10 = _unary("log10", "The logarithm to base 10.")
+sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)).")
+softplus = _unary("softplus", "log(1 + exp(x)), which does not overflow.")
+relu = _unary("relu", "maximum(x, 0). Its derivative at 0 is 0.")
+sin = _unary("sin", "The sine.")
+cos = _unary("cos", "The cosine.")
+tan = _unary("tan", "The tangent.")
+asin = arcsin = _unary("asin", "The inverse sine.")
+acos = arccos = _unary("acos", "The inverse cosine.")
+atan = arctan = _unary("atan", "The inverse tangent.")
+sinh = _unary("sinh", "The hyperbolic sine.")
+cosh = _unary("cosh", "The hyperbolic cosine.")
+tanh = _unary("tanh", "The hyperbolic tangent.")
+asinh = arcsinh = _unary("asinh", "The inverse hyperbolic sine.")
+acosh = arccosh = _unary("acosh", "The inverse hyperbolic cosine.")
+atanh = arctanh = _unary("atanh", "The inverse hyperbolic tangent.")
+
+add = _binary("add", "a + b.")
+subtract = _binary("subtract", "a - b.")
+multiply = _binary("multiply", "a * b.")
+divide = _binary("divide", "a / b.")
+pow = power = _binary("pow", "a ** b.")
+atan2 = arctan2 = _binary("atan2", "The angle of the point (b, a).")
+hypot = _binary("hypot", "sqrt(a * a + b * b), which does not overflow early.")
+maximum = _binary("maximum", "The larger. A NaN wins, and a tie shares the derivative.")
+minimum = _binary("minimum", "The smaller. A NaN wins, and a tie shares the derivative.")
+less = _binary("less", "a < b.", compares=True)
+less_equal = _binary("less_equal", "a <= b.", compares=True)
+greater = _binary("greater", "a > b.", compares=True)
+greater_equal = _binary("greater_equal", "a >= b.", compares=True)
+equal = _binary("equal", "a == b.", compares=True)
+not_equal = _binary("not_equal", "a != b.", compares=True)
+
+
+def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /) -> Tensor:
+    """a * b + c, rounded once."""
+    operands, terms = _terms((a, b, c))
+    return result(ops.fma(*terms), operands)
+
+
+def _truth(x: ArrayLike) -> Tensor:
+    tensor = as_tensor(x)
+    return tensor if tensor.dtype == BOOL else not_equal(tensor, 0)
+
+
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Tensor:
+    """`x` where the condition holds, and otherwise `y`. Both are computed and differentiated."""
+    operands, (chooser, *terms) = _terms((_truth(condition), x, y))
+    return result(ops.where(chooser, *terms), operands)
+
+
+def logical_and(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+    """a & b."""
+    return not_equal(minimum(_truth(a), _truth(b)), 0)
+
+
+def logical_or(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+    """a | b."""
+    return not_equal(maximum(_truth(a), _truth(b)), 0)
+
+
+def logical_not(x: ArrayLike, /) -> Tensor:
+    """~x."""
+    return equal(x, 0)
+
+
+def clip(x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None) -> Tensor:
+    """`x`, brought within the limits that are not None."""
+    raised = as_tensor(x) if min is None else maximum(x, min)
+    return rearrange(lambda node: node, raised) if max is None else minimum(raised, max)
+
+
+def stop_gradient(x: ArrayLike, /) -> Tensor:
+    """`x`, taken as a constant by every derivative."""
+    return rearrange(ops.stop_gradient, x)

@@ -1,0 +1,129 @@
+"""Operations that move elements, and keep their dtype."""
+
+from collections.abc import Callable, Iterable, Sequence
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from .._arrays import BOOL, named_dtype
+from .._core import Error, Node, ops
+from .._tensor import (
+    ArrayLike,
+    Axes,
+    Shape,
+    Tensor,
+    as_tensor,
+    common_dtype,
+    node_in,
+    rearrange,
+    result,
+)
+from .arguments import axes_of, whole_numbers
+
+
+def copy(x: ArrayLike) -> Tensor:
+    """A tensor with memory of its own."""
+    return rearrange(lambda node: node, x)
+
+
+def astype(x: ArrayLike, dtype: Any) -> Tensor:
+    """A float becomes an integer by dropping its fraction. It saturates, and NaN becomes 0."""
+    tensor = as_tensor(x)
+    if dtype is bool or dtype is np.bool_ or dtype is BOOL:
+        return tensor != 0
+    converted = result(node_in(tensor, named_dtype(dtype)), [tensor])
+    converted._weak = False
+    return converted
+
+
+def reshape(x: ArrayLike, shape: Shape) -> Tensor:
+    """The same elements, row-major. One extent may be -1."""
+    return rearrange(ops.reshape, x, whole_numbers(shape))
+
+
+def expand_dims(x: ArrayLike, axis: int) -> Tensor:
+    """With a new axis of extent 1."""
+    return rearrange(ops.expand_dims, x, index(axis))
+
+
+def squeeze(x: ArrayLike, axis: Axes = None) -> Tensor:
+    """Without these axes of extent 1, or by default without all such."""
+    tensor = as_tensor(x)
+    like = np.broadcast_to(False, tensor.shape)
+    return reshape(tensor, like.squeeze(None if axis is None else whole_numbers(axis)).shape)
+
+
+def broadcast_to(x: ArrayLike, shape: Shape) -> Tensor:
+    """Repeated to fill `shape`."""
+    return rearrange(ops.broadcast_to, x, whole_numbers(shape))
+
+
+def transpose(x: ArrayLike, axes: Axes = None) -> Tensor:
+    """With its axes in this order, or by default reversed."""
+    return rearrange(ops.transpose, x, axes_of(axes))
+
+
+def flip(x: ArrayLike, axis: Axes = None) -> Tensor:
+    """Reversed along these axes, or by default all."""
+    return rearrange(ops.flip, x, axes_of(axis))
+
+
+def tile(x: ArrayLike, reps: Shape) -> Tensor:
+    """Whole copies, so many along each axis."""
+    return rearrange(ops.tile, x, whole_numbers(reps))
+
+
+def along(x: ArrayLike, axis: int | None) -> tuple[Tensor, int]:
+    """As in NumPy, no axis means that of the flattened tensor."""
+    return (reshape(x, -1), 0) if axis is None else (as_tensor(x), index(axis))
+
+
+def repeat(x: ArrayLike, repeats: int, axis: int | None = None) -> Tensor:
+    """Each element so many times, along an axis or by default flattened."""
+    tensor, own = along(x, axis)
+    return rearrange(ops.repeat, tensor, index(repeats), own)
+
+
+def pad(x: ArrayLike, pad_width: Any, *, constant_values: float = 0) -> Tensor:
+    """With a constant around it. `pad_width` is a number, (before, after), or a pair per axis."""
+    tensor = as_tensor(x)
+    widths = [whole_numbers(pair) for pair in np.broadcast_to(pad_width, (tensor.ndim, 2))]
+    return rearrange(ops.pad, tensor, widths, float(constant_values))
+
+
+def _join(function: Callable[..., Node], arrays: Iterable[ArrayLike], axis: int) -> Tensor:
+    parts = [as_tensor(array) for array in arrays]
+    if not parts:
+        raise Error("there are no arrays to join")
+    dtype = common_dtype(parts, floating=False)
+    node = function([node_in(part, dtype) for part in parts], index(axis))
+    return result(node, parts, all(part.dtype == BOOL for part in parts))
+
+
+def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Tensor:
+    """Joined along an axis that they have, or with None flattened."""
+    return _join(ops.concatenate, [along(array, axis)[0] for array in arrays], axis or 0)
+
+
+def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Tensor:
+    """Joined along a new axis."""
+    return _join(ops.stack, arrays, axis)
+
+
+def _parts(function: Callable[..., Sequence[Node]], x: ArrayLike, *rest: Any) -> list[Tensor]:
+    tensor = as_tensor(x)
+    return [result(node, [tensor], tensor.dtype == BOOL) for node in function(tensor._node, *rest)]
+
+
+def unstack(x: ArrayLike, axis: int = 0) -> tuple[Tensor, ...]:
+    """Its entries along an axis."""
+    return tuple(_parts(ops.unstack, x, index(axis)))
+
+
+def split(x: ArrayLike, indices_or_sections: Shape, axis: int = 0) -> list[Tensor]:
+    """Cut into so many equal parts, or at these positions."""
+    numbers = whole_numbers(indices_or_sections)
+    if np.ndim(indices_or_sections) == 0:
+        return _parts(ops.split, x, numbers[0], index(axis))
+    return _parts(ops.split_at, x, numbers, index(axis))

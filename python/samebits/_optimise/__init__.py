@@ -1,0 +1,1 @@
+"""The optimiser, for the caller's own functions."""

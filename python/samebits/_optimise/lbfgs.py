@@ -1,0 +1,128 @@
+"""The optimiser by ask and tell."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._arrays import F32, Array, to_numpy
+from .._core import Error
+from .._messages import set_fields
+from .results import STATUSES, Result, make_result
+from .variables import Variables
+
+
+def as_number(value: Any) -> float:
+    if isinstance(value, float):
+        return value
+    array = to_numpy(value)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise Error(
+            f"the function must give one real number, but gives {array.dtype} {array.shape}"
+        )
+    return float(array.item())
+
+
+class Lbfgs:
+    """L-BFGS with the loop in your hands. It pickles, and goes on with an unbroken run's bits.
+
+        while not opt.done:
+            opt.tell(*value_and_gradient(opt.ask()))
+
+    `x0` and the options are those of `minimize`.
+    """
+
+    def __init__(
+        self,
+        x0: Any,
+        *,
+        bounds: Any = None,
+        tol: float | None = None,
+        maxiter: int | None = None,
+        maxfun: int | None = None,
+        maxcor: int = 10,
+        update: str = "lbfgs",
+        maximize: bool = False,
+        l1: Any = None,
+    ) -> None:
+        if update not in _core.Update.__members__:
+            raise Error(f"update is {update!r}, but must be 'lbfgs', 'ssbfgs' or 'ssbroyden'")
+        self._variables = Variables(x0)
+        self._lower, self._upper = self._variables.limits(bounds)
+        self._l1 = np.empty(0) if l1 is None else self._variables.each(l1, "l1")
+        self._update = update
+        self._fields = {"tol": tol, "maxcor": maxcor, "maximize": bool(maximize)}
+        for name, limit in (("maxiter", maxiter), ("maxfun", maxfun)):
+            self._fields[name] = int(min(limit, 2**62)) if isinstance(limit, float) else limit
+        self._begin(self._variables.join(x0, "x0"))
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has ended, for whatever reason."""
+        with self._lock:
+            return self._own.done
+
+    def ask(self) -> Any:
+        """The point to evaluate, nested as `x0` is. It stays the same until `tell`."""
+        with self._lock:
+            return self._variables.split(self._own.ask())
+
+    def tell(self, value: Any, gradient: Any) -> None:
+        """Takes the function's value and gradient there. Where it is not defined, pass NaN."""
+        vector = self._variables.join(gradient, "the gradient")
+        with self._lock:
+            self._own.tell(as_number(value), vector)
+
+    def result(self) -> Result:
+        """The best point so far, with the fields that `minimize` gives."""
+        with self._lock:
+            x, value, gradient, status, message, iterations, evaluations = self._own.result()
+        return make_result(
+            message=f"{status}: {message}",
+            success=status == "converged",
+            status=STATUSES[status],
+            fun=value,
+            x=self._variables.split(x),
+            nit=iterations,
+            jac=self._variables.split(gradient),
+            nfev=evaluations,
+            njev=evaluations,
+            hess_inv=None,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only plain data, so that later releases can read it."""
+        variables = self._variables
+        with self._lock:
+            saved = self._own.save()
+        return {
+            "x0": variables.split(np.zeros(variables.size, variables.dtype)),
+            "bounds": np.column_stack([self._lower, self._upper]) if len(self._lower) else None,
+            "l1": self._l1 if len(self._l1) else None,
+            "update": self._update,
+            "saved": saved,
+            **self._fields,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Lbfgs.__init__(self, **{name: value for name, value in state.items() if name != "saved"})
+        self._own.restore(state["saved"])
+
+    def _begin(self, start: Array) -> None:
+        options = _core.MinimizeOptions()
+        set_fields(options, self._fields | {"update": _core.Update[self._update]})
+        options.constrain(self._lower, self._upper, self._l1)
+        kind = _core.Minimiser32 if start.dtype == F32 else _core.Minimiser64
+        try:
+            self._own: _core.Minimiser64 = kind(start, options)
+        except Error as error:
+            names = {
+                "history": "maxcor",
+                "tolerance": "tol",
+                "max_iterations": "maxiter",
+                "max_evaluations": "maxfun",
+            }
+            first, _, rest = str(error).partition(" ")
+            raise Error(f"{names.get(first, first)} {rest}") from None
+        self._lock = threading.Lock()

@@ -1,0 +1,190 @@
+"""The optimiser's loop, as SciPy calls a custom method."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from .. import _core
+from .._arrays import CORE_DTYPES, Array
+from .._compile import Compiled
+from .._core import Error, ops
+from .._messages import warn
+from .._progress import ProgressBar
+from .._tensor import Tensor, as_tensor, node_in
+from .._tracing import PASSING, tracing
+from .differences import Differences
+from .lbfgs import Lbfgs, as_number
+from .results import InverseHessian, Result
+from .variables import Variables
+from .watch import Watch
+
+
+def minimize(
+    fun: Callable[..., Any],
+    x0: Any,
+    args: Any = (),
+    *,
+    jac: Any = None,
+    hess: Any = None,
+    hessp: Any = None,
+    bounds: Any = None,
+    constraints: Any = (),
+    tol: float | None = None,
+    callback: Callable[..., Any] | None = None,
+    maxiter: int | None = None,
+    maxfun: int | None = None,
+    maxcor: int = 10,
+    ftol: float | None = None,
+    gtol: float | None = None,
+    eps: Any = None,
+    finite_diff_rel_step: Any = None,
+    workers: Any = None,
+    maxls: int | None = None,
+    disp: Any = None,
+    iprint: int | None = None,
+    update: str = "lbfgs",
+    maximize: bool = False,
+    l1: Any = None,
+    progress: bool = False,
+    **unknown: Any,
+) -> Result:
+    """Minimises `fun(x, *args)` by L-BFGS. It is also a `method` for `scipy.optimize.minimize`.
+
+    The result has SciPy's fields: `x`, the best point seen, with its `fun` and `jac`; `success`,
+    `status` and `message`; `nit`, `nfev` and `njev`; and for a Python function `hess_inv`.
+
+    Args:
+        fun: Where it is not defined, it may give NaN or infinity. One from `compile` is
+            differentiated, and runs with no Python in the loop.
+        x0: An array, or nested lists, tuples and dicts of arrays. In float32, so is the run.
+        args: Further arguments of `fun` and `jac`.
+        jac: A function, or True if `fun` gives (value, gradient). Otherwise differences: "3-point",
+            which is the default unless there is an `eps`, "2-point" or "cs".
+        hess: Not used. It and `hessp` bring a warning, as with L-BFGS-B.
+        bounds: A (lower, upper) pair for each variable, or `Bounds`. Nothing outside is evaluated.
+        constraints: There must be none.
+        tol: The step to stop at, relative to the point. By default 1e-9, or 1e-5 in float32.
+        callback: `callback(x)` or `callback(intermediate_result)`, after each iteration. It may
+            raise `StopIteration`.
+        maxiter: A limit on iterations. By default, 100,000.
+        maxfun: A limit on calls of `fun`.
+        maxcor: The steps that are remembered.
+        ftol: If given, it also stops once an iteration gains at most ftol * max(|f|, 1).
+        gtol: If given, it also stops once no element of the projected gradient is larger.
+        eps: The step of the differences. `finite_diff_rel_step` is one relative to max(|x|, 1).
+        workers: A `map`, or a number of processes, for the differences.
+        maxls: It changes nothing, since a search ends by itself.
+        disp: As `progress`. `iprint` above 0 prints a line for each iteration.
+        update: "lbfgs", or for up to 20,000 variables the dense "ssbfgs" or "ssbroyden".
+        maximize: Seeks a maximum.
+        l1: Adds sum(l1 * |x|), and gives exact zeros. It is one number, or one for each variable.
+        progress: Shows a progress bar on standard error.
+    """
+    if constraints is not None and not (isinstance(constraints, (list, tuple)) and not constraints):
+        raise Error("minimize takes bounds, but no constraints")
+    if hess is not None or hessp is not None:
+        warn(["minimize does not use hess or hessp"], RuntimeWarning)
+    if unknown:
+        warn([f"minimize has no option {', '.join(unknown)}"])
+    args = args if isinstance(args, tuple) else (args,)
+    if jac is False or jac is None:
+        jac = None if isinstance(fun, Compiled) else "3-point" if eps is None else "2-point"
+    optimiser = Lbfgs(
+        x0,
+        bounds=bounds,
+        tol=tol,
+        maxiter=maxiter,
+        maxfun=maxfun,
+        maxcor=maxcor,
+        update=update,
+        maximize=maximize,
+        l1=l1,
+    )
+    variables = optimiser._variables
+    each_line = (iprint or 0) > 0
+    bar = (
+        ProgressBar(maxiter and int(min(maxiter, 2**62)), each_line)
+        if progress or disp or each_line
+        else None
+    )
+    watch = Watch(optimiser, callback, ftol, gtol, bar)
+    with ExitStack() as closing:
+        if bar is not None:
+            closing.push(lambda kind, *_: bar.close(finished=kind is None))
+        if jac is None:
+            optimiser._own.run(_program(fun, args, variables), watch if watch.is_wanted else None)
+            return watch.result()
+        if not isinstance(jac, str):
+            return _loop(optimiser, partial(_with_gradient, fun, jac, args, variables), watch)
+        limits = (optimiser._lower, optimiser._upper)
+        watch.differences = differences = Differences(
+            partial(_call, fun, args, variables),
+            jac,
+            limits,
+            (eps, finite_diff_rel_step),
+            _mapper(workers, closing),
+            maxfun,
+        )
+        result = _loop(optimiser, differences, watch)
+        result.nfev = differences.calls
+        return result
+
+
+def _mapper(workers: Any, closing: ExitStack) -> Any:
+    if workers is None or workers == 1 or callable(workers):
+        return workers if callable(workers) else map
+    import multiprocessing
+
+    return closing.enter_context(multiprocessing.Pool(None if workers == -1 else workers)).map
+
+
+def _call(fun: Callable[..., Any], args: tuple[Any, ...], variables: Variables, x: Array) -> Any:
+    return fun(variables.split(x), *args)
+
+
+def _with_gradient(
+    fun: Callable[..., Any], jac: Any, args: tuple[Any, ...], variables: Variables, x: Array
+) -> tuple[float, Array]:
+    if callable(jac):
+        both = _call(fun, args, variables, x.copy()), _call(jac, args, variables, x)
+    else:
+        both = _call(fun, args, variables, x)
+        if not isinstance(both, (tuple, list)) or len(both) != 2:
+            raise Error("with jac=True, the function must give a pair: (value, gradient)")
+    return as_number(both[0]), variables.join(both[1], "the gradient")
+
+
+def _program(fun: Any, args: tuple[Any, ...], variables: Variables) -> _core.Program:
+    """Of the one vector."""
+    vector = ops.variable((variables.size,), CORE_DTYPES[variables.dtype])
+    with tracing(PASSING):
+        output = fun(variables.split(Tensor(vector, variables.dtype, traced=True)), *args)
+        if isinstance(output, (tuple, list, dict)):
+            raise Error(
+                "the function must give the value alone. If it gives a gradient too, pass jac=True."
+            )
+        value = node_in(as_tensor(output), variables.dtype)
+    return _core.Program([vector], [value], _core.Rewrites[fun._rewrites])
+
+
+def _loop(
+    optimiser: Lbfgs, evaluate: Callable[[Array], tuple[float, Array]], watch: Watch
+) -> Result:
+    own, variables = optimiser._own, optimiser._variables
+    points: deque[tuple[Array, Array]] = deque(maxlen=int(optimiser._fields["maxcor"] or 0) + 1)
+    reported = -1
+    while not own.done and watch.can_afford():
+        x = own.ask()
+        value, gradient = evaluate(x.copy())
+        own.tell(value, gradient)
+        if own.iterations == reported:
+            continue
+        reported = own.iterations
+        points.append((x, gradient.copy()))
+        if (watch.is_wanted or watch.differences) and not watch():
+            break
+    result = watch.result()
+    result.hess_inv = InverseHessian(points, variables.size, watch.sign)
+    return result

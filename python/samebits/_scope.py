@@ -1,0 +1,30 @@
+"""Where work runs. No choice here changes a bit of any result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import index
+from typing import Any
+
+from . import _core
+
+
+def info() -> dict[str, Any]:
+    """The `version`, and the instruction sets (`isas`) and `devices` that can be used here."""
+    return dict(zip(("version", "isas", "devices"), _core.info(), strict=True))
+
+
+@contextmanager
+def using(
+    *, threads: int | None = None, isa: str | None = None, device: str | None = None
+) -> Iterator[None]:
+    """Sets these for the calling thread, inside a `with` block. They change no bit of a result.
+
+    By default, work runs on every core that the process may use, with the widest instruction set.
+    """
+    if threads is not None and not 1 <= index(threads) <= 2**20:
+        raise _core.Error(f"threads is {threads}, but must be from 1 to 1024")
+    token = _core.scope.set(_core.nested_context(index(threads or 0), isa or "", device or ""))
+    try:
+        yield
+    finally:
+        _core.scope.reset(token)

@@ -1,0 +1,281 @@
+"""The tensor, and the way into and out of an operation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arrays import BOOL, CORE_DTYPES, DTYPES, F64, Array, DType, holding_dtype, to_numpy
+from ._core import Node, ops
+from ._tracing import captures
+
+# A tensor, a number, or whatever NumPy or DLPack can read as an array.
+ArrayLike: TypeAlias = Any
+Axes: TypeAlias = int | Sequence[int] | None
+Shape: TypeAlias = int | Sequence[int]
+
+NUMBERS = (float, int, bool)
+
+
+def _operator(name: str, swapped: bool = False) -> Callable[[Tensor, ArrayLike], Tensor]:
+    def method(self: Tensor, other: ArrayLike) -> Tensor:
+        if other is None or isinstance(other, str):
+            return NotImplemented  # type: ignore[no-any-return]
+        function: Callable[..., Tensor] = getattr(_operations, name)
+        return function(other, self) if swapped else function(self, other)
+
+    return method
+
+
+def _reduction(name: str) -> Callable[..., Tensor]:
+    def method(self: Tensor, axis: Axes = None, *, keepdims: bool = False, **rest: Any) -> Tensor:
+        if any(value is not None for value in rest.values()):  # NumPy passes `dtype` and `out`.
+            raise TypeError(f"{name} takes only axis and keepdims")
+        function: Callable[..., Tensor] = getattr(_operations, name)
+        return function(self, axis, keepdims=keepdims)
+
+    method.__doc__ = f"As `samebits.{name}`."
+    return method
+
+
+class Tensor:
+    """An immutable array, as operations give it. `np.asarray(t)` is a read-only view of its values.
+
+    Inside `grad`, `compile` or another transform, one that depends on the arguments is traced: it
+    has a shape and a dtype, but no values.
+    """
+
+    __slots__ = ("_node", "_traced", "_weak", "dtype")
+    __array_priority__ = 100  # An array on the left leaves the operation to us.
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, node: Node, dtype: DType, traced: bool = False, weak: bool = False) -> None:
+        self._node = node  # That of a bool tensor holds 1 and 0 as floats.
+        self.dtype = dtype
+        self._traced = traced
+        self._weak = weak  # It came from Python's numbers, and so takes its partner's dtype.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._node.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._node.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._node.shape)
+
+    @property
+    def T(self) -> Tensor:
+        """With its axes reversed."""
+        return _operations.transpose(self)
+
+    @property
+    def mT(self) -> Tensor:
+        """With its last two axes swapped."""
+        return _operations.transpose(self, [*range(self.ndim - 2), -1, -2])
+
+    @property
+    def at(self) -> _operations.indexing.At:
+        """`t.at[index].set(value)` is a tensor like `t`, but with `value` there."""
+        return _operations.indexing.At(self)
+
+    def reshape(self, *shape: Any) -> Tensor:
+        """Takes a shape, or its extents."""
+        return _operations.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def ravel(self) -> Tensor:
+        """As a vector."""
+        return _operations.reshape(self, -1)
+
+    def astype(self, dtype: Any) -> Tensor:
+        """As `samebits.astype`."""
+        return _operations.astype(self, dtype)
+
+    def item(self) -> Any:
+        """Its only element, as a Python number."""
+        return self.__array__().item()
+
+    def tolist(self) -> Any:
+        """Its elements, as nested lists."""
+        return self.__array__().tolist()
+
+    sum, mean = _reduction("sum"), _reduction("mean")
+    max, min, argmax = _reduction("max"), _reduction("min"), _reduction("argmax")
+
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __pow__, __rpow__ = _operator("pow"), _operator("pow", True)
+    __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
+    __and__ = __rand__ = _operator("logical_and")
+    __or__ = __ror__ = _operator("logical_or")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+
+    def __neg__(self) -> Tensor:
+        return _operations.negative(self)
+
+    def __pos__(self) -> Tensor:
+        return self
+
+    def __abs__(self) -> Tensor:
+        return _operations.abs(self)
+
+    def __invert__(self) -> Tensor:
+        return _operations.logical_not(self)
+
+    def __getitem__(self, index: Any) -> Tensor:
+        return _operations.indexing.get(self, index)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[row] for row in range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if self._traced:
+            raise TypeError(
+                f"{self!r} has no values, so it cannot become an array, a number or a bool. Use "
+                "samebits' operations in place of NumPy's, and `where` in place of `if`."
+            )
+        values = self._node.numpy()
+        return np.array(values != 0 if self.dtype == BOOL else values, dtype, copy=copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        # The protocol's first version cannot say that memory is read-only.
+        return self.__array__(copy=not options.get("max_version") or None).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)
+
+    def __bool__(self) -> bool:
+        return bool(self.__array__())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        return self.__array__().__index__()
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __format__(self, form: str) -> str:
+        return format(self.item(), form) if form else str(self)
+
+    def __repr__(self) -> str:
+        if self._traced:
+            return f"<a traced tensor of {self.dtype} {self.shape}>"
+        body = np.array2string(self.__array__(), separator=", ", prefix="Tensor(")
+        return f"Tensor({body}, dtype={self.dtype})"
+
+    def __str__(self) -> str:
+        return repr(self) if self._traced else str(self.__array__())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _operations.copy, (self.__array__(),)
+
+
+def as_tensor(given: ArrayLike) -> Tensor:
+    """An operand. Outside a transform it shares an array's memory where it can."""
+    held = captures.get()
+    if type(given) is Tensor:
+        if held is None or given._traced:
+            return given
+        return Tensor(held.keep(given._node), given.dtype, False, given._weak)
+    if type(given) in NUMBERS:
+        dtype = np.dtype(type(given))
+        stored = CORE_DTYPES[F64 if dtype == BOOL else dtype]
+        if type(given) is not int or abs(given) <= 2**53:
+            return Tensor(ops.full((), float(given), stored), dtype, weak=True)
+    if type(given) is not np.ndarray:
+        if isinstance(given, (list, tuple)) and _holds_traced(given):
+            return _operations.stack(given)
+        given = to_numpy(given)
+    node = _core.over_array(given)
+    if node is not None:
+        return Tensor(node if held is None else held.keep(node), DTYPES[node.dtype])
+    if given.dtype.kind == "O":
+        given = np.array(given.tolist())
+    dtype = holding_dtype(given, "an operand")
+    if given.dtype == dtype and given.flags.f_contiguous and not given.flags.c_contiguous:
+        return Tensor(ops.transpose(as_tensor(given.T)._node, ()), dtype)
+    node = as_tensor(np.array(given, dtype, order="C"))._node
+    return Tensor(node, BOOL if given.dtype == BOOL else dtype)
+
+
+def _holds_traced(items: Any) -> bool:
+    if isinstance(items, (list, tuple)):
+        return any(map(_holds_traced, items))
+    return type(items) is Tensor and items._traced
+
+
+def node_in(tensor: Tensor, dtype: DType) -> Node:
+    if tensor.dtype is dtype or DTYPES[tensor._node.dtype] == dtype:
+        return tensor._node
+    if dtype.kind == "c" and not tensor._traced:
+        return as_tensor(tensor.__array__(dtype))._node
+    converted: Node = ops.astype(tensor._node, CORE_DTYPES[dtype])
+    return converted
+
+
+def common_dtype(operands: Sequence[Tensor | float], floating: bool = True) -> DType:
+    """By NumPy's rules. With `floating`, or for bools, one that is not a float becomes float64."""
+    first, last = operands[0], operands[-1]
+    if type(first) is Tensor and first.dtype.kind == "f" and not first._weak:
+        alike = type(last) is not Tensor or last.dtype is first.dtype
+        if alike and len(operands) <= 2:
+            return first.dtype  # The usual case, quickly.
+    strong = {x.dtype for x in operands if type(x) is Tensor and not x._weak}
+    dtype = strong.pop() if len(strong) == 1 else np.result_type(BOOL, *strong)
+    if dtype.kind in "fc":
+        return dtype
+    kinds = {x.dtype.kind if isinstance(x, Tensor) else np.dtype(type(x)).kind for x in operands}
+    if floating or "f" in kinds or "i" not in kinds:
+        return F64
+    return dtype if dtype.kind == "i" else np.dtype(int)
+
+
+def result(node: Node, operands: Sequence[Any] = (), boolean: bool = False) -> Tensor:
+    """What an operation gives. It is computed now, unless a graph is being built."""
+    traced, weak = False, bool(operands)
+    for operand in operands:
+        if type(operand) is Tensor:
+            traced = traced or operand._traced
+            weak = weak and (operand._weak or operand.dtype is BOOL)
+    if not traced and captures.get() is None:
+        node = _core.evaluate(node)
+    return Tensor(node, BOOL if boolean else DTYPES[node.dtype], traced, weak and not boolean)
+
+
+def compute(
+    function: Callable[..., Node], operands: Sequence[ArrayLike], *rest: Any, floating: bool = True
+) -> Tensor:
+    """Applies an operation to tensors of one dtype, and then to its other arguments."""
+    tensors = [as_tensor(operand) for operand in operands]
+    dtype = common_dtype(tensors, floating)
+    return result(function(*[node_in(tensor, dtype) for tensor in tensors], *rest), tensors)
+
+
+def rearrange(function: Callable[..., Node], x: ArrayLike, *rest: Any) -> Tensor:
+    """Applies an operation that only moves elements, and so keeps any dtype."""
+    tensor = as_tensor(x)
+    return result(function(tensor._node, *rest), [tensor], tensor.dtype == BOOL)
+
+
+from . import _operations  # noqa: E402  They need this module's names first.

@@ -1,0 +1,23 @@
+"""Inside a transform, operations only build a graph. Outside, they run at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from . import _core
+
+# The arrays that the outermost transform's function has used, or None outside any.
+captures: ContextVar[_core.Captures | None] = ContextVar("samebits captures", default=None)
+
+# The largest array to copy, in bytes: for a graph that is kept, and for one that is run once.
+KEPT = 2**63 - 1
+PASSING = 2**20
+
+
+@contextmanager
+def tracing(largest_copy: int) -> Iterator[None]:
+    token = captures.set(captures.get() or _core.Captures(largest_copy))
+    try:
+        yield
+    finally:
+        captures.reset(token)

@@ -1,0 +1,10 @@
+"""scikit-learn's estimators, on the samebits engine.
+
+They take their originals' arguments, with the same meanings. `solver`, `tol` and `max_iter` default
+to the engine's, and a value that it cannot honour is an error in `fit`.
+"""
+
+from ._linear import LogisticRegression, PoissonRegressor, Ridge
+from ._networks import MLPClassifier, MLPRegressor
+
+__all__ = ["LogisticRegression", "MLPClassifier", "MLPRegressor", "PoissonRegressor", "Ridge"]

@@ -1,0 +1,53 @@
+#include "arrays.h"
+
+#include <nanobind/stl/complex.h>
+
+#include <algorithm>
+#include <array>
+
+namespace samebits::python {
+namespace {
+
+// In the order of the enumerators.
+constexpr std::array kDTypes = {nb::dtype<double>(),
+                                nb::dtype<float>(),
+                                nb::dtype<std::int64_t>(),
+                                nb::dtype<std::int32_t>(),
+                                nb::dtype<std::complex<double>>(),
+                                nb::dtype<std::complex<float>>()};
+
+// As a deleter, it marks a buffer as the caller's. The array takes the GIL to let go.
+struct Loan {
+  AnyArray array;
+  void operator()(void* /*address*/) const {}
+};
+
+}  // namespace
+
+std::optional<DType> dtype_of(const AnyArray& array) {
+  const auto* const found = std::ranges::find(kDTypes, array.dtype());
+  if (found == kDTypes.end()) return std::nullopt;
+  return static_cast<DType>(found - kDTypes.begin());
+}
+
+detail::Buffer borrow(const AnyArray& array) {
+  void* const address = const_cast<void*>(array.data());  // It is only read.
+  return {{static_cast<std::byte*>(address), static_cast<detail::Index>(array.nbytes())},
+          std::shared_ptr<void>(address, Loan{array})};
+}
+
+bool is_borrowed(const detail::Buffer& buffer) {
+  return std::get_deleter<Loan>(buffer.owner) != nullptr;
+}
+
+nb::object view_of(const detail::Buffer& buffer, DType dtype, const Shape& shape) {
+  using Share = std::shared_ptr<void>;
+  const nb::capsule owner(new Share(buffer.owner),
+                          [](void* held) noexcept { delete static_cast<Share*>(held); });
+  const std::vector<std::size_t> extents(shape.begin(), shape.end());
+  return nb::ndarray<nb::numpy, nb::ro>(buffer.address, extents.size(), extents.data(), owner,
+                                        nullptr, kDTypes.at(static_cast<std::size_t>(dtype)))
+      .cast();
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,56 @@
+#include "call.h"
+
+#include <unistd.h>
+
+namespace samebits::python {
+namespace {
+
+// A context variable, so that each thread and each asynchronous task has its own.
+nb::handle scope_variable;
+
+void write_line(std::string_view line) {
+  const nb::gil_scoped_acquire held;
+  nb::print(nb::cast(line), {}, PySys_GetObject("stderr"));
+}
+
+detail::Context callers_context() {
+  PyObject* value = nullptr;
+  if (PyContextVar_Get(scope_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
+  detail::Context context =
+      value != nullptr ? nb::cast<detail::Context>(nb::steal(value)) : detail::default_context();
+  context.log = write_line;
+  return context;
+}
+
+void run_signal_handlers() {
+  if (gettid() != getpid()) return;  // Only the main thread has any.
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+void do_nothing() {}
+
+}  // namespace
+
+Call::Call(CtrlC ctrl_c)
+    : context_(callers_context()),
+      interruption_(ctrl_c == CtrlC::ends_it ? run_signal_handlers : do_nothing) {}
+
+void bind_scope(nb::module_& module) {
+  scope_variable = PyContextVar_New("samebits scope", nullptr);
+  module.attr("scope") = scope_variable;
+  const nb::class_<detail::Context> opaque(module, "Context");
+  module.def(
+      "nested_context",
+      [](int threads, const std::string& isa, const std::string& device) {
+        const Scope scope({threads, isa, device});
+        return detail::context();
+      },
+      Computes());
+  module.def("info", [] {
+    const auto [version, isas, devices] = info();
+    return nb::make_tuple(version, isas, devices);
+  });
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "bindings.h"
+#include "core/interruption.h"
+#include "runtime/context.h"
+
+namespace samebits::python {
+
+/// Surrounds a computation: it runs where `using` says, without the GIL, and Ctrl-C ends it. The
+/// log goes to `sys.stderr`.
+class Call {
+ public:
+  /// A short step of a state that must stay whole waits for its end.
+  enum class CtrlC : std::uint8_t { ends_it, waits };
+
+  explicit Call(CtrlC ctrl_c = CtrlC::ends_it);
+
+ private:
+  detail::UsingContext context_;
+  detail::Interruption interruption_;
+  nb::gil_scoped_release released_;
+};
+
+/// For a function that neither takes nor gives a Python object.
+using Computes = nb::call_guard<Call>;
+
+/// What `compute` gives, inside a Call.
+template <class Compute>
+auto released(const Compute& compute, Call::CtrlC ctrl_c = Call::CtrlC::ends_it) {
+  const Call call(ctrl_c);
+  return compute();
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,164 @@
+// Fitting, and the model.
+#include "arrays.h"
+#include "call.h"
+#include "core/stopwatch.h"
+#include "learn/description.h"
+#include "learn/model_file.h"
+#include "learn/options.h"
+#include "learn/predict.h"
+#include "learn/records.h"
+#include "learn/train.h"
+
+namespace samebits::python {
+namespace {
+
+using namespace detail;
+
+using Names = std::vector<std::string>;
+using Report = std::function<void(Index iteration, Index evaluations, double loss)>;
+
+Model as_model(ModelState state) { return Model(std::make_shared<ModelState>(std::move(state))); }
+
+// It uses the tables up, and also gives what `fit --json` prints.
+std::pair<Model, std::string> fit_tables(Table& data, Table* labels, Table* weights,
+                                         const std::optional<Names>& classes,
+                                         const FitOptions& given, const Report& report,
+                                         double seconds_so_far) {
+  Names warnings;
+  const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
+  FitOptions options = checked_options(given);
+  if (report) {
+    options.progress = [&](const Progress& at) {
+      report(at.iteration, at.evaluations, at.value);
+      return true;
+    };
+  }
+  const Stopwatch reading;
+  Sources sources{.data = std::move(data), .classes = classes};
+  if (labels != nullptr) sources.labels = std::move(*labels);
+  if (weights != nullptr) sources.weights = std::move(*weights);
+  Dataset dataset = make_dataset(std::move(sources), options);
+  const double read_seconds = seconds_so_far + reading.seconds();
+  const Stopwatch fitting;
+  const Model model = as_model(train(std::move(dataset), options));
+  const std::string_view problem = shortfall(model.summary().status, options);
+  if (!problem.empty()) warn(problem);
+  return {model, json_text(fit_record(model.state(), read_seconds, fitting.seconds(), warnings))};
+}
+
+// It uses the table up, and also gives the warnings. `encoded` says that the columns are the
+// features themselves.
+nb::tuple predict_rows(const Model& model, Table& table, std::optional<Output> wanted,
+                       bool encoded) {
+  Names warnings;
+  auto [width, values] = released([&] {
+    const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
+    const Output output = wanted.value_or(model.state().objective.output);
+    return encoded ? predict_features(model.state(), table, {}, output)
+                   : predict_table(model.state(), table, output);
+  });
+  return nb::make_tuple(to_array(std::move(values)), width, warnings);
+}
+
+// Only a start for another fit.
+Model from_layers(std::string_view objective, const Names& columns, const std::string& activation,
+                  const std::vector<std::pair<ArrayOf<double>, ArrayOf<double>>>& layers) {
+  const auto stored = [](const ArrayOf<double>& array) {
+    const std::span values = span_of(array);
+    return Archive::Array{DType::f64,
+                          {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                          {values.begin(), values.end()}};
+  };
+  ModelState state;
+  state.objective = find_objective(objective);
+  state.activation = activation;
+  for (const std::string& name : columns) state.columns.push_back({name});
+  for (const auto& [weights, intercepts] : layers)
+    state.layers.push_back({stored(weights), stored(intercepts)});
+  return as_model(std::move(state));
+}
+
+void bind_fit_options(nb::module_& module) {
+  using O = FitOptions;
+  nb::class_<O>(module, "FitOptions")
+      .def(nb::init<>())
+      .def("check", [](const O& self) { checked_options(self); })
+      .def_rw("target", &O::target)
+      .def_rw("objective", &O::objective)
+      .def_rw("l2", &O::l2)
+      .def_rw("l1", &O::l1)
+      .def_rw("intercept", &O::intercept)
+      .def_rw("weight", &O::weight)
+      .def_rw("scale_pos_weight", &O::scale_pos_weight)
+      .def_rw("positive", &O::positive)
+      .def_rw("offset", &O::offset)
+      .def_rw("exposure", &O::exposure)
+      .def_rw("ignore", &O::ignore)
+      .def_rw("categorical", &O::categorical)
+      .def_rw("base", &O::base)
+      .def_rw("missing", &O::missing)
+      .def_rw("power", &O::power)
+      .def_rw("huber_slope", &O::huber_slope)
+      .def_rw("hidden", &O::hidden)
+      .def_rw("activation", &O::activation)
+      .def_rw("seed", &O::seed)
+      .def_rw("init", &O::init)
+      .def_rw("precondition", &O::precondition)
+      .def_rw("tol", &O::tolerance)
+      .def_rw("max_iter", &O::max_iterations)
+      .def_rw("max_eval", &O::max_evaluations)
+      .def_rw("history", &O::history)
+      .def_rw("first_improvement", &O::first_improvement)
+      .def_rw("dtype", &O::dtype)
+      .def_rw("checkpoint", &O::checkpoint);
+}
+
+// What `predict` must know of the columns: each one's name, and whether it is categorical.
+std::vector<std::pair<std::string, bool>> columns_of(const Model& model) {
+  std::vector<std::pair<std::string, bool>> columns;
+  for (const InputColumn& column : model.state().columns)
+    columns.emplace_back(column.name, column.categorical());
+  return columns;
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  nb::enum_<Output>(module, "Output")
+      .value("label", Output::label)
+      .value("probability", Output::probability)
+      .value("margin", Output::margin);
+  nb::class_<Model>(module, "Model")
+      .def_static("load", Model::load, Computes())
+      .def_static(
+          "parse",
+          [](const nb::bytes& bytes) { return as_model(parse_model(from_bytes(bytes), "pickle")); })
+      .def_static("from_layers", from_layers)
+      .def("save", &Model::save, Computes())
+      .def("serialise", [](const Model& self) { return to_bytes(model_bytes(self.state())); })
+      .def("predict", predict_rows, nb::arg(), nb::arg().none(), nb::arg())
+      .def("text", [](const Model& self) { return model_text(self.state()); })
+      .def("coef", [](const Model& self, int layer) { return to_array(self.coef(layer)); })
+      .def("intercept",
+           [](const Model& self, int layer) { return to_array(self.intercept(layer)); })
+      .def_prop_ro("summary",
+                   [](const Model& self) { return json_text(summary_record(self.summary())); })
+      .def_prop_ro("dtype", [](const Model& self) { return self.state().dtype(); })
+      .def_prop_ro("gives_labels",
+                   [](const Model& self) { return self.state().objective.output == Output::label; })
+      .def_prop_ro("array_width", [](const Model& self) { return self.state().array_width; })
+      .def_prop_ro("offsets",
+                   [](const Model& self) {
+                     return std::pair(self.state().offsets.offset, self.state().offsets.exposure);
+                   })
+      .def_prop_ro("columns", columns_of)
+      .def_prop_ro("layer_count", &Model::layer_count)
+      .def_prop_ro("features", &Model::features)
+      .def_prop_ro("classes", &Model::classes)
+      .def_prop_ro("fingerprint", &Model::fingerprint);
+  bind_fit_options(module);
+  module.def("fit", fit_tables, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+             nb::arg(), nb::arg().none(), nb::arg(), Computes());
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,43 @@
+#include "bindings.h"
+#include "data/files.h"
+
+namespace samebits::python {
+namespace {
+
+// OSError's constructor picks the subclass, such as FileNotFoundError, by the number.
+void translate_file_errors(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const detail::FileError& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.number, error.what()).ptr());
+  }
+}
+
+void bind_types(nb::module_& module) {
+  const nb::exception<Error> error(module, "Error", PyExc_ValueError);
+  error.attr("__module__") = "samebits";
+  error.attr("__doc__") = "Misuse or bad input. The message names the place and the cause.";
+  nb::register_exception_translator(translate_file_errors);
+
+  nb::enum_<DType> dtypes(module, "DType", nb::is_arithmetic());
+  for (const DType dtype :
+       {DType::f64, DType::f32, DType::i64, DType::i32, DType::complex128, DType::complex64}) {
+    dtypes.value(std::string(to_string(dtype)).c_str(), dtype);
+  }
+}
+
+}  // namespace
+}  // namespace samebits::python
+
+NB_MODULE(_core, module) {  // NOLINT(misc-*, performance-*)
+  using namespace samebits::python;
+  nb::set_leak_warnings(false);  // Python need not free its objects at exit.
+  bind_types(module);
+  bind_scope(module);
+  bind_tensors(module);
+  bind_operations(module.def_submodule("ops"));
+  bind_tables(module);
+  bind_models(module);
+  bind_objectives(module);
+  bind_optimisers(module);
+}

@@ -1,0 +1,160 @@
+#include "arrays.h"
+#include "call.h"
+#include "learn/checkpoint.h"
+#include "optim/stepper.h"
+
+namespace samebits::python {
+namespace {
+
+using namespace detail;
+
+template <class T>
+class Minimiser {
+ public:
+  Minimiser(const ArrayOf<T>& start, const MinimizeOptions& options)
+      : options_(options), lbfgs_(released([&] { return Lbfgs<T>(span_of(start), options); })) {}
+
+  nb::object ask() { return to_array(lbfgs_.ask()); }
+
+  void tell(double value, const ArrayOf<T>& gradient) {
+    const Call call(Call::CtrlC::waits);
+    lbfgs_.tell(value, span_of(gradient));
+  }
+
+  /// A whole run, from the start. Nothing but `result` may follow it.
+  void run(const Compiled& function, const std::function<bool()>& report) {
+    if (report) {
+      MinimizeOptions options = options_;
+      options.progress = [&](const Progress&) { return report(); };
+      lbfgs_ = Lbfgs<T>(lbfgs_.ask(), options);
+    }
+    lbfgs_.run(function);
+  }
+
+  [[nodiscard]] nb::tuple result() const {
+    MinimizeResult<T> at = lbfgs_.result();
+    return nb::make_tuple(to_array(std::move(at.x)), at.value, to_array(std::move(at.gradient)),
+                          to_string(at.status), at.message, at.iterations, at.evaluations);
+  }
+
+  static void bind(nb::module_& module, const char* name) {
+    nb::class_<Minimiser>(module, name)
+        .def(nb::init<const ArrayOf<T>&, const MinimizeOptions&>())
+        .def("ask", &Minimiser::ask)
+        .def("tell", &Minimiser::tell)
+        .def("run", &Minimiser::run, nb::arg(), nb::arg().none(), Computes())
+        .def("result", &Minimiser::result)
+        .def_prop_ro("done", [](const Minimiser& self) { return self.lbfgs_.done(); })
+        .def_prop_ro("iterations", [](const Minimiser& self) { return self.lbfgs_.iterations(); })
+        .def("save",
+             [](const Minimiser& self) {
+               return to_bytes(released([&] { return self.lbfgs_.save(); }));
+             })
+        .def("restore", [](Minimiser& self, const nb::bytes& bytes) {
+          const std::string saved = from_bytes(bytes);
+          released([&] { self.lbfgs_.restore(saved); });
+        });
+  }
+
+ private:
+  MinimizeOptions options_;
+  Lbfgs<T> lbfgs_;
+};
+
+void bind_minimize_options(nb::module_& module) {
+  using O = MinimizeOptions;
+  nb::enum_<Update> updates(module, "Update");
+  for (const Update update : {Update::lbfgs, Update::ssbfgs, Update::ssbroyden})
+    updates.value(std::string(to_string(update)).c_str(), update);
+  nb::class_<O>(module, "MinimizeOptions")
+      .def(nb::init<>())
+      .def_rw("maxcor", &O::history)
+      .def_rw("maxiter", &O::max_iterations)
+      .def_rw("maxfun", &O::max_evaluations)
+      .def_rw("tol", &O::tolerance)
+      .def_rw("maximize", &O::maximize)
+      .def_rw("update", &O::update)
+      .def("constrain", [](O& self, const ArrayOf<double>& lower, const ArrayOf<double>& upper,
+                           const ArrayOf<double>& l1) {
+        self.lower.assign(lower.data(), lower.data() + lower.size());
+        self.upper.assign(upper.data(), upper.data() + upper.size());
+        self.l1.assign(l1.data(), l1.data() + l1.size());
+      });
+}
+
+// A Stepper whose vectors Python reads and writes where they lie.
+class Steps {
+ public:
+  Steps(DType dtype, Index size, int history)
+      : space_{dtype, size}, history_(history), stepper_(space_, checked(history)) {}
+
+  [[nodiscard]] nb::object point() const { return window(stepper_.point()); }
+
+  void run(const nb::callable& evaluate, const Stepper::Options& options) {
+    const Call call(Call::CtrlC::waits);
+    const auto on_host = [&](const Iterate& at) {
+      const nb::gil_scoped_acquire held;
+      return nb::cast<double>(evaluate(window(at.x), window(at.gradient)));
+    };
+    stepper_.run(on_host, options);
+  }
+
+  static void bind(nb::module_& module) {
+    nb::class_<Stepper::Options>(module, "StepOptions")
+        .def(nb::init<double, bool, Index, Index, double, double>());
+    nb::class_<Steps>(module, "Stepper")
+        .def(nb::init<DType, Index, int>())
+        .def("point", &Steps::point)
+        .def("run", &Steps::run)
+        .def_prop_ro("iterations", [](const Steps& self) { return self.stepper_.iterations(); })
+        .def_prop_ro("evaluations", [](const Steps& self) { return self.stepper_.evaluations(); })
+        .def("save",
+             [](Steps& self) {
+               return to_bytes(
+                   released([&] { return save_checkpoint(self.stepper_, self.identity()); }));
+             })
+        .def("restore", [](Steps& self, const nb::bytes& bytes) {
+          std::string saved = from_bytes(bytes);
+          released([&] {
+            restore_checkpoint(std::move(saved), "state_dict", self.identity(), self.stepper_);
+          });
+        });
+  }
+
+ private:
+  static int checked(int history) {
+    check_limits({.history = history}, {"history_size"});
+    return history;
+  }
+
+  // Writable, and valid only for as long as this lives.
+  [[nodiscard]] nb::object window(Region vector) const {
+    return with_type(space_.dtype, [&]<class T>(T) -> nb::object {
+      return nb::ndarray<nb::numpy, T>(context().backend->host_address(vector),
+                                       {std::size_t(space_.size)})
+          .cast(nb::rv_policy::reference);
+    });
+  }
+
+  [[nodiscard]] RunIdentity identity() const {
+    return {{"update", "steps"},
+            {"variables", std::to_string(space_.size)},
+            {"dtype", std::string(to_string(space_.dtype))},
+            {"history", std::to_string(history_)}};
+  }
+
+  VectorSpace space_;
+  int history_;
+  Stepper stepper_;
+};
+
+}  // namespace
+
+void bind_optimisers(nb::module_& module) {
+  bind_minimize_options(module);
+  Minimiser<double>::bind(module, "Minimiser64");
+  Minimiser<float>::bind(module, "Minimiser32");
+  Steps::bind(module);
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,69 @@
+// Tables from files, arrays and the columns of a data frame.
+#include <algorithm>
+#include <cmath>
+
+#include "arrays.h"
+#include "call.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "data/table.h"
+
+namespace samebits::python {
+namespace {
+
+using namespace detail;
+
+using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::device::cpu>;
+/// Each row's position among some distinct texts.
+using Texts = std::pair<ArrayOf<std::int32_t>, std::vector<std::string>>;
+using Column = std::variant<Numbers, Texts>;
+
+Table over_matrix(std::string source, const AnyArray& matrix) {
+  const DType dtype = dtype_of(matrix).value_or(DType::i64);
+  ensure(matrix.ndim() == 2 && is_float(dtype), "a table is a matrix of floats");
+  Table table =
+      borrow_table(std::move(source), nullptr, matrix.shape_ptr()[0], matrix.shape_ptr()[1], dtype);
+  table.numbers = borrow(matrix);
+  return table;
+}
+
+Table of_columns(std::string source, Index rows, const std::vector<Column>& columns) {
+  const DefaultFloatMode mode;
+  const Index width = std::ssize(columns);
+  Table table = make_table(std::move(source), rows, width, DType::f64);
+  table.words.resize(width);
+  std::vector<std::vector<double>> parsed(width);
+  for (Index i = 0; i < width; ++i) {
+    const auto* const texts = std::get_if<Texts>(&columns[i]);
+    if (texts == nullptr) continue;
+    const std::span codes = span_of(texts->first);
+    table.words[i] = {texts->second, {codes.begin(), codes.end()}};
+    std::ranges::transform(texts->second, std::back_inserter(parsed[i]), parse_cell);
+  }
+  constexpr Index kBand = 64;  // Rows whose cells stay in the cache.
+  for (Index first = 0; first < rows; first += kBand) {
+    for (Index i = 0; i < width; ++i) {
+      const auto* const numbers = std::get_if<Numbers>(&columns[i]);
+      for (Index row = first; row < std::min(rows, first + kBand); ++row) {
+        table.numbers.as<double>()[(row * width) + i] =
+            numbers != nullptr ? (*numbers)(row) : parsed[i].at(table.words[i].codes[row]);
+      }
+    }
+    stop_if_interrupted();
+  }
+  return table;
+}
+
+}  // namespace
+
+void bind_tables(nb::module_& module) {
+  nb::class_<Table>(module, "Table")
+      .def_static("read", read_table, Computes())
+      .def_static("over_matrix", over_matrix, nb::arg(), nb::arg().noconvert())
+      .def_static("of_columns", of_columns, Computes())
+      .def_rw("names", &Table::names)
+      .def_rw("named", &Table::named);
+  module.def("parse_cell", [](std::string_view text) { return parse_cell(text); });
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,174 @@
+#include "learn/description.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/text.h"
+#include "learn/records.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+struct Coefficient {
+  std::string name;
+  std::vector<double> values;  // By output.
+};
+
+std::vector<Coefficient> coefficients_of(const ModelState& model) {
+  std::vector<Coefficient> all = {{std::string(kInterceptName), model.layers[0].intercepts.values}};
+  for (Index feature = 0; std::string & name : feature_names(model.columns)) {
+    Coefficient& coefficient = all.emplace_back(Coefficient{std::move(name), {}});
+    for (Index output = 0; output < model.outputs(); ++output) {
+      coefficient.values.push_back(
+          model.layers[0].weights.values[(output * model.inputs()) + feature]);
+    }
+    ++feature;
+  }
+  return all;
+}
+
+Json base_levels(const ModelState& model) {
+  Json bases = Json::object();
+  for (const InputColumn& column : model.columns) {
+    if (column.base) bases[column.name] = column.levels.names()[*column.base];
+  }
+  return bases;
+}
+
+std::vector<Index> widths_of(const ModelState& model) {
+  std::vector<Index> widths = {model.inputs()};
+  for (const auto& layer : model.layers) widths.push_back(layer.weights.shape[0]);
+  return widths;
+}
+
+std::string settings_line(const ModelState& model) {
+  std::vector<std::string> parts;
+  const Json settings = Json::parse(model.settings);
+  for (const auto& [name, value] : settings.items()) {
+    const bool idle = value.empty() || (name == "l1" && value == 0) ||
+                      (name == "scale_pos_weight" && value == 1) ||
+                      (name == "intercept" && value == true);
+    if (idle || name == "objective") continue;
+    parts.push_back(name + "=" + (value.is_string() ? value.get<std::string>() : json_text(value)));
+  }
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::string coefficient_table(const ModelState& model) {
+  std::vector<std::vector<std::string>> rows = {{"feature"}};
+  if (model.outputs() == 1) {
+    rows[0].emplace_back("coefficient");
+  } else {
+    std::ranges::transform(model.classes, std::back_inserter(rows[0]), printable);
+  }
+  std::set<std::string> bases;
+  const Json levels = base_levels(model);
+  for (const auto& [column, level] : levels.items())
+    bases.insert(column + "=" + level.get<std::string>());
+  for (const auto& [name, values] : coefficients_of(model)) {
+    rows.push_back({printable(name) + (bases.contains(name) ? " (base)" : "")});
+    for (const double value : values) rows.back().push_back(fmt::format("{:.6g}", value));
+  }
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    table += fmt::format("{:<{}}", row[0], widths[0]);
+    for (std::size_t i = 1; i < row.size(); ++i)
+      table += fmt::format("  {:>{}}", row[i], widths[i]);
+    table += '\n';
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string labelled(std::string_view label, std::string_view value) {
+  return fmt::format("{:<12} {}\n", printable(label), printable(value));
+}
+
+std::string summary_lines(const Summary& summary) {
+  std::string lines =
+      labelled("objective", summary.objective) +
+      labelled("data", counted(summary.rows, "row") + ", " + counted(summary.features, "feature")) +
+      labelled("status", fmt::format("{} after {} and {}", to_string(summary.status),
+                                     counted(summary.iterations, "iteration"),
+                                     counted(summary.evaluations, "evaluation"))) +
+      labelled("loss", fmt::format("{}", summary.loss));
+  for (const auto& [name, value] : summary.metrics)
+    lines += labelled(name, fmt::format("{}", value));
+  return lines;
+}
+
+Json model_record(const ModelState& model) {
+  Json record = summary_record(model.summary);
+  record["fingerprint"] = model.fingerprint();
+  record["release"] = model.release;
+  record["numerics"] = model.numerics;
+  record["data_digest"] = model.data_digest;
+  record["settings"] = Json::parse(model.settings);
+  record["classes"] = model.classes;
+  record["base"] = base_levels(model);
+  record["widths"] = widths_of(model);
+  record["coefficients"] = nullptr;
+  if (model.layers.size() > 1) return record;
+  // Appended without the search for an equal key, which would take quadratic time.
+  auto& coefficients = (record["coefficients"] = Json::object()).get_ref<Json::object_t&>();
+  for (const auto& [name, values] : coefficients_of(model)) {
+    coefficients.emplace_back(name, values.size() == 1 ? Json(values[0]) : Json(values));
+  }
+  return record;
+}
+
+std::string model_text(const ModelState& model) {
+  const std::string origin = fmt::format("samebits {}, numerics {}", model.release, model.numerics);
+  const std::string body =
+      model.layers.size() == 1
+          ? "\n" + coefficient_table(model)
+          : labelled("network",
+                     fmt::format("{}, {}", fmt::join(widths_of(model), " x "),
+                                 counted(model.network().parameter_count(), "parameter")));
+  return summary_lines(model.summary) + labelled("settings", settings_line(model)) +
+         labelled("made by", origin) + labelled("data digest", model.data_digest) +
+         labelled("fingerprint", model.fingerprint()) + body;
+}
+
+std::string_view shortfall(Status status, const FitOptions& options) {
+  const bool network = !options.hidden.empty();
+  switch (status) {
+    case Status::converged:
+    case Status::max_evaluations:
+      return {};
+    case Status::max_iterations:
+      if (network || options.max_iterations) return {};
+      return "the fit did not converge; --max-iter allows it longer";
+    case Status::not_finite:
+      return "the loss is not finite at the start; rescale the target, the weights or the offset";
+    case Status::stopped:
+      return "the fit was interrupted; the model is the best so far";
+    case Status::stalled:
+      break;
+  }
+  return network ? "" : "the fit stopped short of an optimum; the model is the best that it found";
+}
+
+Json fit_record(const ModelState& model, double read_seconds, double fit_seconds,
+                const std::vector<std::string>& warnings) {
+  const Backend& backend = *context().backend;
+  Json record = summary_record(model.summary);
+  record["fingerprint"] = model.fingerprint();
+  record["seconds"] = {{"read", read_seconds}, {"fit", fit_seconds}};
+  record["device"] = backend.device();
+  record["isa"] = backend.isa();
+  record["threads"] = context().threads;
+  record["ranks"] = 1;
+  record["warnings"] = warnings;
+  return record;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,28 @@
+// What the command and the Python package say of a model.
+#pragma once
+
+#include "data/json.h"
+#include "learn/model_state.h"
+#include "samebits/fit.h"
+
+namespace samebits::detail {
+
+/// "label       value", as a line.
+std::string labelled(std::string_view label, std::string_view value);
+
+/// How training went, as such lines.
+std::string summary_lines(const Summary& summary);
+
+/// What `show` prints, with and without --json.
+Json model_record(const ModelState& model);
+std::string model_text(const ModelState& model);
+
+/// Why the fit did not finish. Empty if it converged, ended at a limit that the user set, or is of
+/// a network, which need have no end.
+std::string_view shortfall(Status status, const FitOptions& options);
+
+/// What `fit --json` prints of a run in the present scope.
+Json fit_record(const ModelState& model, double read_seconds, double fit_seconds,
+                const std::vector<std::string>& warnings);
+
+}  // namespace samebits::detail

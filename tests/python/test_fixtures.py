@@ -1,0 +1,41 @@
+"""What earlier releases pickled or put in a state_dict still opens."""
+
+import pickle
+
+import numpy as np
+import torch
+from scipy.optimize import rosen, rosen_der
+
+import samebits as sb
+from samebits.torch import LBFGS
+from support import ROOT
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def test_pickles():
+    model, objective, optimiser = pickle.loads((FIXTURES / "v1.pickle").read_bytes())
+    assert model.fingerprint == sb.load(FIXTURES / "v1-softmax-f64.safetensors").fingerprint
+    assert objective.gradient_hessian([0], [1])[0] == -1.5
+    assert optimiser.result().nfev == 10
+    while not optimiser.done:
+        x = optimiser.ask()
+        optimiser.tell(rosen(x), rosen_der(x))
+    np.testing.assert_allclose(optimiser.result().x, [0.5, 0.25])
+
+
+def test_a_state_dict():
+    x, state = torch.load(FIXTURES / "v1-state-dict.pt", weights_only=True)
+    optimiser = LBFGS([x.requires_grad_()])
+    optimiser.load_state_dict(state)
+
+    def closure():
+        optimiser.zero_grad()
+        loss = torch.cosh(x - torch.tensor([1, 2])).sum()
+        loss.backward()
+        return loss
+
+    for _ in range(5):
+        optimiser.step(closure)
+    assert optimiser.state[x]["n_iter"] > state["state"][0]["n_iter"] == 3
+    np.testing.assert_allclose(x.detach(), [1, 2], atol=1e-4)

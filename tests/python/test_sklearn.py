@@ -1,0 +1,201 @@
+"""The estimators, beside their originals."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import linear_model, neural_network
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import samebits as sb
+from samebits.sklearn import (
+    LogisticRegression,
+    MLPClassifier,
+    MLPRegressor,
+    PoissonRegressor,
+    Ridge,
+)
+from support import generate, predict, shared
+
+ALL = [LogisticRegression, Ridge, PoissonRegressor, MLPClassifier, MLPRegressor]
+WEIGHTS = np.random.default_rng(3).uniform(0.5, 2, 200)
+quiet = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def original(kind):
+    return getattr(linear_model, kind.__name__, None) or getattr(neural_network, kind.__name__)
+
+
+@quiet
+@pytest.mark.parametrize("kind", ALL)
+def test_every_check_of_scikit_learn_passes(kind):
+    results = check_estimator(kind(), on_fail=None, on_skip=None)
+    failures = {r["check_name"]: r["exception"] for r in results if r["status"] != "passed"}
+    # These two are for the array API, and for classifiers that have a decision function.
+    failures.pop("check_array_api_input", None)
+    failures.pop("check_classifiers_multilabel_output_format_decision_function", None)
+    assert not failures
+    assert len(results) > 50
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_the_arguments_are_the_originals(kind):
+    def arguments(of):
+        listed = inspect.signature(of).parameters.values()
+        return [
+            (p.name, p.kind, p.name in ("solver", "tol", "max_iter") or p.default) for p in listed
+        ]
+
+    assert arguments(kind) == arguments(original(kind))
+
+
+@pytest.mark.parametrize("objective", ["binary:logistic", "multi:softprob"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"C": 0.1},
+        {"C": np.inf},
+        {"class_weight": "balanced"},
+        {"class_weight": {0: 3}, "fit_intercept": False},
+        {"C": 0.05, "l1_ratio": 1},
+        {"C": 0.05, "l1_ratio": 0.4},
+    ],
+)
+def test_logistic_regression_has_the_originals_optimum(objective, options):
+    x, y = generate(objective, 200, 6)
+    solver = "saga" if "l1_ratio" in options else "newton-cg"
+    theirs = linear_model.LogisticRegression(
+        **options, solver=solver, tol=1e-11, max_iter=10**5, random_state=0
+    ).fit(x, y, WEIGHTS)
+    ours = LogisticRegression(**options).fit(x, y, WEIGHTS)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-6, strict=True)
+    assert np.array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+    np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(x), atol=1e-6)
+
+
+@pytest.mark.parametrize(("targets", "alpha"), [((), 3), ((1,), 3), ((2,), 3), ((2,), [0, 50])])
+def test_ridge_has_the_originals_optimum_and_shapes(targets, alpha):
+    x = np.random.default_rng(0).normal(size=(200, 4))
+    y = np.random.default_rng(1).normal(size=(200, *targets))
+    ours, theirs = (kind(alpha).fit(x, y, WEIGHTS) for kind in (Ridge, linear_model.Ridge))
+    for of in (lambda m: m.coef_, lambda m: m.intercept_, lambda m: m.predict(x)):
+        np.testing.assert_allclose(of(ours), of(theirs), atol=1e-9, strict=True)
+
+
+def test_poisson_has_the_originals_optimum_and_score():
+    x, y = generate("count:poisson", 200, 4)
+    ours = PoissonRegressor(alpha=0.3).fit(x, y, WEIGHTS)
+    theirs = linear_model.PoissonRegressor(alpha=0.3, solver="newton-cholesky", tol=1e-12).fit(
+        x, y, WEIGHTS
+    )
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    assert ours.score(x, y, WEIGHTS) == pytest.approx(theirs.score(x, y, WEIGHTS))
+
+
+@quiet
+@pytest.mark.parametrize("hidden", [(4,), ()])
+@pytest.mark.parametrize("task", ["one", "two", "poisson", "binary", "classes", "multilabel"])
+def test_a_network_ends_where_the_originals_gradient_is_zero(task, hidden):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    z = np.sin(x[:, :2]) + x[:, 1:] + np.random.default_rng(1).normal(size=(200, 2))
+    y = {
+        "one": z[:, 0],
+        "two": z,
+        "poisson": z**2,
+        "binary": z[:, 0] > 0,
+        "classes": (z > 0).sum(1),
+        "multilabel": (z > 0).astype(int),
+    }[task]
+    kind = MLPRegressor if y.dtype == float else MLPClassifier
+    options = {"hidden_layer_sizes": hidden, "activation": "logistic", "alpha": 0.5} | (
+        {"loss": task} if task == "poisson" else {}
+    )
+    ours = kind(**options).fit(x, y, WEIGHTS)
+    theirs = original(kind)(**options, solver="lbfgs", max_iter=1).fit(x, y)
+    theirs.coefs_, theirs.intercepts_ = ours.coefs_, ours.intercepts_
+    method = "predict" if kind is MLPRegressor else "predict_proba"
+    np.testing.assert_allclose(getattr(ours, method)(x), getattr(theirs, method)(x), atol=1e-12)
+    labels = y.reshape(200, -1) if kind is MLPRegressor else theirs._label_binarizer.transform(y)
+    spare = [[None] * (len(hidden) + 1) for _ in range(4)]
+    _, by_weights, by_intercepts = theirs._backprop(x, labels, WEIGHTS, [x, *spare[0]], *spare[1:])
+    assert max(np.abs(g).max() for g in by_weights + by_intercepts) < 1e-6
+
+
+def test_unscaled_columns_converge_to_the_commands_model():
+    frame = pd.read_csv(shared("tables/breast_cancer.csv"), float_precision="round_trip")
+    x, y = frame.drop(columns="diagnosis"), frame["diagnosis"]
+    fitted = LogisticRegression().fit(x, y)
+    assert fitted.model_.summary["loss"] == pytest.approx(0.09454237474602, abs=1e-13)
+    assert fitted.model_.fingerprint == sb.fit(frame, target="diagnosis").fingerprint
+    assert np.array_equal(fitted.predict_proba(x)[:, 1], fitted.model_.predict(x))
+    fitted.model_.save("model.safetensors")
+    labels = predict(shared("tables/breast_cancer.csv"), "--as=label")[1]
+    assert [label for (label,) in labels] == fitted.predict(x).astype(str).tolist()
+
+
+@quiet
+@pytest.mark.parametrize("kind", ALL)
+def test_a_pipeline_in_a_grid_search(kind):
+    x, _y = generate("count:poisson", 200, 3)
+    frame = pd.DataFrame(x).add_prefix("c").assign(level=np.arange(200) % 20)
+    encoder = make_column_transformer((OneHotEncoder(), ["level"]), remainder=StandardScaler())
+    options = {"hidden_layer_sizes": 3, "max_iter": 30} if "MLP" in kind.__name__ else {}
+    name, values = ("C", [1e-6, 1]) if kind is LogisticRegression else ("alpha", [1e6, 1])
+    grid = {f"{kind.__name__.lower()}__{name}": values}
+    search = GridSearchCV(make_pipeline(encoder, kind(**options)), grid, cv=2, error_score="raise")
+    search.fit(frame, 1.0 * (x[:, 0] > 0))
+    assert search.best_index_ == 1
+
+
+@quiet
+@pytest.mark.parametrize("kind", [LogisticRegression, PoissonRegressor, MLPClassifier])
+def test_a_warm_start_goes_on_from_the_coefficients(kind):
+    x, y = generate("multi:softprob", 200, 4)
+    with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
+        estimator = kind(warm_start=True, max_iter=2).fit(x, y)
+    loss = estimator.model_.summary["loss"]
+    assert estimator.fit(x, y).model_.summary["initial_loss"] == pytest.approx(loss, rel=1e-12)
+    with pytest.raises(ValueError, match="warm_start needs"):
+        estimator.fit(x[:, :2], y)
+
+
+@quiet
+def test_a_class_without_weight_keeps_its_place():
+    x, y = generate("multi:softprob", 200, 4)
+    shares = LogisticRegression(class_weight={1: 0}).fit(x, y).predict_proba(x)
+    assert shares.shape == (200, 3)
+    assert shares[:, 1].max() < 1e-8
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LogisticRegression(solver="liblinear"),
+        LogisticRegression(dual=True),
+        LogisticRegression(intercept_scaling=2),
+        LogisticRegression(C=0),
+        LogisticRegression(l1_ratio=2),
+        LogisticRegression(penalty="l2", l1_ratio=0.5),
+        LogisticRegression(penalty=None, C=2),
+        LogisticRegression(max_iter=-1),
+        Ridge(positive=True),
+        Ridge(alpha=[1, 2]),
+        PoissonRegressor(alpha=-1),
+        MLPClassifier(solver="adam"),
+        MLPClassifier(early_stopping=True),
+        MLPClassifier(hidden_layer_sizes=(0,)),
+        MLPRegressor(batch_size=32),
+        MLPRegressor(activation="gelu"),
+        MLPRegressor(loss="huber"),
+    ],
+    ids=repr,
+)
+def test_a_value_that_cannot_be_honoured_is_an_error_in_fit(estimator):
+    with pytest.raises(ValueError, match=r" is .*, but must be"):
+        estimator.fit(*generate("binary:logistic", 20, 2))

@@ -1,0 +1,298 @@
+"""Operations from Python against NumPy, and how arrays get in and out."""
+
+import ctypes
+import inspect
+import mmap
+import operator
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from scipy import special
+
+import oracles
+import samebits as sb
+from test_operations import public_operations
+
+RANDOM = np.random.default_rng(5)
+A, B = RANDOM.uniform(0.1, 0.9, (2, 3, 4, 5))
+SQUARE = oracles.definite(2)
+IMAGE, KERNEL = oracles.IMAGES[1], oracles.KERNELS[1]
+
+UNARY = """negative abs sign floor ceil round square sqrt exp expm1 log log1p log2 log10 sin cos tan
+asin acos atan sinh cosh tanh asinh atanh arcsin arccos arctan arcsinh arctanh copy transpose flip
+zeros_like ones_like sum mean max min argmax squeeze logical_not"""
+BINARY = """add subtract multiply divide pow power atan2 arctan2 hypot maximum minimum less
+less_equal greater greater_equal equal not_equal logical_and logical_or"""
+
+# Each takes the module, which is samebits or NumPy.
+ALIKE = {
+    **{name: lambda m, name=name: getattr(m, name)(A) for name in UNARY.split()},
+    **{name: lambda m, name=name: getattr(m, name)(A, B[0]) for name in BINARY.split()},
+    "acosh": lambda m: m.acosh(A + 1),
+    "arccosh": lambda m: m.arccosh(A + 1),
+    "asarray": lambda m: m.asarray(A.T, np.float32),
+    "full": lambda m: m.full((2, 3), 1.5),
+    "full_like": lambda m: m.full_like(A, 2, np.int32),
+    "zeros": lambda m: m.zeros(3, np.float32),
+    "ones": lambda m: m.ones((2, 0)),
+    "eye": lambda m: m.eye(3),
+    "arange": lambda m: m.arange(1.0, 4, 0.5),
+    "fromfunction": lambda m: m.fromfunction(lambda i, j: 10 * i + j, (2, 3)),
+    "astype": lambda m: m.astype(10 * A, np.int32),
+    "reshape": lambda m: m.reshape(A, (-1, 6)),
+    "expand_dims": lambda m: m.expand_dims(A, -2),
+    "broadcast_to": lambda m: m.broadcast_to(A[0], (2, 4, 5)),
+    "tile": lambda m: m.tile(A, (2, 1)),
+    "repeat": lambda m: m.repeat(A, 2),
+    "pad": lambda m: m.pad(A, (1, 2), constant_values=7),
+    "concatenate": lambda m: m.concatenate([A, B.astype(np.float32)], axis=1),
+    "stack": lambda m: m.stack([A > B, A < B], -1),
+    "unstack": lambda m: m.unstack(A, axis=1)[2],
+    "split": lambda m: m.split(A, [1, 3], axis=2)[1] + m.split(A, 5, axis=2)[4],
+    "take": lambda m: m.take(A, [[0, -1]], axis=1) + m.take(A, 7),
+    "where": lambda m: m.where(A > B, A, 0),
+    "clip": lambda m: m.clip(A, 0.3, B + 0.3) + m.clip(A, None, 0.5),
+    "reductions": lambda m: m.sum(A, (0, -1), keepdims=True) + m.max(A, axis=0) + m.sum(A, ()),
+    "dot": lambda m: m.dot(A[0, 0], B[0, 0]),
+    "matmul": lambda m: m.matmul(A, B[0].T),
+    "trace": lambda m: m.trace(SQUARE[0]),
+}
+OTHERS = {
+    "empty": (lambda: sb.empty(3), np.zeros(3)),
+    "sigmoid": (lambda: sb.sigmoid(A), special.expit(A)),
+    "softplus": (lambda: sb.softplus(A), np.logaddexp(0, A)),
+    "relu": (lambda: sb.relu(A - B), np.maximum(A - B, 0)),
+    "fma": (lambda: sb.fma(A, 2, B), 2 * A + B),
+    "stop_gradient": (lambda: sb.stop_gradient(A), A),
+    "one_hot": (lambda: sb.one_hot([2, 0], 3), np.eye(3)[[2, 0]]),
+    "logsumexp": (lambda: sb.logsumexp(A, 1), special.logsumexp(A, 1)),
+    "softmax": (lambda: sb.softmax(A), special.softmax(A, -1)),
+    "vector_norm": (lambda: sb.vector_norm(A, 1, ord=1), A.sum(1)),
+    "squared_norm": (lambda: sb.squared_norm(A), np.sum(A * A)),
+    "clip_by_norm": (lambda: sb.clip_by_norm(A, 1, -1), oracles.clip_by_norm(A, 1, -1)),
+    "batch_dot": (lambda: sb.batch_dot(A, B + 1j), np.sum(A * (B + 1j), -1)),
+    "cholesky": (lambda: sb.cholesky(SQUARE), np.linalg.cholesky(SQUARE)),
+    "solve": (lambda: sb.solve(SQUARE[0], A[0]), np.linalg.solve(SQUARE[0], A[0])),
+    "inv": (lambda: sb.inv(SQUARE), np.linalg.inv(SQUARE)),
+    "conv": (lambda: sb.conv(IMAGE, KERNEL, 2, "SAME"), oracles.conv(IMAGE, KERNEL, 2, 1, True)),
+    "conv_transpose": (
+        lambda: sb.conv_transpose(IMAGE, KERNEL, dilations=2),
+        oracles.conv_transpose(IMAGE, KERNEL, 1, 2),
+    ),
+    "max_pool": (lambda: sb.max_pool(IMAGE, 2), oracles.pool(np.max, IMAGE, 2, 2)),
+    "avg_pool": (lambda: sb.avg_pool(IMAGE, (3, 3), 1), oracles.pool(np.mean, IMAGE, 3, 1)),
+    "upsample": (lambda: sb.upsample(IMAGE, 2), IMAGE.repeat(2, 1).repeat(2, 2)),
+    "map": (lambda: sb.map(lambda row: row @ row.T, A), A @ A.mT),
+    "map of trees": (
+        lambda: sb.map(lambda ab: {"a": ab[0], "b": ab[0] * ab[1]}, (A, B))["b"],
+        A * B,
+    ),
+    "fold": (lambda: sb.fold(lambda total, row: total * row, 1.0, A), A.prod(0)),
+    "scan": (
+        lambda: sb.scan(lambda s, r: (s + r, s + r), 0.0, A, reverse=True)[1],
+        A[::-1].cumsum(0)[::-1],
+    ),
+    "scan of nothing": (lambda: sb.scan(lambda s, r: (s, r), 0.0, A[:0])[1], A[:0]),
+    "pure_callback": (lambda: sb.pure_callback(np.cumsum, A.ravel(), A), A.cumsum()),
+}
+
+
+def assert_like(actual, expected):
+    assert isinstance(actual, sb.Tensor)
+    np.testing.assert_allclose(np.asarray(actual), expected, rtol=1e-13, atol=1e-14, strict=True)
+
+
+@pytest.mark.parametrize("name", [*ALIKE, *OTHERS])
+def test_an_operation_at_once_and_compiled(name):
+    ours, expected = OTHERS.get(name) or (lambda: ALIKE[name](sb), ALIKE[name](np))
+    assert_like(ours(), expected)
+    assert np.asarray(sb.compile(ours)()).tobytes() == np.asarray(ours()).tobytes()
+
+
+def test_python_has_every_operation_with_a_test_and_a_docstring():
+    spelled_otherwise = {"constant", "variable", "get", "set", "slice", "split_at"}
+    assert public_operations() - set(dir(sb)) == spelled_otherwise
+    untested = set(sb._operations.__all__) - {*ALIKE, *OTHERS}
+    assert untested == {"uniform", "normal", "bernoulli", "choice", "print"}
+    for name in (name for name in dir(sb) if not name.startswith("_")):
+        assert inspect.getdoc(getattr(sb, name)), name
+
+
+def test_random_draws_follow_their_key():
+    draws = np.asarray(sb.normal((1, 2), 20000))
+    assert np.array_equal(draws[:6], np.ravel(sb.normal((1, 2), (2, 3))))
+    assert abs(draws.mean()) < 0.03
+    assert abs(draws.std() - 1) < 0.03
+    assert np.array_equal(sb.bernoulli(3, 0.3, 50), np.asarray(sb.uniform((3, 0), 50)) < 0.3)
+    assert sorted(sb.choice(0, np.arange(9), 9, replace=False).tolist()) == list(range(9))
+
+
+def test_print_writes_to_pythons_standard_error(capsys):
+    sb.compile(lambda x: sb.print(2 * x, "twice"))(np.ones(2))
+    assert capsys.readouterr().err == "twice: f64 (2,) [2, 2]\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "truediv", "pow", "lt", "le", "gt", "ge", "eq", "ne"]
+)
+def test_an_operator_takes_anything_on_either_side(name):
+    apply = getattr(operator, name)
+    for other in (B, B[0, 0].tolist(), 2, 0.5, np.float32(2), np.arange(1, 6)):
+        assert_like(apply(sb.asarray(A), other), apply(A, other))
+        assert_like(apply(other, sb.asarray(A)), apply(other, A))
+
+
+def test_methods_and_masks():
+    t = sb.asarray(A)
+    assert_like(B.mT @ t, B.mT @ A)
+    assert_like(abs(-t).mT.reshape(3, -1).T.sum(1), A.mT.reshape(3, -1).T.sum(1))
+    assert_like((t > 0.3) & ~(t > 0.6) | (t > 0.8), (A > 0.3) & ~(A > 0.6) | (A > 0.8))
+    assert_like(t.at[1, ::2].set(B[0, 0]), oracles.assigned(A, np.s_[1, ::2], B[0, 0]))
+    assert float(np.sum(t)) == pytest.approx(A.sum())
+    assert (len(t), t.ndim, t.size, f"{t[0, 0, 0]:.3f}") == (3, 3, 60, f"{A[0, 0, 0]:.3f}")
+    assert [row.tolist() for row in t] == A.tolist()
+    assert_like(pickle.loads(pickle.dumps(t)), A)
+    assert repr(sb.ones(2, "f32")) == "Tensor([1., 1.], dtype=float32)"
+
+
+ROWS, COLUMNS = np.array([[0], [2]]), np.array([1, -1, 3])
+SUBSCRIPTS = np.s_[
+    1,
+    (-1, 2, 0),
+    ::-1,
+    (..., 1),
+    (None, 1, None, slice(1, 9, 2)),
+    [2, 0],
+    (slice(None), COLUMNS),
+    (ROWS, COLUMNS),
+    (slice(1), ROWS, COLUMNS),
+    (ROWS, slice(None), COLUMNS),
+    (0, slice(None), COLUMNS),
+    (ROWS, None, COLUMNS),
+    A > 0.5,
+    (slice(None), A[0] > 0.5),
+    [],
+    (),
+]
+
+
+@pytest.mark.parametrize("index", SUBSCRIPTS, ids=range(len(SUBSCRIPTS)))
+def test_subscripts_are_numpys(index):
+    assert_like(sb.asarray(A)[index], A[index])
+    counts = np.zeros_like(A)
+    np.add.at(counts, index, 1)
+    assert_like(sb.grad(lambda x: x[index].sum())(A), counts)
+
+
+def test_traced_subscripts():
+    pick = sb.compile(lambda x, i, j: x[i, j + 1, 0])
+    assert_like(pick(A, ROWS, COLUMNS - 1), A[ROWS, COLUMNS, 0])
+    assert np.isnan(pick(A, 0, 3).item())
+
+
+@pytest.mark.parametrize("index", [3, (0, 0, 0, 0), ([0], [4]), 0.5, np.ones(2, bool), (..., ...)])
+def test_a_bad_subscript_is_an_index_error(index):
+    with pytest.raises(IndexError):
+        sb.asarray(A)[index]
+
+
+def test_dtypes_are_never_narrowed_and_python_numbers_take_the_arrays():
+    single = A.astype(np.float32)
+    assert sb.multiply(single, 0.1).dtype == sb.multiply(single, single > 0).dtype == np.float32
+    assert sb.compile(lambda x, rate: x * (rate / 2))(single, 0.1).dtype == np.float32
+    assert sb.add(single, A).dtype == sb.exp(1).dtype == sb.exp([1, 2]).dtype == np.float64
+    big = np.array([2**62 + 1, 1])
+    assert int(sb.dot(big, np.array([1, 2], np.uint8))) == 2**62 + 3
+    for wide in (np.ones(2, np.longdouble), np.array([2**63], np.uint64)):
+        with pytest.raises(sb.Error, match="astype"):
+            sb.exp(wide)
+    with pytest.raises(TypeError, match="must hold numbers"):
+        sb.exp(["a"])
+    with pytest.raises(sb.Error, match=r"matmul of f64 \(3, 4, 5\) and f64 \(3, 4, 5\)"):
+        sb.matmul(A, B)
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_any_layout_gives_the_same_bits():
+    x = RANDOM.normal(size=(700, 37))
+    unaligned = np.frombuffer(b"\0" + x.tobytes(), offset=1).reshape(x.shape)
+    forms = [np.asfortranarray(x), x.astype(">f8"), x.repeat(2, 1)[:, ::2], x[::-1].copy()[::-1]]
+    forms += [
+        unaligned,
+        x.tolist(),
+        x.astype(object),
+        torch.tensor(x, requires_grad=True),
+        OnlyDLPack(x),
+    ]
+
+    def bits(given):
+        return [
+            np.asarray(t).tobytes()
+            for t in (
+                sb.batch_dot(given, x),
+                sb.matmul(x.T, given),
+                sb.compile(sb.sum)(sb.asarray(given)),
+            )
+        ]
+
+    assert all(bits(form) == bits(x) for form in forms)
+
+
+def test_contiguous_arrays_pass_without_a_copy_and_results_are_their_own():
+    x = A.copy()
+    for given in (x, torch.from_numpy(x), OnlyDLPack(x)):
+        assert np.shares_memory(np.asarray(sb.asarray(given)), x)
+    results = [sb.copy(x), sb.reshape(x, x.shape), sb.astype(x, float), sb.compile(lambda t: t)(x)]
+    x[...] = 0
+    for result in results:
+        assert_like(result, A)
+        assert not np.asarray(result).flags.writeable
+        assert torch.from_dlpack(result).data_ptr() == np.asarray(result).ctypes.data
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("isa", sb.info()["isas"])
+def test_no_kernel_reads_outside_a_borrowed_array(dtype, isa):
+    size = 64 * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, 3 * size), np.uint8)
+    for start in (0, 2 * size):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start), size, 0) == 0
+    inside = memory[size : 2 * size].view(dtype)
+    inside[:] = RANDOM.uniform(1, 2, len(inside))
+    functions = [sb.exp, sb.sum, sb.softmax, sb.transpose, lambda x: sb.batch_dot(x, x)]
+    functions += [lambda x: sb.matmul(x, x.T), lambda x: sb.matmul(x.T, x), lambda x: sb.max(x, 0)]
+    functions += [lambda x: sb.add(x, x[-1]), lambda x: sb.sum(x, 0), lambda x: sb.matmul(x, x[-1])]
+    for rows, width in [
+        (1, 1),
+        (1, 3),
+        (3, 1),
+        (2, 7),
+        (5, 9),
+        (33, 2),
+        (9, 33),
+        (1027, 1),
+        (1027, 3),
+        (601, 21),
+    ]:
+        for part in (inside[: rows * width], inside[-rows * width :]):
+            x = part.reshape(rows, width)
+            with sb.using(isa=isa):
+                assert all(np.array_equal(f(x), f(x.copy())) for f in functions)
+
+
+def test_a_kept_program_serves_only_its_own_form():
+    for _ in range(2):
+        assert sb.subtract(A, B).tolist() == (A - B).tolist()
+        assert sb.subtract(B, A).tolist() == (B - A).tolist()
+        t = sb.asarray(A)
+        assert not np.any(t - t)
+        assert np.signbit([sb.multiply(A, zero).max().item() for zero in (0.0, -0.0)]).tolist() == [
+            0,
+            1,
+        ]

@@ -1,0 +1,70 @@
+"""Installs the package as users do, outside the checkout. tools/test-matrix runs these."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, ROOT, output_of, python_samples
+
+# With the everyday build's flags and relative paths, ccache has most of the objects already.
+SETTINGS = ["-Cbuild-dir=build", f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}"]
+OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|gcc_s|stdc\+\+|pthread|dl))\.so.*"
+
+
+@pytest.fixture
+def pip(monkeypatch):
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("PATH", f"{BUILD}/venv/bin:{os.environ['PATH']}")
+    output_of(sys.executable, "-m", "venv", "new")
+    return Path("new/bin/pip").absolute()
+
+
+def assert_it_runs_the_readme():
+    Path("examples").symlink_to(ROOT / "examples")
+    code, shown = python_samples("README.md")[0]
+    assert output_of("new/bin/python", "-c", code) == shown
+    printed = output_of("new/bin/samebits", "fit", "examples/loans.csv", "--target=outcome")
+    assert printed.splitlines()[-1] in (ROOT / "README.md").read_text().splitlines()
+
+
+def test_a_repaired_wheel_needs_nothing_but_numpy(pip):
+    output_of(pip, "wheel", "--no-deps", source_folder(), *SETTINGS)
+    (built,) = Path().glob("*.whl")
+    output_of("auditwheel", "repair", built)
+    (repaired,) = Path("wheelhouse").iterdir()
+    assert {"samebits/py.typed", "samebits/_core.pyi"} <= set(zipfile.ZipFile(repaired).namelist())
+    output_of(pip, "install", repaired)
+    assert_it_runs_the_readme()
+    binaries = [
+        *Path("new/lib").glob("*/*/samebits/*.so"),
+        *Path("new/lib").glob("*/*/samebits.scripts/*"),
+    ]
+    assert len(binaries) == 2
+    for line in output_of("ldd", *binaries).splitlines():
+        name = Path(line.split()[0]).name
+        assert line.endswith(":") or "/samebits.libs/" in line or re.fullmatch(OF_EVERY_LINUX, name)
+
+
+def test_pip_installs_from_a_git_url(pip):
+    folder = source_folder()
+    git = ["git", "-C", folder, "-c", "user.name=samebits", "-c", "user.email=samebits@localhost"]
+    for step in (["init"], ["add", "."], ["commit", "--message=The working tree"]):
+        output_of(*git, *step)
+    output_of(pip, "install", f"git+file://{folder}", *SETTINGS)
+    assert_it_runs_the_readme()
+
+
+def source_folder():
+    """A copy of the working tree. ccache then sees it where the everyday build's sources were."""
+    listed = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT)
+    for name in filter(None, listed.decode().split("\0")):
+        if (ROOT / name).is_file():
+            Path("source", name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, Path("source", name))
+    return Path("source").absolute()
