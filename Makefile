@@ -8,6 +8,8 @@ VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
 export SAMEBITS_BUILD := $(abspath $(BUILD))
+# ccache then sees relative paths, so a copy of the sources reuses these objects.
+export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: build python demo examples test test-matrix lint format bench configure configure-all clean
 

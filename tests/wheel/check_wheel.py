@@ -20,6 +20,8 @@ OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|gcc_s|stdc\+\+|pthread|dl))\.s
 @pytest.fixture
 def pip(monkeypatch):
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("CCACHE_BASEDIR", str(Path.cwd()))
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))  # Where pip clones.
     monkeypatch.setenv("PATH", f"{BUILD}/venv/bin:{os.environ['PATH']}")
     output_of(sys.executable, "-m", "venv", "new")
     return Path("new/bin/pip").absolute()
