@@ -8,17 +8,22 @@ VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
 export SAMEBITS_BUILD := $(abspath $(BUILD))
+export SAMEBITS_TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/samebits
 # ccache then sees relative paths, so a copy of the sources reuses these objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build python demo examples test test-matrix lint format bench configure configure-all clean
+.PHONY: build build-all python demo examples test test-matrix lint format bench toolchains \
+  configure configure-all clean
 
 build: configure
-	@cmake --build $(BUILD) -j $(JOBS) --target samebits_command
+	@cmake --build $(BUILD) -j $(JOBS) --target samebits_command samebits_plugins
+
+build-all: toolchains
+	cmake --build $(BUILD) -j $(JOBS) --target samebits_command samebits_plugins _core
 
 # Then $(VENV)/bin/python imports the package from these sources.
 python: configure-all
-	cmake --build $(BUILD) -j $(JOBS) --target _core
+	cmake --build $(BUILD) -j $(JOBS) --target _core samebits_plugins
 
 demo: build
 	$(BUILD)/samebits fit examples/loans.csv --target outcome --model $(BUILD)/demo.safetensors
@@ -32,7 +37,7 @@ test: configure-all
 	tools/lint --python
 	$(VENV)/bin/pytest
 
-test-matrix: build python
+test-matrix: build-all
 	tools/install-packages matrix
 	tools/test-matrix $(BUILDS)
 
@@ -50,6 +55,11 @@ bench: $(BENCH_VENV)/ready
 	cmake --build $(BUILD) -j $(JOBS) --target samebits_command _core burgers_example \
 	  $(addsuffix _benchmark,softmax optimiser burgers dot)
 	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
+
+toolchains:
+	tools/install-packages python
+	tools/install-toolchains cuda sycl
+	$(MAKE) configure-all
 
 configure:
 	@tools/install-packages build

@@ -77,7 +77,9 @@ void add_scope(CLI::App& command, ScopeOptions& scope) {
   add_whole<int>(command, "--threads", scope.threads, "Default: the cores that may be used");
   command.add_option("--isa", scope.isa, "Instruction set, from `samebits info`")
       ->type_name("NAME");
-  command.add_option("--device", scope.device, "cpu or reference")->type_name("NAME");
+  command
+      .add_option("--device", scope.device, "cpu, reference, cuda or sycl. cuda:1 is the second")
+      ->type_name("NAME");
   command.parse_complete_callback([&command, &scope] {
     if (command.count("--threads") > 0 && (scope.threads < 1 || scope.threads > kMaxThreads)) {
       fail("--threads is {}, but must be from 1 to {}", scope.threads, kMaxThreads);

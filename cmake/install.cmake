@@ -4,6 +4,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
 install(TARGETS samebits EXPORT samebits-targets)
 install(TARGETS samebits_command)
+install(FILES ${samebits_plugin_files} DESTINATION lib/samebits)
 install(DIRECTORY include/samebits TYPE INCLUDE)
 install(EXPORT samebits-targets NAMESPACE samebits:: DESTINATION ${package_dir})
 

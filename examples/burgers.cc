@@ -1,7 +1,7 @@
 // A physics-informed network for Burgers' equation, u_t + u u_x = nu u_xx, for x in [-1, 1] and t
 // in [0, 1], with u(x, 0) = -sin(pi x) and u(-1, t) = u(1, t) = 0. It never sees the solution.
 //
-// Usage: burgers_example [lbfgs|ssbfgs|ssbroyden] [ITERATIONS] [POINTS]
+// Usage: burgers_example [lbfgs|ssbfgs|ssbroyden] [ITERATIONS] [POINTS] [DEVICE]
 // It writes the solution to burgers.csv, and plots it and its error in burgers.svg.
 #include <samebits/samebits.h>
 
@@ -94,6 +94,7 @@ void run(const std::vector<std::string>& arguments) {
   const auto argument = [&](std::size_t i, const char* otherwise) {
     return i < arguments.size() ? arguments[i] : otherwise;
   };
+  const sb::Scope scope({.device = argument(4, "cpu")});
   const sb::Tensors points = collocation_points(std::stol(argument(3, "5000")));
   const sb::Compiled loss = sb::compile([&](const Tensor& parameters) {
     return mean(square(residual(parameters, points[0], points[1])));

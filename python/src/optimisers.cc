@@ -12,9 +12,13 @@ template <class T>
 class Minimiser {
  public:
   Minimiser(const ArrayOf<T>& start, const MinimizeOptions& options)
-      : options_(options), lbfgs_(released([&] { return Lbfgs<T>(span_of(start), options); })) {}
+      : start_(start.data(), start.data() + start.size()),
+        options_(options),
+        lbfgs_(released([&] { return Lbfgs<T>(start_, options); })) {}
 
-  nb::object ask() { return to_array(lbfgs_.ask()); }
+  nb::object ask() {
+    return to_array(released([&] { return lbfgs_.ask(); }, Call::CtrlC::waits));
+  }
 
   void tell(double value, const ArrayOf<T>& gradient) {
     const Call call(Call::CtrlC::waits);
@@ -26,7 +30,7 @@ class Minimiser {
     if (report) {
       MinimizeOptions options = options_;
       options.progress = [&](const Progress&) { return report(); };
-      lbfgs_ = Lbfgs<T>(lbfgs_.ask(), options);
+      lbfgs_ = Lbfgs<T>(start_, options);
     }
     lbfgs_.run(function);
   }
@@ -57,6 +61,7 @@ class Minimiser {
   }
 
  private:
+  std::vector<T> start_;
   MinimizeOptions options_;
   Lbfgs<T> lbfgs_;
 };
@@ -82,16 +87,21 @@ void bind_minimize_options(nb::module_& module) {
       });
 }
 
-// A Stepper whose vectors Python reads and writes where they lie.
+// A Stepper whose vectors Python reads and writes where they lie, which is always the host.
 class Steps {
  public:
   Steps(DType dtype, Index size, int history)
-      : space_{dtype, size}, history_(history), stepper_(space_, checked(history)) {}
+      : space_{dtype, size}, history_(history), stepper_([&] {
+          tell_of_callback();
+          const UsingContext host(host_context());
+          return Stepper(space_, checked(history));
+        }()) {}
 
   [[nodiscard]] nb::object point() const { return window(stepper_.point()); }
 
   void run(const nb::callable& evaluate, const Stepper::Options& options) {
     const Call call(Call::CtrlC::waits);
+    const UsingContext host(host_context());
     const auto on_host = [&](const Iterate& at) {
       const nb::gil_scoped_acquire held;
       return nb::cast<double>(evaluate(window(at.x), window(at.gradient)));
@@ -103,7 +113,7 @@ class Steps {
     nb::class_<Stepper::Options>(module, "StepOptions")
         .def(nb::init<double, bool, Index, Index, double, double>());
     nb::class_<Steps>(module, "Stepper")
-        .def(nb::init<DType, Index, int>())
+        .def(nb::init<DType, Index, int>(), Computes())
         .def("point", &Steps::point)
         .def("run", &Steps::run)
         .def_prop_ro("iterations", [](const Steps& self) { return self.stepper_.iterations(); })
@@ -116,6 +126,7 @@ class Steps {
         .def("restore", [](Steps& self, const nb::bytes& bytes) {
           std::string saved = from_bytes(bytes);
           released([&] {
+            const UsingContext host(host_context());
             restore_checkpoint(std::move(saved), "state_dict", self.identity(), self.stepper_);
           });
         });
@@ -130,8 +141,7 @@ class Steps {
   // Writable, and valid only for as long as this lives.
   [[nodiscard]] nb::object window(Region vector) const {
     return with_type(space_.dtype, [&]<class T>(T) -> nb::object {
-      return nb::ndarray<nb::numpy, T>(context().backend->host_address(vector),
-                                       {std::size_t(space_.size)})
+      return nb::ndarray<nb::numpy, T>(vector.address, {std::size_t(space_.size)})
           .cast(nb::rv_policy::reference);
     });
   }

@@ -26,7 +26,7 @@ std::optional<Tensor> over_array(nb::handle given) {
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
   return operation("an array", {}, [&] {
     if (array.size() == 0) return copy_in({}, *dtype, shape);
-    return frozen(context().backend->adopt(borrow(array)), *dtype, shape, guess_row_axis(shape));
+    return frozen(borrow(array), *dtype, shape, guess_row_axis(shape));
   });
 }
 
@@ -41,15 +41,13 @@ Tensors computed(Tensors tensors) {
   for (Tensor& tensor : tensors) {
     if (is_borrowed(buffer_of(tensor))) tensor = duplicate(tensor);
   }
-  return in_memory(std::move(tensors));
+  return in_own_memory(std::move(tensors));
 }
 
 nb::object as_numpy(const Tensor& tensor) {
   const Tensor held =
       parts_of(tensor)->in_memory() ? tensor : released([&] { return in_memory({tensor})[0]; });
-  Buffer buffer = buffer_of(held);
-  buffer.address = context().backend->host_address(buffer);
-  return view_of(buffer, held.dtype(), held.shape());
+  return view_of(moved_to(nullptr, buffer_of(held)), held.dtype(), held.shape());
 }
 
 // The arrays that a traced function uses: one node for each, which is a copy unless it is large.

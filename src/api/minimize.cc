@@ -35,7 +35,7 @@ class Lbfgs<T>::State {
       own.preconditioner = preconditioner_.get();
     }
     const detail::Vector point = detail::allocate(space_.dtype, {space_.size});
-    std::ranges::copy(start, on_host(point).begin());
+    detail::copy_bytes(detail::region_of(start), point);
     optimiser_ = std::make_unique<detail::Optimiser>(point.tensor, own);
     if (options.maximize) {
       const Tensor gradient = detail::placeholder(space_.dtype, {space_.size});
@@ -45,8 +45,26 @@ class Lbfgs<T>::State {
 
   [[nodiscard]] detail::Optimiser& optimiser() const { return *optimiser_; }
 
-  [[nodiscard]] std::span<T> on_host(Region vector) const {
-    return {reinterpret_cast<T*>(backend_->host_address(vector)), std::size_t(space_.size)};
+  // What the user's function reads. It lasts until the next call.
+  std::span<const T> point_on_host(Region x) {
+    if (x.device != nullptr && host_point_.empty()) detail::tell_of_callback();
+    const std::span<T> point = on_host(x, host_point_);
+    if (x.device != nullptr) detail::copy_bytes(x, detail::region_of(point));
+    return point;
+  }
+
+  double call(const Callback<T>& function, const Iterate& at) {
+    const std::span<T> gradient = on_host(at.gradient, host_gradient_);
+    const double value = function(point_on_host(at.x), gradient);
+    if (at.gradient.device != nullptr) write(gradient, at.gradient);
+    return value;
+  }
+
+  void write(std::span<const T> values, Region vector) const {
+    if (std::ssize(values) != space_.size) {
+      fail("tell: the gradient has {} elements, but the point has {}", values.size(), space_.size);
+    }
+    detail::copy_bytes(detail::region_of(values), space_.unpadded(vector));
   }
 
   void tell(double value, Region gradient) {
@@ -91,14 +109,15 @@ class Lbfgs<T>::State {
   }
 
   [[nodiscard]] MinimizeResult<T> result() const {
-    const std::span<const T> best = on_host(detail::memory_of(optimiser_->best_point()));
-    const std::span<const T> slopes = on_host(optimiser_->best_gradient());
-    MinimizeResult<T> result{
-        {best.begin(), best.end()},      signed_value(optimiser_->best_value()),
-        status_of(optimiser_->ending()), std::string(explain(optimiser_->ending())),
-        optimiser_->iterations(),        optimiser_->evaluations(),
-        {slopes.begin(), slopes.end()}};
-    if (options_.maximize) std::ranges::transform(slopes, result.gradient.begin(), std::negate());
+    MinimizeResult<T> result{read(detail::memory_of(optimiser_->best_point())),
+                             signed_value(optimiser_->best_value()),
+                             status_of(optimiser_->ending()),
+                             std::string(explain(optimiser_->ending())),
+                             optimiser_->iterations(),
+                             optimiser_->evaluations(),
+                             read(optimiser_->best_gradient())};
+    if (options_.maximize)
+      std::ranges::transform(result.gradient, result.gradient.begin(), std::negate());
     return result;
   }
 
@@ -114,6 +133,20 @@ class Lbfgs<T>::State {
   }
 
  private:
+  // The vector itself, or room for a copy if it is on a GPU.
+  std::span<T> on_host(Region vector, std::vector<T>& room) const {
+    if (vector.device == nullptr)
+      return {reinterpret_cast<T*>(vector.address), std::size_t(space_.size)};
+    room.resize(space_.size);
+    return room;
+  }
+
+  [[nodiscard]] std::vector<T> read(Region vector) const {
+    std::vector<T> values(space_.size);
+    detail::copy_bytes(vector, detail::region_of(values));
+    return values;
+  }
+
   [[nodiscard]] double signed_value(double value) const {
     return options_.maximize ? -value : value;
   }
@@ -127,7 +160,7 @@ class Lbfgs<T>::State {
 
   MinimizeOptions options_;
   detail::VectorSpace space_;
-  const detail::Backend* backend_ = detail::context().backend;
+  std::vector<T> host_point_, host_gradient_;
   std::unique_ptr<detail::Preconditioner> preconditioner_;
   std::unique_ptr<detail::Optimiser> optimiser_;
   std::optional<detail::Function> negate_;
@@ -150,26 +183,20 @@ Lbfgs<T>& Lbfgs<T>::operator=(Lbfgs&&) noexcept = default;
 template <class T>
 std::span<const T> Lbfgs<T>::ask() {
   const Region x = state_->optimiser().ask().x;
-  return state_->on_host(done() ? detail::memory_of(state_->optimiser().best_point()) : x);
+  return state_->point_on_host(done() ? detail::memory_of(state_->optimiser().best_point()) : x);
 }
 
 template <class T>
 void Lbfgs<T>::tell(double value, std::span<const T> gradient) {
   const Region memory = state_->optimiser().trial_gradient();
-  const std::span<T> own = state_->on_host(memory);
-  if (gradient.size() != own.size()) {
-    fail("tell: the gradient has {} elements, but the point has {}", gradient.size(), own.size());
-  }
-  std::ranges::copy(gradient, own.begin());
+  state_->write(gradient, memory);
   state_->tell(value, memory);
 }
 
 template <class T>
 MinimizeResult<T> Lbfgs<T>::run(const Callback<T>& function) {
   if (!function) fail("minimize: there is no function");
-  return state_->run([&](const Iterate& at) {
-    return function(state_->on_host(at.x), state_->on_host(at.gradient));
-  });
+  return state_->run([&](const Iterate& at) { return state_->call(function, at); });
 }
 
 template <class T>

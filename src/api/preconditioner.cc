@@ -7,6 +7,7 @@
 #include "core/float_mode.h"
 #include "learn/layer_factors.h"
 #include "ops/ops.h"
+#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -15,7 +16,9 @@ namespace {
 class CallbackPreconditioner final : public Preconditioner {
  public:
   CallbackPreconditioner(VectorSpace space, samebits::Preconditioner::Product product)
-      : dtype_(space.dtype), product_(std::move(product)), values_(space.size) {}
+      : dtype_(space.dtype), product_(std::move(product)), values_(space.size) {
+    tell_of_callback();
+  }
 
   void apply(Region vector, Region product) override {
     read_values(vector, dtype_, values_);

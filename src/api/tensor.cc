@@ -1,7 +1,6 @@
 // Numbers into and out of tensors.
 #include "core/error.h"
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits {
@@ -49,7 +48,7 @@ std::vector<T> Tensor::values() const {
   }
   const Tensor held = parts_of(in_memory({*this})[0]);
   std::vector<T> elements(size());
-  context().backend->download(memory_of(held), reinterpret_cast<std::byte*>(elements.data()));
+  copy_bytes(memory_of(held), region_of(elements));
   return elements;
 }
 
@@ -61,7 +60,9 @@ template std::vector<std::complex<double>> Tensor::values() const;
 template std::vector<std::complex<float>> Tensor::values() const;
 
 // While tracing, a result without its graph would lose its derivative.
-Tensors eval(const Tensors& tensors) { return Tracing::is_active() ? tensors : in_memory(tensors); }
+Tensors eval(const Tensors& tensors) {
+  return Tracing::is_active() ? tensors : in_own_memory(tensors);
+}
 
 Tensor eval(const Tensor& tensor) { return eval(Tensors{tensor})[0]; }
 

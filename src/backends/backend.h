@@ -19,7 +19,7 @@ struct Bindings {
   Region arena;
 };
 
-/// A program that is ready to run, a stage at a time. Running allocates nothing.
+/// A program that is ready to run, a stage at a time. Only a first run may allocate.
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -30,8 +30,9 @@ class Executable {
   /// Makes room for workers numbered below `workers`.
   virtual void reserve(int workers) = 0;
 
-  /// Runs a stage over the rows of some leaves, and puts their sums in `partial`. Different workers
-  /// may call it at the same time.
+  /// Runs a stage over the rows of some leaves, and puts their sums in `partial`. On the host,
+  /// it does not throw, and different workers may call it at the same time. A device has one
+  /// worker.
   virtual void run_rows(int stage, const Bindings& bindings, Subtree leaves, Region partial,
                         int worker) = 0;
 
@@ -53,16 +54,11 @@ class Backend {
   [[nodiscard]] virtual std::string_view isa() const = 0;
   [[nodiscard]] virtual TilePolicy tile_policy() const = 0;
 
-  /// Zeroed memory.
-  [[nodiscard]] virtual Buffer allocate(Index bytes) const = 0;
-  /// Takes host memory over, without a copy where the device can use it as it is.
-  [[nodiscard]] virtual Buffer adopt(Buffer host) const = 0;
-  /// Where a callback on the host can read and write this memory.
-  [[nodiscard]] virtual std::byte* host_address(Region region) const = 0;
-  virtual void upload(const std::byte* from, Region to) const = 0;
-  virtual void download(Region from, std::byte* to) const = 0;
-  virtual void copy(Region from, Region to) const = 0;
+  /// Null for the host's.
+  [[nodiscard]] DeviceMemory* memory() const { return memory_; }
+  [[nodiscard]] Buffer allocate(Index bytes) const { return allocate_on(memory_, bytes); }
 
+  [[nodiscard]] const SpanDots& span_dots() const { return span_dots_; }
   template <class T>
   [[nodiscard]] SpanDot<T> span_dot() const {
     return std::get<SpanDot<T>>(span_dots_);
@@ -72,13 +68,15 @@ class Backend {
   [[nodiscard]] virtual std::unique_ptr<Executable> load(const Program& program) const = 0;
 
  protected:
-  explicit Backend(SpanDots span_dots) : span_dots_(std::move(span_dots)) {}
+  explicit Backend(SpanDots span_dots, DeviceMemory* memory = nullptr)
+      : span_dots_(std::move(span_dots)), memory_(memory) {}
 
  private:
   SpanDots span_dots_;
+  DeviceMemory* memory_;
 };
 
-/// Every back end that this machine can run, the fastest of each device first.
-const std::vector<const Backend*>& available_backends();
+/// The back ends of this machine's processor: the fastest first, and the reference last.
+const std::vector<const Backend*>& host_backends();
 
 }  // namespace samebits::detail

@@ -3,7 +3,7 @@
 
 /// Operands past the primitive's arity are ignored.
 template <Op kOp, class V>
-[[gnu::always_inline]] inline V apply(V a, [[maybe_unused]] V b, [[maybe_unused]] V c) {
+[[gnu::always_inline]] SAMEBITS_INLINE V apply(V a, [[maybe_unused]] V b, [[maybe_unused]] V c) {
   if constexpr (kOp == Op::copy) return a;
   if constexpr (kOp == Op::canonical) return if_nan(a, splat<V>(Limits<V>::quiet_NaN()), a);
   if constexpr (kOp == Op::negate) return negate(a);
@@ -49,7 +49,7 @@ inline constexpr T kLaneStart = kOp == Op::max ? -std::numeric_limits<T>::infini
 
 /// A lane of a reduction after one more term. Only `dot` has a second operand.
 template <Op kOp, class V>
-[[gnu::always_inline]] inline V accumulate(V lane, V a, [[maybe_unused]] V b) {
+[[gnu::always_inline]] SAMEBITS_INLINE V accumulate(V lane, V a, [[maybe_unused]] V b) {
   if constexpr (kOp == Op::dot) return fma(a, b, lane);
   return apply<merge_op(kOp)>(lane, a, a);
 }

@@ -7,7 +7,7 @@
 
 namespace samebits::detail {
 
-const std::vector<const Backend*>& available_backends() {
+const std::vector<const Backend*>& host_backends() {
   static std::deque<HostBackend> hosts;
   static const std::vector<const Backend*> backends = [] {
     std::vector<const Backend*> all;

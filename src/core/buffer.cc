@@ -42,4 +42,28 @@ Buffer allocate_host(Index bytes) {
   return {{address, bytes}, std::move(owner)};
 }
 
+Buffer allocate_on(DeviceMemory* device, Index bytes) {
+  return device == nullptr ? allocate_host(bytes) : device->allocate(bytes);
+}
+
+Buffer moved_to(DeviceMemory* device, const Buffer& buffer) {
+  if (buffer.device == device) return buffer;
+  Buffer copy = allocate_on(device, buffer.bytes);
+  copy_bytes(buffer, copy);
+  return copy;
+}
+
+void copy_bytes(Region from, Region to) {
+  if (to.bytes == 0) return;
+  if (from.device == nullptr && to.device == nullptr) {
+    std::memcpy(to.address, from.address, to.bytes);
+  } else if (from.device == nullptr || to.device == nullptr || from.device == to.device) {
+    (from.device != nullptr ? from : to).device->copy(from, to);
+  } else {
+    const Buffer between = allocate_host(to.bytes);
+    from.device->copy(from, between);
+    to.device->copy(between, to);
+  }
+}
+
 }  // namespace samebits::detail

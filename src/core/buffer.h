@@ -9,12 +9,17 @@ namespace samebits::detail {
 
 inline constexpr Index kCacheLine = 64;
 
-/// A range of some back end's memory. Only that back end may follow the address.
+class DeviceMemory;
+
+/// A range of memory. The host may follow the address only if there is no device.
 struct Region {
   std::byte* address = nullptr;
   Index bytes = 0;
+  DeviceMemory* device = nullptr;
 
-  [[nodiscard]] Region part(Index offset, Index length) const { return {address + offset, length}; }
+  [[nodiscard]] Region part(Index offset, Index length) const {
+    return {address + offset, length, device};
+  }
 };
 
 /// A region with a share in its ownership.
@@ -29,5 +34,31 @@ struct Buffer : Region {
 
 /// Zeroed host memory, aligned to a cache line, on huge pages where it is large.
 Buffer allocate_host(Index bytes);
+
+/// Memory that the host cannot reach. The functions below call it.
+class DeviceMemory {
+ public:
+  virtual ~DeviceMemory() = default;
+
+  [[nodiscard]] virtual Buffer allocate(Index bytes) = 0;
+  /// One of the two may be on the host.
+  virtual void copy(Region from, Region to) = 0;
+};
+
+/// Zeroed memory on a device, or without one on the host.
+Buffer allocate_on(DeviceMemory* device, Index bytes);
+
+/// The buffer itself if it is there already, and otherwise a copy.
+Buffer moved_to(DeviceMemory* device, const Buffer& buffer);
+
+/// Fills `to` from the start of `from`, wherever they are.
+void copy_bytes(Region from, Region to);
+
+/// An array on the host. One of constants must only be read.
+template <class Array>
+Region region_of(Array&& array) {
+  const auto bytes = std::as_bytes(std::span(array));
+  return {const_cast<std::byte*>(bytes.data()), std::ssize(bytes)};
+}
 
 }  // namespace samebits::detail

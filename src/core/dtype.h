@@ -35,14 +35,14 @@ constexpr DType part_dtype(DType dtype) {
 
 /// Calls `body` with a zero of the C++ type that `dtype`, f64 or f32, stands for.
 template <class Body>
-decltype(auto) with_type(DType dtype, Body&& body) {
+constexpr decltype(auto) with_type(DType dtype, Body&& body) {
   if (dtype == DType::f32) return body(0.0F);
   return body(0.0);
 }
 
 /// The same for the integer dtypes too.
 template <class Body>
-decltype(auto) with_real_type(DType dtype, Body&& body) {
+constexpr decltype(auto) with_real_type(DType dtype, Body&& body) {
   if (dtype == DType::i64) return body(std::int64_t{0});
   if (dtype == DType::i32) return body(std::int32_t{0});
   return with_type(dtype, body);

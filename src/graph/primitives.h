@@ -167,7 +167,8 @@ constexpr Op merge_op(Op reduction) { return reduction == Op::max ? Op::maximum 
 
 static_assert(
     [] {
-      for (int i = 0; const Primitive& row : kPrimitives) {
+      int i = 0;
+      for (const Primitive& row : kPrimitives) {
         if (static_cast<int>(row.op) != i || (row.kind == Kind::map) != (i < kMapOpCount)) {
           return false;
         }

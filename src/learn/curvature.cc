@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -135,16 +134,16 @@ Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) 
     const auto gap = static_cast<Index>(
         std::min(std::max(3.0, static_cast<double>(arrival.iteration)), longest));
     next_measure_ = quadratic_ ? -1 : arrival.iteration + gap;
-    context().backend->copy(arrival.point, point_);
+    copy_bytes(arrival.point, point_);
     measure();
   }
-  if (sparse_) context().backend->copy(arrival.free, free_);
+  if (sparse_) copy_bytes(arrival.free, free_);
   factorise();
   return whole ? Change::exact : Change::rebuilt;
 }
 
 void CurvaturePreconditioner::narrow(Region free) {
-  context().backend->copy(free, free_);
+  copy_bytes(free, free_);
   factorise();
 }
 

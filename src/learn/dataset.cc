@@ -233,7 +233,7 @@ Dataset make_dataset(Sources sources, const FitOptions& options) {
   ThreadExecutor threads;
   std::string digest = digest_rows(arrays, count, threads);
   const auto on_device = [&](const Buffer& host, Index extent) {
-    return stored(context().backend->adopt(host), dtype, {count, extent}, 0);
+    return stored(moved_to(context().backend->memory(), host), dtype, {count, extent}, 0);
   };
   return {.source = data.source,
           .objective = make_objective(target.objective->name, options.power, options.huber_slope),

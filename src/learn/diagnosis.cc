@@ -36,7 +36,7 @@ struct Slopes {
     const Vector padded = space.copy_of(point.tensor);
     constraints.emplace(space, Constraints::Terms{.l1 = l1_weights(problem, l1)});
     constraints->stand_at({padded, gradient});
-    context().backend->copy(constraints->steepest(), gradient);
+    copy_bytes(constraints->steepest(), gradient);
   }
 
   VectorSpace space;

@@ -6,7 +6,6 @@
 #include "core/error.h"
 #include "learn/hessian.h"
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -180,7 +179,7 @@ Preconditioner::Change LayerPreconditioner::refresh(const Arrival& arrival) {
   const Index iteration = arrival.iteration;
   if (iteration != next_build_) return Change::none;
   next_build_ = rebuilds_ ? iteration + std::clamp(iteration, kShortestGap, kLongestGap) : -1;
-  context().backend->copy(arrival.point, point_);
+  copy_bytes(arrival.point, point_);
   build();
   return Change::rebuilt;
 }

@@ -22,8 +22,8 @@ Predictions predict_columns(const ModelState& model, Table& table, const InputCo
                    "The model was fitted with --missing error.");
   }
   const EncodedFeatures encoded = encode_features(table, columns, rows, dtype);
-  Tensor x =
-      stored(context().backend->adopt(encoded.matrix), dtype, {table.rows, model.inputs()}, 0);
+  Tensor x = stored(moved_to(context().backend->memory(), encoded.matrix), dtype,
+                    {table.rows, model.inputs()}, 0);
   if (const auto cells = describe_cells(columns, encoded.missing, "missing value");
       !cells.empty()) {
     warn("filled " + cells + " with the training mean");

@@ -3,7 +3,7 @@
 /// The angle of (x, y), or of (-x, y) where `side` is negative. Neither coordinate is negative, not
 /// both are 0, and their sum does not overflow.
 template <class V>
-inline V angle_of(Pair<V> y, Pair<V> x, V side) {
+SAMEBITS_INLINE V angle_of(Pair<V> y, Pair<V> x, V side) {
   using C = Constants<Lane<V>>;
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
@@ -17,17 +17,17 @@ inline V angle_of(Pair<V> y, Pair<V> x, V side) {
                    select_pair(diagonal, add_smaller(more, less), more));
   const Pair<V> square = multiply_pairs(t, t);
   const Pair<V> rest =
-      odd_series(t, square, pair_of<V>(C::kThird, -1), polynomial(square.high, C::kAtan));
+      odd_series(t, square, pair_of<V, C::kThird>(-1), polynomial<C::kAtan>(square.high));
 
   const V mirrored = select(diagonal, one, select(steep, splat<V>(2), zero));
   const V eighths = select(side < zero, splat<V>(4) - mirrored, mirrored);
   const V sign = select(steep, negate(side), side);
-  return total(add_smaller<V>(multiply_pairs(pair_of(eighths), pair_of<V>(C::kHalfPi, 0.5F)),
+  return total(add_smaller<V>(multiply_pairs(pair_of(eighths), pair_of<V, C::kHalfPi>(0.5F)),
                               {rest.high * sign, rest.low * sign}));
 }
 
 template <class V>
-inline V atan2(V y, V x) {
+SAMEBITS_INLINE V atan2(V y, V x) {
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
   const V infinity = splat<V>(Limits<V>::infinity());
@@ -44,17 +44,17 @@ inline V atan2(V y, V x) {
 
 /// sqrt(1 - x^2).
 template <class V>
-inline Pair<V> other_side(V x) {
+SAMEBITS_INLINE Pair<V> other_side(V x) {
   const Pair<V> square = square_plus(x, -1);
   return sqrt_pair<V>({splat<V>(0) - square.high, negate(square.low)});
 }
 
 template <class V>
-inline V asin(V x) {
+SAMEBITS_INLINE V asin(V x) {
   return odd_function(x, angle_of(pair_of(abs(x)), other_side(x), splat<V>(1)));
 }
 
 template <class V>
-inline V acos(V x) {
+SAMEBITS_INLINE V acos(V x) {
   return angle_of(other_side(x), pair_of(abs(x)), flip_sign(splat<V>(1), x));
 }

@@ -9,7 +9,7 @@ struct ReducedAngle {
 
 /// x less the nearest multiple of 4. It is exact.
 template <class V>
-inline V modulo_four(V x) {
+SAMEBITS_INLINE V modulo_four(V x) {
   return fma(round(x * splat<V>(0.25F)), splat<V>(-4), x);
 }
 
@@ -17,7 +17,7 @@ inline V modulo_four(V x) {
 /// 2 / pi, and the exact products are added modulo 4 in fixed point. No f64 is nearer than 2^-62 of
 /// a quarter turn to a whole number of them, so three limbs leave enough bits.
 template <class V>
-[[gnu::noinline]] ReducedAngle<V> reduce_large_angle(V x) {
+[[gnu::noinline]] SAMEBITS_DEVICE ReducedAngle<V> reduce_large_angle(V x) {
   using C = Constants<Lane<V>>;
   constexpr Lane<V> kLimb = 16 * Limits<V>::epsilon();  // Four bits are left for carries.
   const V coarse_shift = rounding_shift<V>() * splat<V>(kLimb);
@@ -25,9 +25,10 @@ template <class V>
   V coarse = splat<V>(0);
   V fine = coarse;
   V finest = coarse;
-#pragma GCC unroll 1
-  for (std::size_t i = 0; i < 2 * C::kTwoOverPi.size(); ++i) {
-    const Pair<V> product = exact_product(x, splat<V>(C::kTwoOverPi[i / 2]));
+  constexpr auto digits = C::kTwoOverPi;
+  SAMEBITS_UNROLL(1)
+  for (std::size_t i = 0; i < 2 * digits.size(); ++i) {
+    const Pair<V> product = exact_product(x, splat<V>(digits[i / 2]));
     const V term = modulo_four(i % 2 == 0 ? product.high : product.low);
     const V first = (term + coarse_shift) - coarse_shift;
     const V second = ((term - first) + fine_shift) - fine_shift;
@@ -38,11 +39,11 @@ template <class V>
   }
   const V quarters = round(coarse);
   const Pair<V> turns = normalised(add_pairs(pair_of(coarse - quarters), Pair<V>{fine, finest}));
-  return {quarters, multiply_pairs(turns, pair_of<V>(C::kHalfPi))};
+  return {quarters, multiply_pairs(turns, pair_of<V, C::kHalfPi>())};
 }
 
 template <class V>
-inline ReducedAngle<V> reduce_angle(V x) {
+SAMEBITS_INLINE ReducedAngle<V> reduce_angle(V x) {
   using C = Constants<Lane<V>>;
   V k = round_product(x, C::kTwoOverPi[0]);
   const V first = fma(k, splat<V>(-C::kHalfPi[0]), x);  // Exact.
@@ -64,19 +65,19 @@ struct SineAndCosine {
 
 /// For |r| at most about pi / 4.
 template <class V>
-inline SineAndCosine<V> sine_and_cosine(Pair<V> r) {
+SAMEBITS_INLINE SineAndCosine<V> sine_and_cosine(Pair<V> r) {
   using C = Constants<Lane<V>>;
   const Pair<V> square = multiply_pairs(r, r);
   const V s = square.high;
   const V minus_half = splat<V>(-0.5F);
   const Pair<V> head = exact_sum(splat<V>(1), s * minus_half);
-  return {odd_series(r, square, pair_of<V>(C::kThird, -0.5F), polynomial(s, C::kSin)),
-          {head.high, fma(s * s, polynomial(s, C::kCos), fma(square.low, minus_half, head.low))}};
+  return {odd_series(r, square, pair_of<V, C::kThird>(-0.5F), polynomial<C::kSin>(s)),
+          {head.high, fma(s * s, polynomial<C::kCos>(s), fma(square.low, minus_half, head.low))}};
 }
 
 /// sin(x + quarters * pi / 2).
 template <class V>
-inline V turned_sine(V x, Lane<V> quarters) {
+SAMEBITS_INLINE V turned_sine(V x, Lane<V> quarters) {
   const ReducedAngle<V> angle = reduce_angle(x);
   const auto [sine, cosine] = sine_and_cosine(angle.rest);
   const V quarter = modulo_four(angle.quarters + splat<V>(quarters));  // From -2 to 2.
@@ -85,17 +86,17 @@ inline V turned_sine(V x, Lane<V> quarters) {
 }
 
 template <class V>
-inline V sin(V x) {
+SAMEBITS_INLINE V sin(V x) {
   return select(x == splat<V>(0), x, turned_sine(x, 0));
 }
 
 template <class V>
-inline V cos(V x) {
+SAMEBITS_INLINE V cos(V x) {
   return turned_sine(x, 1);
 }
 
 template <class V>
-inline V tan(V x) {
+SAMEBITS_INLINE V tan(V x) {
   const ReducedAngle<V> angle = reduce_angle(x);
   const auto [sine, cosine] = sine_and_cosine(angle.rest);
   const auto odd = abs(modulo_four(angle.quarters)) == splat<V>(1);

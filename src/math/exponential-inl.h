@@ -8,7 +8,7 @@ struct Exponential {
 
 /// For x within the range of `exp`.
 template <class V>
-[[gnu::always_inline]] inline Exponential<V> exp_reduced(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE Exponential<V> exp_reduced(V x) {
   using C = Constants<Lane<V>>;
   // x = k ln(2) + r, and the product with the high part of ln(2) is exact.
   const V k = round_product(x, C::kLog2E);
@@ -16,7 +16,7 @@ template <class V>
   const V r_low = k * splat<V>(-C::kLn2Low);
   const V r = r_high + r_low;
   const Pair<V> head = exact_sum(splat<V>(1), r_high);
-  return {head.high, fma(r * r, polynomial(r, C::kExp), head.low + r_low), k};
+  return {head.high, fma(r * r, polynomial<C::kExp>(r), head.low + r_low), k};
 }
 
 /// (high + low) * scale_a * scale_b. The scales are powers of two; one alone could overflow.
@@ -26,7 +26,7 @@ struct ScaledExponential {
 };
 
 template <class V>
-[[gnu::always_inline]] inline ScaledExponential<V> exp_parts(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE ScaledExponential<V> exp_parts(V x) {
   using C = Constants<Lane<V>>;
   const Exponential<V> e = exp_reduced(at_most(at_least(x, C::kExpLowest), C::kExpHighest));
   const V half = round_product(e.exponent, 0.5F);
@@ -34,14 +34,14 @@ template <class V>
 }
 
 template <class V>
-[[gnu::always_inline]] inline V exp(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V exp(V x) {
   const ScaledExponential<V> e = exp_parts(x);
   return ((e.high + e.low) * e.scale_a) * e.scale_b;
 }
 
 /// 1 / (1 + e) for positive x and e / (1 + e) otherwise, where e = exp(-|x|) cannot overflow.
 template <class V>
-[[gnu::always_inline]] inline V sigmoid(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V sigmoid(V x) {
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
   const ScaledExponential<V> e = exp_parts(negate(abs(x)));
@@ -61,26 +61,26 @@ struct FineExponential {
   Pair<V> excess;
   V exponent;
 
-  [[nodiscard]] Pair<V> mantissa() const {
+  [[nodiscard]] SAMEBITS_DEVICE Pair<V> mantissa() const {
     return normalised(add_smaller(pair_of(splat<V>(1)), excess));
   }
 };
 
 /// For x within the range of `exp`, or a little beyond it.
 template <class V>
-inline FineExponential<V> fine_exp(Pair<V> x) {
+SAMEBITS_INLINE FineExponential<V> fine_exp(Pair<V> x) {
   using C = Constants<Lane<V>>;
   const V k = round_product(x.high, C::kLog2E);
   const auto [r, r_low] = exact_sum_of_any(fma(k, splat<V>(-C::kLn2High), x.high),
                                            fma(k, splat<V>(-C::kLn2Low), x.low));
   const Pair<V> head = add_smaller(pair_of(r), exact_product(r, r * splat<V>(0.5F)));
   const V small = head.low + fma(head.high, r_low, r_low);
-  return {{head.high, fma(r * r * r, polynomial(r, C::kExpm1), small)}, k};
+  return {{head.high, fma(r * r * r, polynomial<C::kExpm1>(r), small)}, k};
 }
 
 /// 2^k (excess + (1 - 2^-k)).
 template <class V>
-inline V expm1(V x) {
+SAMEBITS_INLINE V expm1(V x) {
   using C = Constants<Lane<V>>;
   const auto [excess, k] = fine_exp(pair_of(at_most(at_least(x, -40), C::kExpHighest)));
   const Pair<V> rest = exact_sum_of_any(splat<V>(1), negate(power_of_two(negate(at_most(k, 100)))));

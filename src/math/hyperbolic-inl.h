@@ -2,7 +2,7 @@
 
 /// (1 - e) / (1 + e), where e = exp(-2|x|).
 template <class V>
-[[gnu::always_inline]] inline V tanh(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V tanh(V x) {
   const V one = splat<V>(1);
   const Exponential<V> e = exp_reduced(splat<V>(-2) * at_most(abs(x), 20));
   const V scale = power_of_two(e.exponent);
@@ -16,7 +16,7 @@ template <class V>
 
 /// (exp(|x|) + sign exp(-|x|)) / 2, which is finite a little further than exp is.
 template <class V>
-inline V half_exponentials(V x, Lane<V> sign) {
+SAMEBITS_INLINE V half_exponentials(V x, Lane<V> sign) {
   const V one = splat<V>(1);
   const FineExponential<V> e =
       fine_exp(pair_of(at_most(abs(x), Constants<Lane<V>>::kExpHighest + 2)));
@@ -27,25 +27,25 @@ inline V half_exponentials(V x, Lane<V> sign) {
 }
 
 template <class V>
-inline V sinh(V x) {
+SAMEBITS_INLINE V sinh(V x) {
   return odd_function(x, half_exponentials(x, -1));
 }
 
 template <class V>
-inline V cosh(V x) {
+SAMEBITS_INLINE V cosh(V x) {
   return half_exponentials(x, 1);
 }
 
 /// log(x * 2^doublings), for a normal x.
 template <class V>
-inline V log_of_pair(Pair<V> x, V doublings) {
+SAMEBITS_INLINE V log_of_pair(Pair<V> x, V doublings) {
   const Binade<V> parts = binade(x.high);
   return total(log_from_parts(parts.exponent + doublings, parts.fraction, x.low / x.high));
 }
 
 /// log(x + sqrt(x^2 + addend)) for x >= 0. For a large x that is log(2x), and x^2 may overflow.
 template <class V>
-inline V area(V x, Lane<V> addend) {
+SAMEBITS_INLINE V area(V x, Lane<V> addend) {
   const auto large = splat<V>(1 / Limits<V>::epsilon()) < x;
   const Pair<V> sum = add_pairs(pair_of(x), sqrt_pair(square_plus(x, addend)));
   const V result =
@@ -54,18 +54,18 @@ inline V area(V x, Lane<V> addend) {
 }
 
 template <class V>
-inline V asinh(V x) {
+SAMEBITS_INLINE V asinh(V x) {
   return odd_function(x, area(abs(x), 1));
 }
 
 template <class V>
-inline V acosh(V x) {
+SAMEBITS_INLINE V acosh(V x) {
   return select(x < splat<V>(1), splat<V>(Limits<V>::quiet_NaN()), area(x, -1));
 }
 
 /// log((1 + x) / (1 - x)) / 2.
 template <class V>
-inline V atanh(V x) {
+SAMEBITS_INLINE V atanh(V x) {
   const V one = splat<V>(1);
   const V size = abs(x);
   const Pair<V> ratio = divide_pairs(exact_sum(one, size), exact_sum(one, negate(size)));

@@ -8,7 +8,7 @@ struct Binade {
 
 /// For a positive normal x.
 template <class V>
-inline Binade<V> binade(V x) {
+SAMEBITS_INLINE Binade<V> binade(V x) {
   using C = Constants<Lane<V>>;
   const V one = splat<V>(1);
   const auto lowest = to_bits(splat<V>(std::numbers::sqrt2_v<Lane<V>> / 2));
@@ -21,7 +21,7 @@ inline Binade<V> binade(V x) {
 
 /// For a positive finite x.
 template <class V>
-[[gnu::always_inline]] inline Binade<V> binade_of_any(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE Binade<V> binade_of_any(V x) {
   const auto subnormal = x < splat<V>(Limits<V>::min());
   const Binade<V> parts = binade(select(subnormal, x * splat<V>(0x1p64F), x));
   return {parts.exponent - select(subnormal, splat<V>(64), splat<V>(0)), parts.fraction};
@@ -29,7 +29,7 @@ template <class V>
 
 /// t = f / (1 + f / 2), for which log(1 + f) = 2 atanh(t / 2).
 template <class V>
-[[gnu::always_inline]] inline Pair<V> log_argument(V f) {
+[[gnu::always_inline]] SAMEBITS_INLINE Pair<V> log_argument(V f) {
   const V one = splat<V>(1);
   const V half_f = f * splat<V>(0.5F);
   const V inverse = one / (one + half_f);
@@ -39,19 +39,19 @@ template <class V>
 
 /// k ln(2) + log(1 + f) + correction.
 template <class V>
-[[gnu::always_inline]] inline Pair<V> log_from_parts(V k, V f, V correction) {
+[[gnu::always_inline]] SAMEBITS_INLINE Pair<V> log_from_parts(V k, V f, V correction) {
   using C = Constants<Lane<V>>;
   const auto [t, t_low] = log_argument(f);
   const V square = t * t;
   const Pair<V> head = exact_sum(k * splat<V>(C::kLn2High), t);
   const V small = fma(k, splat<V>(C::kLn2Low), t_low + correction);
-  const V tail = fma(t * square, polynomial(square, C::kLog), small);
+  const V tail = fma(t * square, polynomial<C::kLog>(square), small);
   return {head.high, head.low + tail};
 }
 
 /// `result`, unless x is zero, negative, infinite or NaN.
 template <class V>
-inline V log_corners(V x, V result) {
+SAMEBITS_INLINE V log_corners(V x, V result) {
   const V zero = splat<V>(0);
   const V infinity = splat<V>(Limits<V>::infinity());
   const V outside = select(x == zero, negate(infinity), splat<V>(Limits<V>::quiet_NaN()));
@@ -59,34 +59,34 @@ inline V log_corners(V x, V result) {
 }
 
 template <class V>
-[[gnu::always_inline]] inline Pair<V> log_parts(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE Pair<V> log_parts(V x) {
   const Binade<V> parts = binade_of_any(x);
   return log_from_parts(parts.exponent, parts.fraction, splat<V>(0));
 }
 
 template <class V>
-[[gnu::always_inline]] inline V log(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V log(V x) {
   return log_corners(x, total(log_parts(x)));
 }
 
 template <class V>
-inline V log_times(V x, Pair<V> factor) {
+SAMEBITS_INLINE V log_times(V x, Pair<V> factor) {
   return log_corners(x, total(multiply_pairs(log_parts(x), factor)));
 }
 
 template <class V>
-inline V log2(V x) {
-  return log_times(x, pair_of<V>(Constants<Lane<V>>::kInverseLn2));
+SAMEBITS_INLINE V log2(V x) {
+  return log_times(x, pair_of<V, Constants<Lane<V>>::kInverseLn2>());
 }
 
 template <class V>
-inline V log10(V x) {
-  return log_times(x, pair_of<V>(Constants<Lane<V>>::kInverseLn10));
+SAMEBITS_INLINE V log10(V x) {
+  return log_times(x, pair_of<V, Constants<Lane<V>>::kInverseLn10>());
 }
 
 /// log(1 + x + x_low).
 template <class V>
-[[gnu::always_inline]] inline Pair<V> log1p_parts(V x, V x_low) {
+[[gnu::always_inline]] SAMEBITS_INLINE Pair<V> log1p_parts(V x, V x_low) {
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
   const auto small = x < one;
@@ -99,7 +99,7 @@ template <class V>
 }
 
 template <class V>
-[[gnu::always_inline]] inline V log1p(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V log1p(V x) {
   const V zero = splat<V>(0);
   const Pair<V> result = log1p_parts(x, zero);
   return select(x == zero, x, log_corners(splat<V>(1) + x, result.high + result.low));
@@ -107,7 +107,7 @@ template <class V>
 
 /// max(x, 0) + log1p(exp(-|x|)). Composed from those functions, it would be off by up to 1.3 ulp.
 template <class V>
-[[gnu::always_inline]] inline V softplus(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V softplus(V x) {
   const V zero = splat<V>(0);
   const ScaledExponential<V> e = exp_parts(negate(abs(x)));
   const auto [high, low] = exact_sum(e.high, e.low);

@@ -3,22 +3,22 @@
 /// log(x) for a positive finite x. A product with it can be as large as the range of `exp`, which
 /// costs ten bits in f64, so three terms of the series are pairs.
 template <class V>
-inline Pair<V> fine_log(V x) {
+SAMEBITS_INLINE Pair<V> fine_log(V x) {
   using C = Constants<Lane<V>>;
   const auto [k, fraction] = binade_of_any(x);
   const Pair<V> t = log_argument(fraction);
   const Pair<V> square = multiply_pairs(t, t);
-  const Pair<V> eightieth = pair_of<V>(C::kEightieth);
+  const Pair<V> eightieth = pair_of<V, C::kEightieth>();
   const Pair<V> rest =
-      exact_sum(eightieth.high, fma(square.high, polynomial(square.high, C::kPow), eightieth.low));
-  const Pair<V> factor = add_smaller(pair_of<V>(C::kThird, 0.25F), multiply_pairs(square, rest));
+      exact_sum(eightieth.high, fma(square.high, polynomial<C::kPow>(square.high), eightieth.low));
+  const Pair<V> factor = add_smaller(pair_of<V, C::kThird>(0.25F), multiply_pairs(square, rest));
   const Pair<V> series = add_smaller(t, multiply_pairs(multiply_pairs(square, t), factor));
   return normalised(add_smaller<V>({k * splat<V>(C::kLn2High), k * splat<V>(C::kLn2Low)}, series));
 }
 
 /// For x >= 0.
 template <class V>
-inline V pow_of_size(V x, V y) {
+SAMEBITS_INLINE V pow_of_size(V x, V y) {
   using C = Constants<Lane<V>>;
   const Pair<V> logarithm = fine_log(x);
   const Pair<V> product =
@@ -30,7 +30,7 @@ inline V pow_of_size(V x, V y) {
 }
 
 template <class V>
-inline V pow(V x, V y) {
+SAMEBITS_INLINE V pow(V x, V y) {
   const V zero = splat<V>(0);
   const V one = splat<V>(1);
   const V size = abs(x);
@@ -44,7 +44,7 @@ inline V pow(V x, V y) {
 }
 
 template <class V>
-inline V hypot(V x, V y) {
+SAMEBITS_INLINE V hypot(V x, V y) {
   using C = Constants<Lane<V>>;
   const V longer = maximum(abs(x), abs(y));
   const V scale =

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "math/constants.h"
+#include "math/device.h"
 
 namespace samebits::detail::scalar {
 
@@ -18,49 +19,49 @@ template <class V>
 using Lane = std::type_identity_t<V>;
 
 template <class V>
-V splat(Lane<V> value) {
+SAMEBITS_DEVICE V splat(Lane<V> value) {
   return value;
 }
 
 // IEEE-754 defines these two exactly, so every C library gives the same result.
 template <class V>
-V fma(V a, V b, V c) {
+SAMEBITS_DEVICE V fma(V a, V b, V c) {
   return std::fma(a, b, c);
 }
 
 template <class V>
-V sqrt(V a) {
+SAMEBITS_DEVICE V sqrt(V a) {
   return std::sqrt(a);
 }
 
 template <class V>
-V select(bool condition, V yes, V no) {
+SAMEBITS_DEVICE V select(bool condition, V yes, V no) {
   return condition ? yes : no;
 }
 
 /// Whether the condition holds in some lane.
 template <class V>
-bool any(bool condition) {
+SAMEBITS_DEVICE bool any(bool condition) {
   return condition;
 }
 
 template <class V>
-auto to_bits(V value) {
+SAMEBITS_DEVICE auto to_bits(V value) {
   return std::bit_cast<typename Constants<V>::Bits>(value);
 }
 
 template <class V, class Bits>
-V from_bits(Bits bits) {
+SAMEBITS_DEVICE V from_bits(Bits bits) {
   return std::bit_cast<V>(bits);
 }
 
 template <int kPlaces, class Bits>
-Bits shift_left(Bits bits) {
+SAMEBITS_DEVICE Bits shift_left(Bits bits) {
   return bits << kPlaces;
 }
 
 template <int kPlaces, class Bits>
-Bits shift_right(Bits bits) {
+SAMEBITS_DEVICE Bits shift_right(Bits bits) {
   return bits >> kPlaces;
 }
 

@@ -25,7 +25,7 @@ void check_indices(const Tensor& indices, Index extent) {
   std::vector<double> values = indices->attributes.values;
   if (indices->in_memory()) {
     values.resize(indices.size());
-    widen(indices->attributes.buffer.address, indices.dtype(), values);
+    widen(moved_to(nullptr, indices->attributes.buffer).address, indices.dtype(), values);
   }
   for (const double value : values) check_index(convert_number<Index>(value), extent);
 }

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "optim/optimiser.h"
-#include "runtime/context.h"
 
 namespace samebits::detail {
 namespace {
@@ -89,7 +88,7 @@ Optimiser::Task Optimiser::conclude(Ending ending) {
   if (stray_is_best()) {
     if (may_restart && converged) {
       ++restarts_;
-      context().backend->copy(stray_.x, trial_.x);
+      copy_bytes(stray_.x, trial_.x);
       trial_kind_ = Trial::start;
     } else {
       ending_ = converged ? Ending::stuck : ending;

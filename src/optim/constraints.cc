@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "ops/ops.h"
-#include "runtime/context.h"
 
 namespace samebits::detail {
 namespace {
@@ -92,7 +91,7 @@ void Constraints::stand_at(const Iterate& at) {
 }
 
 Constraints::Path Constraints::trim(Region x, Region direction) {
-  context().backend->copy(direction, untrimmed_);
+  copy_bytes(direction, untrimmed_);
   trim_({x, untrimmed_, direction, stops_, path_});
   return {path_.read()[0], path_.values[1], path_.values[2] > 0};
 }

@@ -5,7 +5,6 @@
 
 #include "math/scalar.h"
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -103,7 +102,7 @@ void DenseDirection::restart(Region steepest, double unit) {
   unit_.write(unit);
   rescale_({steepest, g_});
   const auto apply = [&](Region vector, Region product) {
-    if (preconditioner_ == nullptr) return context().backend->copy(vector, product);
+    if (preconditioner_ == nullptr) return copy_bytes(vector, product);
     preconditioner_->apply(space_.unpadded(vector), space_.unpadded(product));
   };
   const Index bytes = s_.memory.bytes;
@@ -113,7 +112,7 @@ void DenseDirection::restart(Region steepest, double unit) {
     write_values(basis, space_.dtype, s_);
     basis[i] = 0;
     const Region row = inverse_.memory.part(i * bytes, bytes);
-    context().backend->copy(s_, row);
+    copy_bytes(s_, row);
     if (i < space_.size) apply(s_, row);
   }
   apply(g_, hg_);

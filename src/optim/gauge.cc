@@ -1,7 +1,6 @@
 #include "optim/gauge.h"
 
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -30,7 +29,7 @@ Gauge::Gauge(VectorSpace space, const Tensor& scale)
                                anchor_.tensor, flags_.tensor)) {}
 
 void Gauge::apply(Region vector, Region product) {
-  if (!relative()) return context().backend->copy(vector, product);
+  if (!relative()) return copy_bytes(vector, product);
   if (!apply_) {
     const Tensor anchor = space_.unpadded(anchor_.tensor);
     const Tensor size = anchor / largest(anchor);
@@ -62,7 +61,7 @@ bool Gauge::suits(const Tensor& x, const Tensor& gradient) {
 
 void Gauge::alternate(Region x, double value, double share) {
   ++changes_;
-  context().backend->copy(x, anchor_);
+  copy_bytes(x, anchor_);
   anchor_value_ = value;
   first_length_ = share * size_of_point(x);
 }

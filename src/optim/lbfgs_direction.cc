@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -93,7 +92,7 @@ void LbfgsDirection::restart(Region steepest, double unit) {
 void LbfgsDirection::precondition(const Tensor& changes, Index slot, bool rebuilt) {
   const Region current = preconditioned_gradient();
   const Region previous = change(capacity_ + 1);
-  context().backend->copy(current, previous);
+  copy_bytes(current, previous);
   apply(scaled_gradient(), current);
   if (!rebuilt && !projected_) return subtract_({current, previous, rows((2 * slot) + 1)});
   for (int other = 0; other < capacity_; ++other) {

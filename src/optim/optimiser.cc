@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "ops/ops.h"
-#include "runtime/context.h"
 
 namespace samebits::detail {
 
@@ -30,7 +29,7 @@ Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
   Function({}, {start})({space_.unpadded(trial_.x)});
   if (options.constraints.any())
     constraints_.emplace(space_, options.constraints).confine(trial_.x);
-  context().backend->copy(trial_.x, current_.x);
+  copy_bytes(trial_.x, current_.x);
   milestone_size_ = gauge_.size_of_point(trial_.x);
 }
 
@@ -126,8 +125,8 @@ Optimiser::Task Optimiser::judge_trial(double value, const Constraints::Reading&
 
 void Optimiser::keep_stray(const Point& point, double value) {
   if (value >= stray_value_) return;
-  context().backend->copy(point.x, stray_.x);
-  context().backend->copy(point.gradient, stray_.gradient);
+  copy_bytes(point.x, stray_.x);
+  copy_bytes(point.gradient, stray_.gradient);
   stray_value_ = value;
 }
 

@@ -8,7 +8,6 @@
 #include "ops/ops.h"
 #include "optim/line_search.h"
 #include "optim/stopping.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -146,8 +145,8 @@ void Stepper::move(double step, Region to) {
 // Learns from the last step, and returns the new direction's slope, times the unit.
 double Stepper::aim(double gradient_size) {
   if (unit_ != 0) rule_.advance(previous_.memory(), current_.memory(), current_.gradient, false);
-  context().backend->copy(current_.x, previous_.x);
-  context().backend->copy(current_.gradient, previous_.gradient);
+  copy_bytes(current_.x, previous_.x);
+  copy_bytes(current_.gradient, previous_.gradient);
   // Until the curvature is known the direction is the gradient's negative, the first time with an
   // L1 norm of 1 at most.
   const Tensor gradient = space_.unpadded(current_.gradient.tensor);

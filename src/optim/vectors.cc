@@ -1,7 +1,6 @@
 #include "optim/vectors.h"
 
 #include "ops/ops.h"
-#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -40,11 +39,11 @@ Tensor VectorSpace::unpadded(const Tensor& stored_vector) const {
 }
 
 Scalars::Scalars(DType dtype, Index count)
-    : Vector(allocate(dtype, {count})), dtype(dtype), values(count), backend(context().backend) {}
+    : Vector(allocate(dtype, {count})), dtype(dtype), values(count) {}
 
 const std::vector<double>& Scalars::read() {
   if (dtype == DType::f64) {
-    backend->download(memory, reinterpret_cast<std::byte*>(values.data()));
+    copy_bytes(memory, region_of(values));
   } else {
     read_values(memory, dtype, values);
   }
@@ -53,7 +52,7 @@ const std::vector<double>& Scalars::read() {
 
 void Scalars::write() {
   if (dtype != DType::f64) return write_values(values, dtype, memory);
-  backend->upload(reinterpret_cast<const std::byte*>(values.data()), memory);
+  copy_bytes(region_of(values), memory);
 }
 
 void Scalars::write(double value) {

@@ -56,7 +56,6 @@ struct Scalars : Vector {
 
   DType dtype;
   std::vector<double> values;
-  const Backend* backend;
 };
 
 /// Compiles a step of the optimiser. A NaN among its results is tested for, and never shown.

@@ -5,8 +5,6 @@
 namespace samebits::detail {
 
 void fuse(Plan& plan) {
-  constexpr int kMostSteps =
-      64;  // Each can bring an operand, and a kernel needs room for all of them.
   std::vector<int> steps(plan.values.size(), 1);
   // A fused value has no memory, so nothing may look at it through a view.
   std::vector<bool> viewed(plan.values.size());

@@ -9,9 +9,6 @@
 namespace samebits::detail {
 namespace {
 
-// Taller tiles would save no more of the interpreter's overhead.
-constexpr Index kTallestTile = 4096;
-
 // First fit, in whole cache lines.
 class Allocator {
  public:
@@ -74,9 +71,11 @@ class MemoryPlanner {
     std::set<int> read;
     Index row_bytes = 1;
     Index total_bytes = 0;
+    Index made_bytes = 1;  // For each row, as if no memory were reused.
     for (const int member : plan_.members[index]) {
       const Value& value = plan_.values[member];
       if (value.total()) total_bytes += value.tensor.bytes();
+      if (value.streamed && plan_.is_root(member)) made_bytes += value.tensor.bytes() / stage.rows;
       if (value.kind() == Kind::matmul && value.loop_axis > 2) whole_rows_[index] = true;
       for (int k = 0; k < std::ssize(value.operands); ++k) {
         const int base = plan_.values[value.operands[k]].base;
@@ -89,7 +88,8 @@ class MemoryPlanner {
     // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
     const Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
     const Index least = policy.split_leaves ? kLanes : stage.leaf;
-    const auto rows = static_cast<std::uint64_t>(std::min({fitting, kTallestTile, 2 * stage.rows}));
+    const auto rows = static_cast<std::uint64_t>(
+        std::min({fitting, policy.tallest, policy.room_bytes / made_bytes, 2 * stage.rows}));
     stage.tile = std::max(least, static_cast<Index>(std::bit_floor(rows)));
   }
 

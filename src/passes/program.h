@@ -27,6 +27,9 @@ struct Operand {
   PerAxis stride;  ///< In elements; 0 along an axis that the operand does not have.
 };
 
+/// In a fused map. Each can bring an operand, and a kernel needs room for all of them.
+inline constexpr int kMostSteps = 64;
+
 /// One operation in a fused map. Numbers below the instruction's operand count name operands, and
 /// the rest name temporaries. The last step, and no other, writes operand 0.
 struct Step {
@@ -57,6 +60,21 @@ struct Instruction {
   Index limit, pitch;  ///< gather, scatter: the extent and the stride of the axis that is indexed.
   double number;       ///< cholesky: the least pivot. gather: the fill value.
 };
+
+/// Where an index of a gather or a scatter leads, in elements, or -1 if it is out of range.
+constexpr Index indexed_offset(Index index, Index limit, Index pitch) {
+  if (index < 0) index += limit;
+  return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(limit) ? index * pitch : -1;
+}
+
+/// The results of a reduction or a product.
+constexpr Index result_count(const Instruction& instruction) {
+  Index count = 1;
+  for (int axis = 0; axis < instruction.rank + instruction.batch_rank; ++axis) {
+    if (axis != instruction.rank - 1) count *= instruction.extent[axis];
+  }
+  return count;
+}
 
 /// A run of instructions. With `rows`, it is a pass over them: every tile goes through all the
 /// instructions, and those that reduce the rows write into a partial.
@@ -104,8 +122,10 @@ struct ProgramStorage {
 
 /// How a back end would like its rows cut.
 struct TilePolicy {
-  Index cache_bytes;  ///< What a tile of the data and its intermediates should fit in.
-  bool split_leaves;  ///< Whether its kernels can carry a leaf over from one tile to the next.
+  Index cache_bytes;     ///< What a tile of the data and its intermediates should fit in.
+  bool split_leaves;     ///< Whether its kernels can carry a leaf over from one tile to the next.
+  Index tallest = 4096;  ///< Taller tiles would save no more of its overhead.
+  Index room_bytes = std::numeric_limits<Index>::max();  ///< For a tile's intermediates.
 };
 
 }  // namespace samebits::detail

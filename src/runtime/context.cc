@@ -9,13 +9,23 @@
 namespace samebits::detail {
 
 const Context& default_context() {
-  static const Context outermost{available_backends().front(),
-                                 std::min(usable_cores(), kMaxThreads)};
+  static const Context outermost{host_backends().front(), std::min(usable_cores(), kMaxThreads)};
   return outermost;
 }
 
 void warn(std::string_view message) {
   if (context().log) context().log(message);
+}
+
+Context host_context() {
+  Context host = context();
+  if (host.backend->memory() != nullptr) host.backend = default_context().backend;
+  return host;
+}
+
+void tell_of_callback() {
+  if (context().backend->memory() == nullptr) return;
+  warn("a callback runs on the CPU, not on " + std::string(context().backend->device()));
 }
 
 UsingContext::UsingContext(Context context)

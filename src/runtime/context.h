@@ -28,6 +28,12 @@ inline const Context& context() {
 /// Tells the scope's log of something that the user should know.
 void warn(std::string_view message);
 
+/// The calling thread's, with the CPU in place of a GPU.
+Context host_context();
+
+/// Says that a function of the user's does not run on the scope's device, if that is a GPU.
+void tell_of_callback();
+
 /// Makes a context the calling thread's for as long as it lives.
 class UsingContext {
  public:

@@ -37,11 +37,11 @@ class StagePass final : public RowPass {
     }
   }
 
-  void compute(Subtree leaves, Index partial, int worker) noexcept override {
+  void compute(Subtree leaves, Index partial, int worker) override {
     executable_.run_rows(index_, bindings_, leaves, memory_of(partial), worker);
   }
 
-  void merge(Index left, Index right) noexcept override {
+  void merge(Index left, Index right) override {
     executable_.merge(index_, memory_of(left), memory_of(right));
   }
 
@@ -62,22 +62,32 @@ class StagePass final : public RowPass {
 }  // namespace
 
 Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options)
-    : backend_(context().backend) {
+    : backend_(context().backend), parameter_count_(std::ssize(parameters)) {
   const DefaultFloatMode mode;
   for (const Tensor& parameter : parameters) {
     ensure(parameter->op == Op::input, "a parameter is a placeholder");
     expected_bytes_.push_back(parameter.bytes());
   }
   for (const Tensor& output : outputs) expected_bytes_.push_back(output.bytes());
-  for (const Index bytes : expected_bytes_) arguments_.push_back({nullptr, bytes});
+  for (const Index bytes : expected_bytes_)
+    arguments_.push_back({nullptr, bytes, backend_->memory()});
   const Plan plan = plan_program(parameters, outputs, backend_->tile_policy(), options);
-  for (const Tensor& source : plan.stored)
-    arguments_.push_back(stored_.emplace_back(source->attributes.buffer));
+  for (const Tensor& source : plan.stored) {
+    const Buffer& buffer = source->attributes.buffer;
+    // An input may yet change, so it stays where it is.
+    arguments_.push_back(stored_.emplace_back(
+        source->op == Op::input ? buffer : moved_to(backend_->memory(), buffer)));
+    reads_elsewhere_ |= stored_.back().device != backend_->memory();
+  }
   for (const Value& value : plan.values) {
     if (value.kind() != Kind::host) continue;
     HostCall& call = host_calls_[value.stage] = {value.tensor, {}};
     for (const int operand : value.operands) call.offsets.push_back(plan.values[operand].offset);
     call.offsets.push_back(value.offset);
+  }
+  if (backend_->memory() != nullptr) {
+    keep_to_one_thread();
+    if (!host_calls_.empty()) tell_of_callback();
   }
   program_ = emit(plan);
   executable_ = backend_->load(program_.view());
@@ -93,22 +103,43 @@ void Function::run(std::span<const Region> memory, RowExecutor& executor) {
 
 // The function gets copies, since it may keep them.
 void Function::call_host(const HostCall& call) const {
+  const UsingContext scope(host_context());
   Tensors given;
   for (const Tensor& operand : call.node->operands) {
-    const Buffer copy = backend_->allocate(operand.bytes());
-    backend_->copy(arena_.part(call.offsets[given.size()], operand.bytes()), copy);
+    const Buffer copy = allocate_host(operand.bytes());
+    copy_bytes(arena_.part(call.offsets[given.size()], operand.bytes()), copy);
     given.push_back(frozen(copy, operand.dtype(), operand.shape()));
   }
   const Tensor result = (*call.node->attributes.host)(given);
-  backend_->copy(result->attributes.buffer.part(0, result.bytes()),
-                 arena_.part(call.offsets.back(), result.bytes()));
+  copy_bytes(result->attributes.buffer.part(0, result.bytes()),
+             arena_.part(call.offsets.back(), result.bytes()));
 }
 
 void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
+  bool elsewhere = reads_elsewhere_;
   for (Region* next = arguments_.data(); const Region& region : memory) {
+    elsewhere |= region.device != next->device;
     (next++)->address = region.address;
   }
-  const Bindings bindings{arguments_, arena_};
+  if (elsewhere) return execute_on_copies(memory, executor);
+  run_stages({arguments_, arena_}, executor);
+}
+
+// Some of the memory is not the back end's.
+void Function::execute_on_copies(std::span<const Region> memory, RowExecutor& executor) {
+  std::vector<Region> given(memory.begin(), memory.end());
+  given.insert(given.end(), stored_.begin(), stored_.end());
+  std::vector<Buffer> copies;
+  copies.reserve(given.size());
+  for (const Region& region : given) copies.push_back(moved_to(backend_->memory(), {region, {}}));
+  const std::vector<Region> arguments(copies.begin(), copies.end());
+  run_stages({arguments, arena_}, executor);
+  for (Index i = parameter_count_; i < std::ssize(memory); ++i) {
+    if (memory[i].device != backend_->memory()) copy_bytes(arguments[i], memory[i]);
+  }
+}
+
+void Function::run_stages(const Bindings& bindings, RowExecutor& executor) {
   for (int index = 0; index < std::ssize(program_.stages); ++index) {
     const Stage& stage = program_.stages[index];
     if (stage.instruction_count == 0) {

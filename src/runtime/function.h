@@ -18,7 +18,8 @@ class Function {
   Function() = default;
   explicit operator bool() const { return executable_ != nullptr; }
 
-  /// `parameters` are placeholders. Sources that are in memory are read where they are.
+  /// `parameters` are placeholders. Sources that are in the back end's memory are read where they
+  /// are. Constants that are elsewhere are copied once, and any other memory at every run.
   Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options = {});
 
   /// Takes memory for the parameters and then for the outputs. An output may share its memory with
@@ -47,8 +48,12 @@ class Function {
 
   void call_host(const HostCall& call) const;
   void execute(std::span<const Region> memory, RowExecutor& executor);
+  void execute_on_copies(std::span<const Region> memory, RowExecutor& executor);
+  void run_stages(const Bindings& bindings, RowExecutor& executor);
 
   const Backend* backend_ = nullptr;
+  Index parameter_count_ = 0;
+  bool reads_elsewhere_ = false;  // Whether some of `stored_` is not the back end's.
   std::vector<Index> expected_bytes_;
   std::vector<Buffer> stored_;
   std::vector<Region> arguments_;       // The caller's, then those of `stored_`.

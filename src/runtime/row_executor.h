@@ -24,11 +24,12 @@ class RowPass {
   /// Makes room for this many workers and numbered partials.
   virtual void reserve(int workers, Index partials) = 0;
 
-  /// Sets a partial from `leaves` alone. Different workers may call it at the same time.
-  virtual void compute(Subtree leaves, Index partial, int worker) noexcept = 0;
+  /// Sets a partial from `leaves` alone. Different workers may call it at the same time. Only a
+  /// pass that is kept to one thread may throw.
+  virtual void compute(Subtree leaves, Index partial, int worker) = 0;
 
   /// Joins partial `right`, of the neighbouring subtree, into `left`.
-  virtual void merge(Index left, Index right) noexcept = 0;
+  virtual void merge(Index left, Index right) = 0;
 };
 
 class RowExecutor {

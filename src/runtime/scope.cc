@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/loader.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
@@ -18,14 +19,16 @@ void add_once(std::vector<std::string>& names, std::string_view name) {
 }
 
 const Backend* find_backend(std::string_view device, std::string_view isa) {
+  std::vector<const Backend*> candidates = host_backends();
+  std::erase_if(candidates, [&](const Backend* host) { return host->device() != device; });
+  if (const Backend* gpu = candidates.empty() ? find_gpu(device) : nullptr) candidates = {gpu};
   std::vector<std::string> isas;
-  for (const Backend* backend : available_backends()) {
-    if (backend->device() != device) continue;
+  for (const Backend* backend : candidates) {
     if (isa.empty() || backend->isa() == isa) return backend;
     add_once(isas, backend->isa());
   }
   if (isas.empty()) {
-    fail("the device {} is not available\nThese are: {}.", quote(device),
+    fail("the device {} is not available\n{}These are: {}.", quote(device), gpu_advice(device),
          quote_list(info().devices));
   }
   fail("the instruction set {} is not available on the device {}\nThese are: {}.", quote(isa),
@@ -51,10 +54,11 @@ Context nested_context(const ScopeOptions& options) {
 
 Info info() {
   Info result{SAMEBITS_VERSION, {}, {}};
-  for (const Backend* backend : available_backends()) {
+  for (const Backend* backend : host_backends()) {
     add_once(result.isas, backend->isa());
     add_once(result.devices, backend->device());
   }
+  for (const std::string& name : gpu_names()) result.devices.push_back(name);
   return result;
 }
 

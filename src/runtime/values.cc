@@ -20,6 +20,8 @@ void in_batches(Values values, DType dtype, Region memory, Move move) {
   const DefaultFloatMode mode;
   const Index item = size_of(dtype);
   ensure(memory.bytes == std::ssize(values) * item, "the values fill the memory");
+  if (memory.device != nullptr && std::ssize(values) > kBatch)  // Each crossing is a wait.
+    return move(values, memory, allocate_host(memory.bytes).address);
   std::array<std::byte, kBatch * sizeof(double)> host;
   for (Index first = 0; first < std::ssize(values); first += kBatch) {
     const Index count = std::min(kBatch, std::ssize(values) - first);
@@ -102,6 +104,17 @@ Tensors in_memory(Tensors tensors) {
   return tensors;
 }
 
+Tensors in_own_memory(Tensors tensors) {
+  tensors = in_memory(std::move(tensors));
+  DeviceMemory* const own = context().backend->memory();
+  for (Tensor& tensor : tensors) {
+    const Attributes& held = parts_of(tensor)->attributes;
+    if (held.buffer.device == own) continue;
+    tensor = frozen(moved_to(own, held.buffer), tensor.dtype(), tensor.shape(), held.axis);
+  }
+  return tensors;
+}
+
 PassOptions user_passes(Rewrites rewrites) {
   return {.rewrites = rewrites,
           .fuse = rewrites != Rewrites::none,
@@ -112,13 +125,13 @@ PassOptions user_passes(Rewrites rewrites) {
 void write_values(std::span<const double> values, DType dtype, Region to) {
   in_batches(values, dtype, to, [&](std::span<const double> part, Region memory, std::byte* host) {
     narrow(part, dtype, host);
-    context().backend->upload(host, memory);
+    copy_bytes({host, memory.bytes}, memory);
   });
 }
 
 void read_values(Region from, DType dtype, std::span<double> values) {
   in_batches(values, dtype, from, [&](std::span<double> part, Region memory, std::byte* host) {
-    context().backend->download(memory, host);
+    copy_bytes(memory, {host, memory.bytes});
     widen(host, dtype, part);
   });
 }

@@ -25,6 +25,9 @@ Tensors evaluate(const Tensors& outputs, const PassOptions& options = {});
 /// A user's tensors as constants in memory. Only those that are not there yet are computed.
 Tensors in_memory(Tensors tensors);
 
+/// The same, but those in another device's memory are copied to the scope's.
+Tensors in_own_memory(Tensors tensors);
+
 /// How a user's function is compiled.
 PassOptions user_passes(Rewrites rewrites);
 

@@ -1,13 +1,38 @@
 #include "tests/conformance/conformance.h"
 
+#include <cstdlib>
+
+#include "backends/gpu/gpu_backend.h"
 #include "backends/host/host_backend.h"
+#include "samebits/scope.h"
 
 namespace samebits::detail {
+
+namespace {
+
+// The others have the shortest tiles and the longest spans, and the launches of a large GPU.
+std::vector<const Backend*> in_several_geometries(const Backend* tuned) {
+  auto& device = dynamic_cast<gpu::Device&>(*tuned->memory());
+  static const gpu::GpuBackend small(device, {32, 1}, {0, false});
+  static const gpu::GpuBackend middling(device, {64, 30}, {1 << 30, false, 1024});
+  static const gpu::GpuBackend large(device, {128, 528}, tuned->tile_policy());
+  return {host_backends().front(), tuned, &small, &middling, &large};
+}
+
+}  // namespace
+
+const Backend* gpu_under_test() {
+  const char* const name = std::getenv("SAMEBITS_TEST_DEVICE");
+  if (name == nullptr) return nullptr;
+  const Scope scope({.device = name});
+  return context().backend;
+}
 
 const std::vector<const Backend*>& backends_under_test() {
   static const HostBackend wide("cpu", wide_kernels());
   static const std::vector<const Backend*> all = [] {
-    std::vector<const Backend*> backends = available_backends();
+    if (const Backend* gpu = gpu_under_test()) return in_several_geometries(gpu);
+    std::vector<const Backend*> backends = host_backends();
     backends.insert(backends.begin(), &wide);
     return backends;
   }();
@@ -16,10 +41,11 @@ const std::vector<const Backend*>& backends_under_test() {
 
 void expect_conformance(const Tensors& outputs) {
   const Tensors expected = [&] {
-    const UsingContext reference({available_backends().back(), 1});
+    const UsingContext reference({host_backends().back(), 1});
     return evaluate(outputs, {.rewrites = Rewrites::none, .tile = false, .fuse = false});
   }();
-  for (const Backend* backend : backends_under_test()) {
+  for (int number = 0; const Backend* backend : backends_under_test()) {
+    SCOPED_TRACE(testing::Message() << "back end " << number++);
     for (const int threads : {1, 3}) {
       const UsingContext candidate({backend, threads});
       const Tensors actual =

@@ -9,7 +9,11 @@ namespace samebits::detail {
 /// any machine.
 KernelSet wide_kernels();
 
-/// Every available back end, and one with the kernels above.
+/// The device that the variable SAMEBITS_TEST_DEVICE names, or null if that is not set.
+const Backend* gpu_under_test();
+
+/// Every back end of the host, and one with the kernels above. With a GPU under test, they are the
+/// CPU's and that GPU's, with groups of 256, 32, 64 and 128 threads.
 const std::vector<const Backend*>& backends_under_test();
 
 /// Expects each of them to give the bits of the reference back end without any pass: on one thread

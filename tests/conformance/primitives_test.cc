@@ -41,6 +41,31 @@ TEST(Conformance, ElementwisePrimitives) {
   }
 }
 
+TEST(Conformance, AMapWithManyLiveTemporaries) {
+  Random random(16);
+  const Tensor x = random.tensor(DType::f64, {70'000}, 0);
+  for (const int count : {10, 16, 20}) {
+    Tensors powers = {x * x};
+    while (std::ssize(powers) < count) powers.push_back(powers.back() * x);
+    Tensor total = powers.back();
+    for (const Tensor& power : powers) total = fma(total, x, power);
+    expect_conformance({total});
+  }
+}
+
+TEST(Conformance, ScattersAddInOrder) {
+  Random random(17);
+  for (const DType dtype : kDTypes) {
+    for (const Shape& shape : std::vector<Shape>{{7, 1}, {300, 3}, {2, 700}}) {
+      const Tensor table = random.tensor(dtype, shape);
+      const Tensor indices = astype(random.tensor(dtype, {900}) * shape[0], DType::i64);
+      const Tensor taken = take(table, indices, 0);
+      expect_conformance(
+          {taken, gradients(taken * random.tensor(dtype, taken.shape()), {table})[0]});
+    }
+  }
+}
+
 TEST(Conformance, ReductionsOfEveryLengthTiledAndWhole) {
   Random random(2);
   for (const DType dtype : kDTypes) {
@@ -243,7 +268,7 @@ TEST(Conformance, CancellingDotHasOneValue) {
   const std::vector<float> terms(values.begin(), values.end());
   const std::vector<float> units(count, 1);
   const Numbers expected = dot(Tensor(terms, {count}), Tensor(units, {count})).values();
-  for (const Backend* backend : available_backends()) {
+  for (const Backend* backend : host_backends()) {
     const UsingContext scope({backend, 3});
     EXPECT_TRUE(same_bits({dot(terms, units)}, expected));
   }

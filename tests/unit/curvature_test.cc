@@ -89,7 +89,7 @@ TEST(Curvature, EveryFormHasTheSameBitsOnEveryBackEnd) {
   for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
                                    CurvatureForm::kronecker, CurvatureForm::diagonal}) {
     std::vector<Numbers> products;
-    for (const Backend* backend : available_backends()) {
+    for (const Backend* backend : host_backends()) {
       const UsingContext scope({backend, 3});
       const Problem problem = unscaled_problem("multi:softprob", 4);
       const Tensor v = Random(4).tensor(DType::f64, {problem.parameter_count()});

@@ -17,3 +17,4 @@
 #include "core/interruption.h"
 #include "core/thread_pool.h"
 #include "math/constants.h"
+#include "math/device.h"

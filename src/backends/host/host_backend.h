@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "backends/backend.h"
 #include "backends/host/interpreter.h"
 #include "backends/host/shared_kernels.h"
@@ -17,18 +15,6 @@ class HostBackend final : public Backend {
   [[nodiscard]] std::string_view device() const override { return device_; }
   [[nodiscard]] std::string_view isa() const override { return kernels_.isa; }
   [[nodiscard]] TilePolicy tile_policy() const override { return kernels_.tile_policy; }
-
-  [[nodiscard]] Buffer allocate(Index bytes) const override { return allocate_host(bytes); }
-  [[nodiscard]] Buffer adopt(Buffer host) const override { return host; }
-  [[nodiscard]] std::byte* host_address(Region region) const override { return region.address; }
-
-  void upload(const std::byte* from, Region to) const override {
-    if (to.bytes > 0) std::memcpy(to.address, from, to.bytes);
-  }
-  void download(Region from, std::byte* to) const override {
-    upload(from.address, {to, from.bytes});
-  }
-  void copy(Region from, Region to) const override { upload(from.address, to); }
 
   [[nodiscard]] std::unique_ptr<Executable> load(const Program& program) const override {
     return make_interpreter(program, kernels_);

@@ -73,14 +73,6 @@ void run_batch(const Call& batch) {
   } while (advance(position, extent, instruction.batch_rank));
 }
 
-// The results of a reduction or a product.
-Index result_count(const Instruction& instruction) {
-  Shape extents(instruction.extent.begin(),
-                instruction.extent.begin() + instruction.rank + instruction.batch_rank);
-  extents[instruction.rank - 1] = 1;
-  return element_count(extents);
-}
-
 class Interpreter final : public Executable {
  public:
   Interpreter(const Program& program, const KernelSet& kernels)

@@ -46,25 +46,15 @@ void convert(const Call& call) {
   });
 }
 
-// Where an index leads, in elements, or -1 if it is out of range.
-class Indexed {
- public:
-  explicit Indexed(const Instruction& instruction)
-      : limit_(instruction.limit), pitch_(instruction.pitch) {}
-
-  Index operator()(Index index) const {
-    if (index < 0) index += limit_;
-    return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(limit_) ? index * pitch_
-                                                                                  : -1;
-  }
-
- private:
-  Index limit_, pitch_;
-};
+auto indexed(const Instruction& instruction) {
+  return [limit = instruction.limit, pitch = instruction.pitch](Index index) {
+    return indexed_offset(index, limit, pitch);
+  };
+}
 
 template <class T>
 void gather_by_index(const Call& call) {
-  const Indexed place(*call.instruction);
+  const auto place = indexed(*call.instruction);
   const T fill = convert_number<T>(call.instruction->number);
   for_each_line<T, T, Index>(
       call, [=](Index length, Line<T> to, Line<T> from, Line<Index> indices) {
@@ -81,7 +71,7 @@ void gather_by_index(const Call& call) {
 
 template <class T>
 void scatter_by_index(const Call& call) {
-  const Indexed place(*call.instruction);
+  const auto place = indexed(*call.instruction);
   for_each_line<T, Index, T>(
       call, [=](Index length, Line<T> to, Line<Index> indices, Line<T> terms) {
         if (const Index same = place(indices[0]); indices.stride == 0 && same >= 0) {

@@ -1,0 +1,40 @@
+# The GPU plug-ins. Each is one source, compiled by its vendor's compiler and never linked to the
+# library. Without the floating-point flags below, they would not give the CPU's bits.
+set(SAMEBITS_TOOLCHAINS "$ENV{SAMEBITS_TOOLCHAINS}" CACHE PATH "What tools/install-toolchains filled")
+set(SAMEBITS_CUDA_CODE -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=sm_90
+    CACHE STRING "The GPUs to compile for. The driver compiles compute_75 for any since Turing")
+set(SAMEBITS_SYCL_TARGETS spir64 CACHE STRING "The value of -fsycl-targets")
+
+function(samebits_plugin name compiler source)
+  set(plugin ${PROJECT_BINARY_DIR}/libsamebits_${name}.so)
+  set(source ${PROJECT_SOURCE_DIR}/src/backends/gpu/plugins/${source})
+  add_custom_command(OUTPUT ${plugin} DEPENDS ${source} DEPFILE ${plugin}.d VERBATIM
+    COMMAND ${compiler} -std=c++20 -O2 -DNDEBUG -shared ${ARGN} "-DSAMEBITS_VERSION=\"${PROJECT_VERSION}\""
+            -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include
+            -MD -MF ${plugin}.d -MT ${plugin} ${source} -o ${plugin}
+    COMMENT "Building the ${name} plug-in")
+  add_custom_target(samebits_${name} ALL DEPENDS ${plugin})
+  add_dependencies(samebits_plugins samebits_${name})
+  set(samebits_plugin_files ${samebits_plugin_files} ${plugin} PARENT_SCOPE)
+endfunction()
+
+find_program(SAMEBITS_NVCC nvcc HINTS ${SAMEBITS_TOOLCHAINS}/cuda/bin PATHS /usr/local/cuda/bin)
+if(SAMEBITS_NVCC)
+  execute_process(COMMAND ${SAMEBITS_NVCC} --version OUTPUT_VARIABLE nvcc_says)
+  if(nvcc_says MATCHES "release (1[2-9]|[2-9][0-9])")  # Older ones lack C++20.
+    samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2
+      -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --expt-relaxed-constexpr
+      -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off -Xlinker=--exclude-libs,ALL,-z,defs
+      $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror=all-warnings,-Wreorder>)
+  endif()
+endif()
+
+find_program(SAMEBITS_ICPX icpx HINTS ${SAMEBITS_TOOLCHAINS}/sycl/bin)
+if(SAMEBITS_ICPX)
+  cmake_path(GET SAMEBITS_ICPX PARENT_PATH icpx_folder)
+  samebits_plugin(sycl ${SAMEBITS_ICPX} sycl.cpp -fsycl -fsycl-targets=${SAMEBITS_SYCL_TARGETS}
+    -fsycl-device-code-split=per_kernel -fno-sycl-id-queries-fit-in-int
+    -fp-model=precise -ffp-contract=off -foffload-fp32-prec-div -foffload-fp32-prec-sqrt
+    -fPIC -fvisibility=hidden -Wl,-rpath,${icpx_folder}/../lib
+    -Wall -Wextra -Wno-overriding-option $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror,-Wno-error>)
+endif()

@@ -1,0 +1,62 @@
+// Makes the C interface of a class that talks to one device, and throws when that fails.
+#pragma once
+
+#include <exception>
+#include <string>
+
+#include "backends/gpu/plugin.h"
+
+namespace samebits::detail::gpu {
+
+template <class Body>
+Failure caught(const Body& body) noexcept {
+  thread_local std::string message;
+  try {
+    body();
+    return nullptr;
+  } catch (const std::exception& error) {
+    return (message = error.what()).c_str();
+  }
+}
+
+/// A device is never closed: drivers shut down in an order of their own at exit.
+template <class Driver>
+struct Exports {
+  static Driver& of(void* device) { return *static_cast<Driver*>(device); }
+
+  static Failure count(int* devices) {
+    return caught([&] { *devices = Driver::count(); });
+  }
+  static Failure open(int index, void** device, Facts* facts) {
+    return caught([&] { *device = new Driver(index, *facts); });
+  }
+  static Failure allocate(void* device, Index bytes, void** address) {
+    return caught([&] { *address = of(device).allocate(bytes); });
+  }
+  static Failure release(void* device, void* address) {
+    return caught([&] { of(device).release(address); });
+  }
+  static Failure zero(void* device, void* address, Index bytes) {
+    return caught([&] { of(device).zero(address, bytes); });
+  }
+  static Failure copy(void* device, const void* from, void* to, Index bytes, Crossing crossing) {
+    return caught([&] { of(device).copy(from, to, bytes, crossing); });
+  }
+  static Failure launch(void* device, Batch* batch) {
+    return caught([&] { of(device).launch(batch); });
+  }
+  static Failure forget(void* device, void* recording) {
+    return caught([&] { of(device).forget(recording); });
+  }
+  static Failure wait(void* device) {
+    return caught([&] { of(device).wait(); });
+  }
+
+  static const Plugin* plugin() {
+    static const Plugin all = {SAMEBITS_VERSION, count,  open, allocate, release, zero, copy,
+                               launch,           forget, wait};
+    return &all;
+  }
+};
+
+}  // namespace samebits::detail::gpu
