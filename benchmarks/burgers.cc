@@ -1,6 +1,6 @@
 // Times the loss and gradient of a physics-informed network, written with public operations alone.
 //
-// Usage: burgers_benchmark POINTS EDGE PARAMETERS DTYPE THREADS
+// Usage: burgers_benchmark evaluation|iteration POINTS EDGE PARAMETERS DTYPE THREADS DEVICE
 // The files hold raw doubles: rows of (x, t), rows of (x, t, u), and the network's parameters.
 #include <samebits/samebits.h>
 
@@ -41,18 +41,41 @@ Tensor loss(const Tensor& parameters, const Tensor& points, const Tensor& edge) 
   return mean(square(residual)) + mean(square(u(known[0], known[1]) - known[2]));
 }
 
+// Prints the mean seconds of an L-BFGS iteration, after as many as fill its history.
+template <class T>
+void time_iteration(const Compiled& function, const Tensor& parameters) {
+  constexpr std::int64_t kHistory = 50;
+  std::vector<std::chrono::steady_clock::time_point> ends;
+  const auto note_time = [&](const Progress& at) {
+    if (at.iteration >= kHistory) ends.push_back(std::chrono::steady_clock::now());
+    return true;
+  };
+  minimize(function, parameters.values<T>(),
+           {.history = kHistory, .max_iterations = 2 * kHistory, .progress = note_time});
+  const std::chrono::duration<double> seconds = ends.at(ends.size() - 1) - ends.at(0);
+  std::cout << seconds.count() / static_cast<double>(ends.size() - 1) << '\n';
+}
+
 void time_loss(const std::vector<std::string>& arguments) {
-  const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
-  const Scope scope({.threads = std::stoi(arguments.at(5))});
-  const Tensor points = read(arguments[1], {-1, 2}, dtype);
-  const Tensor edge = read(arguments[2], {-1, 3}, dtype);
-  const Tensor parameters = read(arguments[3], {-1}, dtype);
-  const Compiled both =
-      compile(value_and_grad([&](const Tensor& p) { return loss(p, points, edge); }));
+  const DType dtype = arguments.at(5) == "f32" ? DType::f32 : DType::f64;
+  const Scope scope({.threads = std::stoi(arguments.at(6)), .device = arguments.at(7)});
+  const Tensor points = read(arguments[2], {-1, 2}, dtype);
+  const Tensor edge = read(arguments[3], {-1, 3}, dtype);
+  const Tensor parameters = read(arguments[4], {-1}, dtype);
+  const auto of_parameters = [&](const Tensor& p) { return loss(p, points, edge); };
+  if (arguments[1] == "iteration") {
+    return (dtype == DType::f32 ? time_iteration<float>
+                                : time_iteration<double>)(compile(of_parameters), parameters);
+  }
+  const Compiled both = compile(value_and_grad(of_parameters));
   Tensors last;
+  double value = 0;
   benchmarks::serve(
-      [&] { last = both({parameters}); },
-      [&] { return benchmarks::Figures{last[0].values()[0], squared_norm(last[1]).values()[0]}; });
+      [&] {
+        last = both({parameters});
+        value = last[0].values()[0];  // This waits for a GPU.
+      },
+      [&] { return benchmarks::Figures{value, squared_norm(last[1]).values()[0]}; });
 }
 
 }  // namespace

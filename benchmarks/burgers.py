@@ -35,9 +35,26 @@ def evaluation(setting: Setting) -> None:
     with tempfile.TemporaryDirectory() as folder:
         files = write_problem(Path(folder))
         ours = setting.build / "benchmarks/burgers_benchmark"
-        commands: dict[str, list[Any]] = {"samebits": [ours, *files]}
+        commands: dict[str, list[Any]] = {"samebits": [ours, "evaluation", *files]}
         commands |= {p: [sys.executable, HERE / "burgers_peers.py", p, *files] for p in PEERS}
-        compare("One Burgers loss and gradient", commands, setting.threads)
+        compare("One Burgers loss and gradient", commands, setting.threads, setting.device)
+
+
+def iteration(setting: Setting) -> None:
+    rows = [["dtype", "samebits", "PyTorch", "PyTorch / samebits"]]
+    programs: list[list[Any]] = [
+        [setting.build / "benchmarks/burgers_benchmark"],
+        [sys.executable, HERE / "burgers_peers.py"],
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        files = write_problem(Path(folder))
+        for dtype in ("f64", "f32"):
+            arguments = ["iteration", *files, dtype, str(setting.threads), setting.device]
+            ours, theirs = (float(subprocess.check_output([*p, *arguments])) for p in programs)
+            rows.append(
+                [dtype, f"{1000 * ours:.3g} ms", f"{1000 * theirs:.3g} ms", f"{theirs / ours:.1f}"]
+            )
+    print_table("One Burgers L-BFGS iteration, with a history of 50", rows)
 
 
 def training(setting: Setting) -> None:

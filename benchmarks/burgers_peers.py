@@ -1,11 +1,14 @@
 """The loss and gradient of burgers.cc in each peer.
 
-Usage: burgers_peers.py PEER POINTS EDGE PARAMETERS DTYPE THREADS
+Usage: burgers_peers.py PEER POINTS EDGE PARAMETERS DTYPE THREADS DEVICE
+
+The PEER "iteration" prints the seconds of one iteration of PyTorch's L-BFGS.
 
 Peers are imported late, so that a process holds only one.
 """
 
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -13,9 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from turns import Array, Evaluate, serve
+from turns import Array, Evaluate, flat_gradient, peers_device, serve, start_jax
 
 WIDTHS = [2, *[20] * 8, 1]
+HISTORY = 50
 VISCOSITY = 0.01 / np.pi
 
 
@@ -27,15 +31,12 @@ def layers_of(parameters: Array) -> list[tuple[Array, Array]]:
     return [(each[:, :-1].copy(), each[:, -1].copy()) for each in joined]
 
 
-def jax_jit(points: Array, edge: Array, parameters: Array, threads: int, by_row: bool) -> Evaluate:
-    """In forward mode. Its speed depends on whether a point is a row or a column.
-
-    It sizes its thread pool by the affinity mask, which run.py sets.
-    """
-    import jax
-    import jax.numpy as jnp
-
-    jax.config.update("jax_enable_x64", True)
+def jax_jit(
+    points: Array, edge: Array, parameters: Array, threads: int, device: str, by_row: bool
+) -> Evaluate:
+    """In forward mode. Its speed depends on whether a point is a row or a column."""
+    jax = start_jax(device)
+    jnp = jax.numpy
 
     def loss(layers: Any, x: Any, t: Any, known: Any) -> Any:
         def u(x: Any, t: Any) -> Any:
@@ -53,23 +54,27 @@ def jax_jit(points: Array, edge: Array, parameters: Array, threads: int, by_row:
         residual = u_t + value * u_x - VISCOSITY * u_xx
         return jnp.mean(residual**2) + jnp.mean((u(known[0], known[1]) - known[2]) ** 2)
 
-    compiled = jax.jit(jax.value_and_grad(loss))
+    compiled = jax.jit(flat_gradient(loss))
     layers = [(w.T.copy() if by_row else w, b) for w, b in layers_of(parameters)]
     arguments = jax.device_put((layers, *points.T.copy(), edge.T.copy()))
 
     def evaluate() -> tuple[float, Array]:
         value, gradient = compiled(*arguments)
-        return float(value), np.concatenate([np.ravel(g) for g in jax.tree.leaves(gradient)])
+        return float(value), gradient
 
     return evaluate
 
 
-def pytorch(points: Array, edge: Array, parameters: Array, threads: int) -> Evaluate:
+def torch_loss(
+    points: Array, edge: Array, parameters: Array, threads: int, device: str
+) -> tuple[Callable[[], Any], list[Any]]:
+    """The loss, and its parameters."""
     import torch
 
     torch.set_num_threads(threads)
-    layers = [[torch.tensor(a, requires_grad=True) for a in each] for each in layers_of(parameters)]
-    rows, known = torch.tensor(points, requires_grad=True), torch.tensor(edge)
+    variable = partial(torch.tensor, device=peers_device(device), requires_grad=True)
+    layers = [[variable(a) for a in each] for each in layers_of(parameters)]
+    rows, known = variable(points), variable(edge).detach()
 
     def u(h: Any) -> Any:
         for number, (w, b) in enumerate(layers):
@@ -79,18 +84,57 @@ def pytorch(points: Array, edge: Array, parameters: Array, threads: int) -> Eval
     def slopes(y: Any) -> Any:
         return torch.autograd.grad(y.sum(), rows, create_graph=True)[0].T
 
-    def evaluate() -> tuple[float, Array]:
+    def loss() -> Any:
         value = u(rows)
         u_x, u_t = slopes(value)
         residual = u_t + value * u_x - VISCOSITY * slopes(u_x)[0]
-        loss = residual.square().mean() + (u(known[:, :2]) - known[:, 2]).square().mean()
-        gradient = torch.autograd.grad(loss, [a for each in layers for a in each])
-        return loss.item(), torch.cat([g.ravel() for g in gradient]).numpy()
+        return residual.square().mean() + (u(known[:, :2]) - known[:, 2]).square().mean()
+
+    return loss, [a for each in layers for a in each]
+
+
+def pytorch(*problem: Any) -> Evaluate:
+    import torch
+
+    loss, parameters = torch_loss(*problem)
+
+    def evaluate() -> tuple[float, Any]:
+        value = loss()
+        gradient = torch.cat([g.ravel() for g in torch.autograd.grad(value, parameters)])
+        return value.item(), gradient
 
     return evaluate
 
 
-PEERS: dict[str, Callable[[Array, Array, Array, int], Evaluate]] = {
+def torch_iteration(*problem: Any) -> float:
+    """The mean seconds, after as many iterations as fill the history."""
+    import torch
+
+    loss, parameters = torch_loss(*problem)
+    limits = {
+        "max_iter": HISTORY,
+        "max_eval": 10 * HISTORY,
+        "tolerance_grad": 0,
+        "tolerance_change": 0,
+    }
+    optimiser = torch.optim.LBFGS(
+        parameters, history_size=HISTORY, line_search_fn="strong_wolfe", **limits
+    )
+
+    def closure() -> Any:
+        optimiser.zero_grad()
+        value = loss()
+        value.backward(inputs=parameters)
+        return value.detach()
+
+    marks = []
+    for _ in range(2):
+        optimiser.step(closure)
+        marks.append((time.perf_counter(), int(optimiser.state[parameters[0]]["n_iter"])))
+    return (marks[1][0] - marks[0][0]) / (marks[1][1] - marks[0][1])
+
+
+PEERS: dict[str, Callable[[Array, Array, Array, int, str], Evaluate]] = {
     "JAX, x @ W": partial(jax_jit, by_row=True),
     "JAX, W @ x": partial(jax_jit, by_row=False),
     "PyTorch": pytorch,
@@ -98,10 +142,14 @@ PEERS: dict[str, Callable[[Array, Array, Array, int], Evaluate]] = {
 
 
 def main() -> None:
-    peer, *files, dtype, threads = sys.argv[1:]
+    peer, *files, dtype, threads, device = sys.argv[1:]
     kind = np.float32 if dtype == "f32" else np.float64
     points, edge, parameters = (np.fromfile(name).astype(kind) for name in files)
-    serve(PEERS[peer](points.reshape(-1, 2), edge.reshape(-1, 3), parameters, int(threads)))
+    problem = points.reshape(-1, 2), edge.reshape(-1, 3), parameters, int(threads), device
+    if peer == "iteration":
+        print(torch_iteration(*problem))
+    else:
+        serve(PEERS[peer](*problem))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ class Setting:
     build: Path
     data: Path
     threads: int
+    device: str = "cpu"
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:

@@ -29,10 +29,12 @@ def write_fashion(folder: Path) -> list[Path]:
     return files
 
 
-def evaluation_table(build: Path, files: list[Path], threads: int) -> None:
-    commands: dict[str, list[Any]] = {"samebits": [build / "benchmarks/softmax_benchmark", *files]}
-    commands |= {peer: [sys.executable, HERE / "softmax_peers.py", peer, *files] for peer in PEERS}
-    compare("One softmax loss and gradient on Fashion-MNIST", commands, threads)
+def evaluation_table(title: str, files: list[Path], peers: list[str], setting: Setting) -> None:
+    commands: dict[str, list[Any]] = {
+        "samebits": [setting.build / "benchmarks/softmax_benchmark", *files]
+    }
+    commands |= {peer: [sys.executable, HERE / "softmax_peers.py", peer, *files] for peer in peers}
+    compare(f"One softmax loss and gradient on {title}", commands, setting.threads, setting.device)
 
 
 def fashion_table(build: Path, files: list[Path], threads: int) -> None:
@@ -47,7 +49,7 @@ def fashion_table(build: Path, files: list[Path], threads: int) -> None:
 
 def evaluation(setting: Setting) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        evaluation_table(setting.build, write_fashion(Path(folder)), setting.threads)
+        evaluation_table("Fashion-MNIST", write_fashion(Path(folder)), list(PEERS), setting)
 
 
 def fits(setting: Setting) -> None:

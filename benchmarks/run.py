@@ -25,6 +25,7 @@ BENCHMARKS = {
     "network": network.run,
     "dot": dot.run,
     "residual": burgers.evaluation,
+    "iteration": burgers.iteration,
     "burgers": burgers.training,
     "calls": package.tiny_calls,
     "estimator": package.small_fit,

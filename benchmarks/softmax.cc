@@ -1,6 +1,6 @@
 // Times the compiled loss and gradient that `fit` runs, for fashion.py to set beside the peers'.
 //
-// Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS
+// Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS DEVICE
 #include "benchmarks/serve.h"
 #include "learn/dataset.h"
 #include "learn/problem.h"
@@ -15,7 +15,7 @@ using namespace samebits::detail;
 
 void time_loss(const std::vector<std::string>& arguments) {
   const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
-  const Scope scope({.threads = std::stoi(arguments.at(5))});
+  const Scope scope({.threads = std::stoi(arguments.at(5)), .device = arguments.at(6)});
   const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
   const Dataset data = make_dataset(read_sources(arguments[1], options), options);
   const auto rows = static_cast<double>(data.x.shape()[0]);

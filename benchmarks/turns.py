@@ -5,6 +5,7 @@ One library's idle threads then cannot slow another. serve.h is `serve` for ours
 
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -13,16 +14,42 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from common import print_table
 
 Array = NDArray[Any]
-Evaluate = Callable[[], tuple[float, Array]]
+Evaluate = Callable[[], tuple[float, Any]]  # The gradient may stay on its device.
 
 ROUNDS = 5
 EVALUATIONS_PER_ROUND = 6
+
+
+def start_jax(device: str) -> Any:
+    """It sizes its thread pool by the affinity mask, which run.py sets."""
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The others need the GPU too.
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")  # Otherwise f32 is TF32 on a GPU.
+    jax.config.update("jax_platforms", peers_device(device))
+    return jax
+
+
+def flat_gradient(loss: Callable[..., Any]) -> Callable[..., tuple[Any, Any]]:
+    """JAX's `value_and_grad`, with the gradient as one vector."""
+    import jax
+
+    def both(*arguments: Any) -> tuple[Any, Any]:
+        value, gradient = jax.value_and_grad(loss)(*arguments)
+        return value, jax.numpy.concatenate([part.ravel() for part in jax.tree.leaves(gradient)])
+
+    return both
+
+
+def peers_device(device: str) -> str:
+    """They have no SYCL."""
+    return "cuda" if device.startswith("cuda") else "cpu"
 
 
 def serve(evaluate: Evaluate) -> None:
@@ -32,11 +59,13 @@ def serve(evaluate: Evaluate) -> None:
             before = time.perf_counter()
             loss, gradient = evaluate()
             seconds.append(time.perf_counter() - before)
-        length = float(np.square(gradient).sum())
+        length = float((gradient**2).sum())
         print(json.dumps({"seconds": seconds, "loss": float(loss), "gradient": length}), flush=True)
 
 
-def time_in_turns(commands: dict[str, list[Any]], dtype: str, threads: int) -> dict[str, float]:
+def time_in_turns(
+    commands: dict[str, list[Any]], dtype: str, threads: int, device: str
+) -> dict[str, float]:
     """Median seconds by library. They take turns, so that a noisy moment falls on all of them."""
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     replies = {}
@@ -44,7 +73,7 @@ def time_in_turns(commands: dict[str, list[Any]], dtype: str, threads: int) -> d
         servers = {
             name: stack.enter_context(
                 subprocess.Popen(
-                    [*command, dtype, str(threads)],
+                    [*command, dtype, str(threads), device],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     text=True,
@@ -68,10 +97,10 @@ def time_in_turns(commands: dict[str, list[Any]], dtype: str, threads: int) -> d
     return {name: statistics.median(times) for name, times in seconds.items()}
 
 
-def compare(title: str, commands: dict[str, list[Any]], threads: int) -> None:
-    """The first command is ours. Each is also given the dtype and the threads."""
+def compare(title: str, commands: dict[str, list[Any]], threads: int, device: str = "cpu") -> None:
+    """The first command is ours. Each is also given the dtype, the threads and the device."""
     rows = [["dtype", *commands, "Fastest peer / samebits"]]
     for dtype in ("f64", "f32"):
-        ours, *peers = times = list(time_in_turns(commands, dtype, threads).values())
-        rows.append([dtype, *(f"{1000 * t:.1f} ms" for t in times), f"{min(peers) / ours:.1f}"])
+        ours, *peers = times = list(time_in_turns(commands, dtype, threads, device).values())
+        rows.append([dtype, *(f"{1000 * t:.3g} ms" for t in times), f"{min(peers) / ours:.1f}"])
     print_table(title, rows)

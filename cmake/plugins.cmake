@@ -22,7 +22,8 @@ find_program(SAMEBITS_NVCC nvcc HINTS ${SAMEBITS_TOOLCHAINS}/cuda/bin PATHS /usr
 if(SAMEBITS_NVCC)
   execute_process(COMMAND ${SAMEBITS_NVCC} --version OUTPUT_VARIABLE nvcc_says)
   if(nvcc_says MATCHES "release (1[2-9]|[2-9][0-9])")  # Older ones lack C++20.
-    samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2
+    # The PTX stays readable, so that a test can check its arithmetic without a GPU.
+    samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2 --no-compress
       -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --expt-relaxed-constexpr
       -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off -Xlinker=--exclude-libs,ALL,-z,defs
       $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror=all-warnings,-Wreorder>)
@@ -32,9 +33,11 @@ endif()
 find_program(SAMEBITS_ICPX icpx HINTS ${SAMEBITS_TOOLCHAINS}/sycl/bin)
 if(SAMEBITS_ICPX)
   cmake_path(GET SAMEBITS_ICPX PARENT_PATH icpx_folder)
+  # Optimised before it becomes SPIR-V, pow takes a negative subnormal number for a positive one.
+  # The driver's compiler optimises the kernels all the same.
   samebits_plugin(sycl ${SAMEBITS_ICPX} sycl.cpp -fsycl -fsycl-targets=${SAMEBITS_SYCL_TARGETS}
-    -fsycl-device-code-split=per_kernel -fno-sycl-id-queries-fit-in-int
+    -fsycl-device-code-split=per_kernel -fno-sycl-id-queries-fit-in-int -fno-sycl-early-optimizations
     -fp-model=precise -ffp-contract=off -foffload-fp32-prec-div -foffload-fp32-prec-sqrt
     -fPIC -fvisibility=hidden -Wl,-rpath,${icpx_folder}/../lib
-    -Wall -Wextra -Wno-overriding-option $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror,-Wno-error>)
+    -Wall -Wextra -Wno-overriding-option -Wno-pass-failed $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror,-Wno-error>)
 endif()

@@ -52,8 +52,8 @@ Function compile_form(const Form& form, const Tensors& outputs) {
 }  // namespace
 
 void run_graph(const Tensors& outputs, std::span<const Region> memory) {
-  thread_local std::unordered_map<std::string, Function> programs;
-  thread_local Index kept_bytes = 0;
+  static thread_local std::unordered_map<std::string, Function> programs;
+  static thread_local Index kept_bytes = 0;
   const std::optional<Form> form = form_of(outputs);
   if (!form) return Function({}, outputs, kPasses)(memory);
 
@@ -63,7 +63,8 @@ void run_graph(const Tensors& outputs, std::span<const Region> memory) {
     all.push_back(source->attributes.buffer.part(0, source.bytes()));
   all.insert(all.end(), memory.begin(), memory.end());
   if (!programs.contains(form->key)) {
-    if ((kept_bytes += form->bytes) > kMostBytes) {
+    kept_bytes += form->bytes;
+    if (kept_bytes > kMostBytes) {
       programs.clear();
       kept_bytes = form->bytes;
     }

@@ -20,7 +20,8 @@ def test_the_fields_of_the_summary():
     )
     assert list(summary["seconds"]) == ["read", "fit"]
     assert (summary["device"], summary["isa"], summary["ranks"]) == ("cpu", info["isas"][0], 1)
-    assert info["devices"] == ["cpu", "reference"]
+    assert info["devices"][:2] == ["cpu", "reference"]
+    assert all(name.startswith(("cuda", "sycl")) for name in info["devices"][2:])
     assert run("--version").stdout.strip() == info["version"]
 
 

@@ -38,7 +38,7 @@ def expect_refusal(arguments, message):
         ("--missing=zero", "must be mean, drop or error"),
         ("--precondition=best", '--precondition is "best"'),
         ("--isa=mmx", 'the instruction set "mmx" is not available'),
-        ("--device=cuda", 'the device "cuda" is not available'),
+        ("--device=cuda:99", 'the device "cuda:99" is not available'),
         ("--weight=v", 'data.csv: there is no column "v" for --weight'),
         ("--weight=y", "the target cannot be the --weight column"),
         ("--ignore=w,v", 'there is no column "v" for --ignore'),

@@ -41,6 +41,20 @@ TEST(Conformance, ElementwisePrimitives) {
   }
 }
 
+TEST(Conformance, ElementwisePrimitivesOnEveryPairOfClasses) {
+  Numbers values = {0, 5e-324, 1e-310, 1e-45, 1e-40, 1e-30,     0.5, 1,
+                    2, 2.5,    3,      1e30,  1e300, kInfinity, kNaN};
+  for (const double value : Numbers(values)) values.push_back(-value);
+  for (const DType dtype : kDTypes) {
+    const Tensor x = vector_of(values, dtype);
+    const std::vector<Term> terms = {expand_dims(x, 1), x, flip(x, 0)};
+    Tensors outputs;
+    for (const Primitive& row : std::span(kPrimitives).first(kMapOpCount))
+      outputs.push_back(broadcast_apply(row.op, {terms.begin(), terms.begin() + row.arity}));
+    expect_conformance(outputs);
+  }
+}
+
 TEST(Conformance, AMapWithManyLiveTemporaries) {
   Random random(16);
   const Tensor x = random.tensor(DType::f64, {70'000}, 0);

@@ -14,7 +14,7 @@ from support import BUILD, ROOT, output_of, python_samples
 
 # With the everyday build's flags and relative paths, ccache has most of the objects already.
 SETTINGS = ["-Cbuild-dir=build", f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}"]
-OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|gcc_s|stdc\+\+|pthread|dl))\.so.*"
+OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|rt|gcc_s|stdc\+\+|pthread|dl))\.so.*"
 
 
 @pytest.fixture
@@ -35,19 +35,32 @@ def assert_it_runs_the_readme():
     assert printed.splitlines()[-1] in (ROOT / "README.md").read_text().splitlines()
 
 
+def assert_both_find_the_plugin(name):
+    """Only a plug-in that has loaded can tell that there is no such device."""
+    code = f"import samebits\nwith samebits.using(device='{name}:99'): pass"
+    predict = ["new/bin/samebits", "predict", "model", "data", f"--device={name}:99"]
+    for command in (["new/bin/python", "-c", code], predict):
+        message = subprocess.run(command, capture_output=True, text=True).stderr
+        assert f'the device "{name}:99" is not available' in message
+        assert "plug-in" not in message
+
+
 def test_a_repaired_wheel_needs_nothing_but_numpy(pip):
-    output_of(pip, "wheel", "--no-deps", source_folder(), *SETTINGS)
+    output_of(
+        pip, "wheel", "--no-deps", source_folder(), *SETTINGS, "-Ccmake.define.SAMEBITS_ICPX=OFF"
+    )
     (built,) = Path().glob("*.whl")
     output_of("auditwheel", "repair", built)
     (repaired,) = Path("wheelhouse").iterdir()
     assert {"samebits/py.typed", "samebits/_core.pyi"} <= set(zipfile.ZipFile(repaired).namelist())
     output_of(pip, "install", repaired)
     assert_it_runs_the_readme()
+    assert_both_find_the_plugin("cuda")
     binaries = [
         *Path("new/lib").glob("*/*/samebits/*.so"),
         *Path("new/lib").glob("*/*/samebits.scripts/*"),
     ]
-    assert len(binaries) == 2
+    assert len(binaries) == 3
     for line in output_of("ldd", *binaries).splitlines():
         name = Path(line.split()[0]).name
         assert line.endswith(":") or "/samebits.libs/" in line or re.fullmatch(OF_EVERY_LINUX, name)
@@ -58,8 +71,9 @@ def test_pip_installs_from_a_git_url(pip):
     git = ["git", "-C", folder, "-c", "user.name=samebits", "-c", "user.email=samebits@localhost"]
     for step in (["init"], ["add", "."], ["commit", "--message=The working tree"]):
         output_of(*git, *step)
-    output_of(pip, "install", f"git+file://{folder}", *SETTINGS)
+    output_of(pip, "install", f"git+file://{folder}", *SETTINGS, "-Ccmake.define.SAMEBITS_NVCC=OFF")
     assert_it_runs_the_readme()
+    assert_both_find_the_plugin("sycl")
 
 
 def source_folder():

@@ -1,0 +1,119 @@
+"""The GPU plug-ins as users meet them. tools/test-matrix runs these, with SYCL on the CPU."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import samebits as sb
+from samebits.sklearn import LogisticRegression
+from support import BUILD, LOANS, MODEL, ROOT, fit, generate, output_of, run
+
+CALLBACK = "a callback runs on the CPU, not on sycl\n"
+
+
+def on_both(compute):
+    with sb.using(device="sycl"):
+        result = compute()
+    return result, compute()
+
+
+def test_the_command_names_the_device_and_the_model_does_not():
+    expected = fit(LOANS, "--target=outcome")["fingerprint"]
+    summary = fit(LOANS, "--target=outcome", "--device=sycl:0")
+    assert (summary["device"], summary["fingerprint"]) == ("sycl", expected)
+    assert b"sycl" not in MODEL.read_bytes()
+
+
+def test_a_checkpoint_moves_between_devices():
+    options = [LOANS, "--target=outcome", "--hidden=5"]
+    expected = fit(*options, "--max-iter=9")["fingerprint"]
+    for device, iterations in (("sycl", 3), ("cpu", 6), ("sycl", 9)):
+        summary = fit(
+            *options, f"--max-iter={iterations}", "--checkpoint=state", f"--device={device}"
+        )
+    assert summary["fingerprint"] == expected
+
+
+def test_an_index_past_the_last_is_an_error_that_lists_the_devices():
+    assert "sycl" in sb.info()["devices"]
+    with pytest.raises(sb.Error, match=r'"sycl:7" is not available\nThese are: .*"sycl"'):
+        sb.using(device="sycl:7").__enter__()
+
+
+def test_an_installed_command_finds_its_plugins():
+    output_of("cmake", "--install", BUILD, "--prefix", "prefix")
+    assert "sycl" in output_of("prefix/bin/samebits", "info")
+
+
+def test_fits_and_objectives_from_python():
+    x, y = generate("multi", 900, 5)
+    ours, expected = on_both(lambda: sb.fit(x, y, objective="multi:softprob").fingerprint)
+    assert ours == expected
+    np.testing.assert_array_equal(*on_both(lambda: LogisticRegression().fit(x, y).predict_proba(x)))
+    objective = sb.Objective("multi:softprob")
+    np.testing.assert_array_equal(*on_both(lambda: objective.gradient_hessian(x, y)))
+
+
+def test_tensors_are_read_and_used_outside_their_scope():
+    x = np.linspace(-3, 3, 3000).reshape(-1, 3)
+    ours, expected = on_both(lambda: sb.grad(lambda a: sb.sum(sb.tanh(a) @ x.T))(x))
+    for use in (np.asarray, np.from_dlpack, repr, lambda a: sb.sum(a * x).item()):
+        np.testing.assert_array_equal(use(ours), use(expected))
+
+
+def test_a_python_function_is_minimised_with_one_logged_line(capsys):
+    def lowest():
+        return sb.minimize(
+            lambda x: (np.cosh(x - 1).sum(), np.sinh(x - 1)), np.arange(4.0), jac=True
+        ).x
+
+    np.testing.assert_array_equal(*on_both(lowest))
+    assert capsys.readouterr().err == CALLBACK
+
+
+def test_a_compiled_function_is_minimised_in_silence(capsys):
+    loss = sb.compile(lambda x: sb.sum(sb.cosh(x - 1)))
+    np.testing.assert_array_equal(
+        *on_both(lambda: sb.minimize(loss, np.arange(4.0), callback=lambda x: None).x)
+    )
+    assert capsys.readouterr().err == ""
+
+
+def test_the_python_burgers_example():
+    script = "import runpy, sys, samebits as sb\nwith sb.using(device=sys.argv.pop()):\n"
+    script += f"  print(runpy.run_path('{ROOT}/examples/burgers.py')['result'].fun.hex())"
+    ours, expected = (
+        output_of(sys.executable, "-c", script, "20", "500", device) for device in ("sycl", "cpu")
+    )
+    assert ours == expected
+
+
+def test_the_cuda_plugin_needs_only_the_driver_and_exports_one_symbol():
+    plugin = BUILD / "libsamebits_cuda.so"
+    assert "cud" not in output_of("ldd", plugin)
+    assert re.findall(r" T (\w+)", output_of("nm", "-D", plugin)) == ["samebits_plugin"]
+    said = run("predict", "model", "data", "--device=cuda:99", status=2).stderr
+    assert "plug-in" not in said
+
+
+def test_the_cuda_kernels_hold_only_exactly_rounded_arithmetic():
+    code = (BUILD / "libsamebits_cuda.so").read_bytes().decode("latin-1")
+    found = set(re.findall(r"^\s*(?:@\S+ )?([a-z][\w.]*\.f(?:32|64))\s", code, re.MULTILINE))
+    # Without its rounding mode, an instruction could be fused with another.
+    exact = r"((add|sub|mul|fma|div|rcp|sqrt)\.rn|neg|abs|(mov|selp|setp|ld|st|cvt)(\.\w+)*)\.f\d+"
+    assert {"fma.rn.f64", "div.rn.f32", "sqrt.rn.f32"} <= found
+    assert [name for name in found if "ftz" in name or not re.fullmatch(exact, name)] == []
+
+
+def test_the_bundle_is_small_and_has_its_libraries():
+    bundle = BUILD / "gpu-check"
+    assert sum(path.stat().st_size for path in bundle.rglob("*")) < 50e6
+    needed = subprocess.check_output(["ldd", bundle / "tests/conformance_tests"], text=True)
+    outside = [
+        Path(path).name for path in re.findall(r"=> (\S+)", needed) if str(bundle) not in path
+    ]
+    assert all(re.match(r"lib(c|m|gcc_s|stdc\+\+)\.", name) for name in outside)
