@@ -64,8 +64,8 @@ def fit_results(setting: Setting, options: str, device: str) -> list[bytes]:
     ]
 
 
-def burgers_results(setting: Setting, update: str, device: str) -> list[bytes]:
-    command: list[Any] = [setting.build / "examples/burgers_example", update, "30", "1000", device]
+def burgers_results(setting: Setting, options: str, device: str) -> list[bytes]:
+    command: list[Any] = [setting.build / "examples/burgers_example", options, "30", "1000", device]
     subprocess.check_output(command)
     return [Path("burgers.csv").read_bytes()]
 
