@@ -68,7 +68,7 @@ configure:
 	    -DCMAKE_UNITY_BUILD=$(UNITY)
 
 configure-all: configure $(VENV)/ready
-	@tools/install-packages test
+	@tools/install-packages test mpi
 	@cmake -B $(BUILD) -DSAMEBITS_TESTS=ON -DSAMEBITS_BENCHMARKS=ON --log-level=WARNING \
 	  -DSAMEBITS_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python \
 	  $(if $(CI),-DSAMEBITS_WERROR=ON)

@@ -17,7 +17,7 @@ void time_loss(const std::vector<std::string>& arguments) {
   const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
   const Scope scope({.threads = std::stoi(arguments.at(5)), .device = arguments.at(6)});
   const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
-  const Dataset data = make_dataset(read_sources(arguments[1], options), options);
+  const Dataset data = make_dataset({arguments[1], {}, options}, options);
   const auto rows = static_cast<double>(data.x.shape()[0]);
   const Network linear(data.x.shape()[1], {{data.outputs()}});
   const Problem problem{data.objective, linear, data.x, data.y, data.weight, 1, rows};

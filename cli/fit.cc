@@ -8,7 +8,7 @@
 #include "learn/model_file.h"
 #include "learn/options.h"
 #include "learn/train.h"
-#include "runtime/context.h"
+#include "runtime/team.h"
 
 namespace samebits::cli {
 
@@ -32,20 +32,21 @@ void check_paths(const FitArguments& arguments) {
 }  // namespace
 
 int run_fit(FitArguments arguments) {
-  ProgressDisplay display(arguments.quiet, arguments.verbose);
+  const bool is_first = own_rank() == 0;
+  ProgressDisplay display(arguments.quiet || !is_first, arguments.verbose);
   std::vector<std::string> warnings;
   arguments.scope.log = [&](std::string_view message) {
     display.clear();
-    print_warning(warnings.emplace_back(message));
+    if (is_first) print_warning(warnings.emplace_back(message));
   };
   const Scope scope(arguments.scope);
   if (!arguments.init.empty()) arguments.options.init = Model::load(arguments.init);
   FitOptions options = checked_options(arguments.options);
-  check_paths(arguments);
+  if (is_first) check_paths(arguments);
 
   display.show("reading");
   const Stopwatch reading;
-  Dataset data = make_dataset(read_sources(arguments.data, options), options);
+  Dataset data = make_dataset({arguments.data, {}, options}, options);
   const double read_seconds = reading.seconds();
   display.show("preparing");
   const Stopwatch fitting;
@@ -57,6 +58,7 @@ int run_fit(FitArguments arguments) {
   const ModelState model = train(std::move(data), options);
   const double fit_seconds = fitting.seconds();
   display.clear();
+  if (!is_first) return 0;
   save_model(model, arguments.model);
   const std::string_view problem = shortfall(model.summary.status, options);
   if (!problem.empty()) warn(problem);
@@ -66,7 +68,8 @@ int run_fit(FitArguments arguments) {
     print_result(json_text(fit_record(model, read_seconds, fit_seconds, warnings)) + "\n");
   } else if (!arguments.quiet) {
     const std::string machine =
-        fmt::format("{}, {}, {}, {:.3f} s", backend.device(), backend.isa(),
+        fmt::format("{}, {}, {}{}, {:.3f} s", backend.device(), backend.isa(),
+                    rank_count() > 1 ? counted(rank_count(), "rank") + " of " : "",
                     counted(context().threads, "thread"), read_seconds + fit_seconds);
     print_result(summary_lines(model.summary) + labelled("ran on", machine) +
                  labelled("model", arguments.model) + labelled("fingerprint", model.fingerprint()));

@@ -4,9 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
+#include <thread>
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cluster/mpi.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
@@ -80,6 +82,12 @@ void add_scope(CLI::App& command, ScopeOptions& scope) {
   command
       .add_option("--device", scope.device, "cpu, reference, cuda or sycl. cuda:1 is the second")
       ->type_name("NAME");
+  command
+      .add_option_function<std::string>(
+          "--memory",
+          [&scope](const std::string& size) { scope.memory = parse_size(size, "--memory"); },
+          "A cap such as 500MB, past which rows stream from disk")
+      ->type_name("SIZE");
   command.parse_complete_callback([&command, &scope] {
     if (command.count("--threads") > 0 && (scope.threads < 1 || scope.threads > kMaxThreads)) {
       fail("--threads is {}, but must be from 1 to {}", scope.threads, kMaxThreads);
@@ -97,7 +105,8 @@ CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
     const auto set = [&value](const std::string& text) { value = text; };
     return fit.add_option_function<std::string>(name, set, help)->type_name(kind);
   };
-  add_text("DATA", "FILE", arguments.data, "CSV, TSV or .npy; - for standard input")->required();
+  add_text("DATA", "FILE", arguments.data, "CSV, TSV, LIBSVM or .npy; - for standard input")
+      ->required();
   add_text("--target", "COLUMN", options.target, "The column to predict");
   add_text("--labels", "FILE", options.labels, "Or a .npy file that holds it");
   add_text("--objective", "NAME", options.objective,
@@ -157,7 +166,7 @@ CLI::App* add_predict(CLI::App& app, PredictArguments& arguments) {
   predict.add_option("MODEL", arguments.model, "From `samebits fit`")
       ->required()
       ->type_name("FILE");
-  predict.add_option("DATA", arguments.data, "CSV, TSV or .npy; - for standard input")
+  predict.add_option("DATA", arguments.data, "CSV, TSV, LIBSVM or .npy; - for standard input")
       ->required()
       ->type_name("FILE");
   predict.add_option("--output", arguments.output, "Default: standard output")->type_name("FILE");
@@ -200,16 +209,39 @@ int run(int argc, char** argv) {
   fail("a subcommand is needed: fit, predict, show or info\nSee samebits --help.");
 }
 
+// Prints what `work` throws, unless it is `quiet`.
+int status_of(bool quiet, const auto& work) noexcept {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    if (!quiet) print_error("out of memory");
+  } catch (const std::exception& error) {
+    if (!quiet) print_error(error.what());
+  }
+  return kExitBadInput;
+}
+
+// The first rank speaks for all, before MPI finishes and the launcher may kill it.
+int run_on_ranks(int argc, char** argv) {
+  MpiTransport transport;
+  const int share =
+      static_cast<int>(std::thread::hardware_concurrency()) / transport.ranks_on_host();
+  const Scope scope({.threads = std::clamp(share, 1, context().threads)});
+  const bool is_first = transport.rank() == 0;
+  const int status = status_of(!is_first, [&] {
+    int own = 0;
+    Team(transport).run([&] { own = run(argc, argv); });
+    return own;
+  });
+  return is_first ? status : 0;
+}
+
 }  // namespace
 }  // namespace samebits::cli
 
 int main(int argc, char** argv) {
-  try {
-    return samebits::cli::run(argc, argv);
-  } catch (const std::bad_alloc&) {
-    samebits::cli::print_error("out of memory");
-  } catch (const std::exception& error) {
-    samebits::cli::print_error(error.what());
-  }
-  return samebits::cli::kExitBadInput;
+  using namespace samebits::cli;
+  const bool shards =
+      argc > 1 && argv[1] == std::string_view("fit") && samebits::detail::is_among_mpi_ranks();
+  return status_of(false, [&] { return shards ? run_on_ranks(argc, argv) : run(argc, argv); });
 }

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "data/chunks.h"
 #include "data/files.h"
 #include "learn/model_file.h"
 
@@ -75,6 +76,29 @@ Output choose_output(const std::string& name, const ModelState& model) {
   return name == "label" ? Output::label : Output::probability;
 }
 
+void write_header(CsvWriter& csv, const PredictArguments& arguments, const ModelState& model,
+                  Output output, Index width) {
+  for (const std::string& name : arguments.keep) csv.text(name);
+  if (width == 1) {
+    csv.text("prediction");
+  } else {
+    for (const std::string& name : model.classes)
+      csv.text((output == Output::margin ? "margin_" : "p_") + name);
+  }
+  csv.end_line();
+}
+
+std::vector<std::vector<std::string>> cells_of(const Table& table,
+                                               const std::vector<std::string>& names) {
+  std::vector<std::vector<std::string>> kept;
+  for (const std::string& name : names) {
+    const Index column = table.require(name, "--keep");
+    std::vector<std::string>& cells = kept.emplace_back();
+    for (Index row = 0; row < table.rows; ++row) cells.push_back(table.text(row, column));
+  }
+  return kept;
+}
+
 }  // namespace
 
 int run_predict(PredictArguments arguments) {
@@ -84,35 +108,28 @@ int run_predict(PredictArguments arguments) {
   refuse_overwrite(arguments.output, arguments.data);
   const ModelState model = load_model(arguments.model);
   const Output output = choose_output(arguments.as, model);
-  Table table = read_table(arguments.data);
+  const std::vector<Chunk> chunks = read_chunks(arguments.data);
+  if (chunks.empty()) refuse_empty(display_name(arguments.data));
 
-  std::vector<std::vector<std::string>> kept;
-  for (const std::string& name : arguments.keep) {
-    const Index column = table.require(name, "--keep");
-    std::vector<std::string>& cells = kept.emplace_back();
-    for (Index row = 0; row < table.rows; ++row) cells.push_back(table.text(row, column));
-  }
-  const auto [width, values] = predict_table(model, table, output);
-
+  Predictor predictor(model, output);
   CsvWriter csv(arguments.output);
-  for (const std::string& name : arguments.keep) csv.text(name);
-  if (width == 1) {
-    csv.text("prediction");
-  } else {
-    for (const std::string& name : model.classes)
-      csv.text((output == Output::margin ? "margin_" : "p_") + name);
-  }
-  csv.end_line();
-  for (Index row = 0; row < table.rows; ++row) {
-    for (const auto& cells : kept) csv.text(cells[row]);
-    for (const double value : std::span(values).subspan(row * width, width)) {
-      if (output == Output::label && !model.classes.empty()) {
-        csv.text(model.classes[static_cast<std::size_t>(value)]);
-      } else {
-        csv.number(value, model.dtype());
+  for (const Chunk& chunk : chunks) {
+    const SharedTable table = chunk.load();
+    const auto kept = cells_of(*table, arguments.keep);
+    const auto [width, values] = predictor.of_table(*table);
+    if (&chunk == &chunks.back()) predictor.report();
+    if (&chunk == &chunks.front()) write_header(csv, arguments, model, output, width);
+    for (Index row = 0; row < chunk.rows; ++row) {
+      for (const auto& cells : kept) csv.text(cells[row]);
+      for (const double value : std::span(values).subspan(row * width, width)) {
+        if (output == Output::label && !model.classes.empty()) {
+          csv.text(model.classes[static_cast<std::size_t>(value)]);
+        } else {
+          csv.number(value, model.dtype());
+        }
       }
+      csv.end_line();
     }
-    csv.end_line();
   }
   csv.finish();
   return 0;

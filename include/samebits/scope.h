@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -25,6 +26,8 @@ struct ScopeOptions {
   std::string device{};  ///< By default, "cpu".
   /// Receives each warning. By default there is none: the library prints nothing.
   std::function<void(std::string_view)> log{};
+  /// A cap in bytes on the rows and the partial sums of `fit`. Past it, rows stream from disk.
+  std::int64_t memory = 0;
 };
 
 /// Sets the options of the calling thread for as long as it lives.

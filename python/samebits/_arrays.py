@@ -31,7 +31,8 @@ def named_dtype(dtype: Any) -> DType:
 def to_numpy(given: Any) -> Array:
     if isinstance(given, np.ndarray):
         if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
-            return np.where(given.mask, np.nan, given.data)
+            data = given.data.astype(object) if given.dtype.kind in "UST" else given.data
+            return np.where(given.mask, np.nan, data)
         return np.asarray(given)
     if hasattr(given, "toarray"):
         return np.asarray(given.toarray())

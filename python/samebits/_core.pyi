@@ -29,7 +29,7 @@ class Context: ...
 
 scope: ContextVar[Context]
 
-def nested_context(threads: int, isa: str, device: str, /) -> Context: ...
+def nested_context(threads: int, isa: str, device: str, memory: str, /) -> Context: ...
 def info() -> tuple[str, list[str], list[str]]: ...
 
 class Node:
@@ -72,6 +72,7 @@ class Program:
     def to_dot(self, nodes: list[Node], /) -> str: ...
 
 class Table:
+    def add_sparse(self, width: int, starts: Any, columns: Any, values: Any, /) -> None: ...
     names: list[str]
     named: bool
     @staticmethod
@@ -91,6 +92,7 @@ class Output(enum.Enum):
     label = 2
 
 class Model:
+    takes_run: bool
     summary: str
     dtype: DType
     gives_labels: bool
@@ -119,6 +121,7 @@ class Model:
     def intercept(self, layer: int, /) -> _Array: ...
 
 class FitOptions:
+    labels: Any
     """It has a field for each option of `fit`. These are the ones that are set by name."""
 
     target: str
@@ -136,13 +139,63 @@ class FitOptions:
     init: Model | None
     max_iter: int | None
     dtype: DType
-    def check(self) -> None: ...
+    def checked(self) -> FitOptions: ...
 
 def fit(
-    data: Table,
+    data: Any,
     labels: Table | None,
     weights: Table | None,
     classes: list[str] | None,
+    options: FitOptions,
+    report: Callable[[int, int, float], None] | None,
+    seconds_so_far: float,
+    /,
+) -> tuple[Model, str]: ...
+def in_team(transport: Any, work: Callable[[Context], None], /) -> None: ...
+def own_rank() -> int: ...
+def from_all_ranks(names: list[str], /) -> list[str]: ...
+
+class Packed: ...
+class Tally: ...
+
+class RowBlock:
+    @staticmethod
+    def join(blocks: list[RowBlock], /) -> RowBlock: ...
+    def slice(self, first: int, count: int, /) -> RowBlock: ...
+    def digest(self) -> Packed: ...
+
+class Census:
+    kept: int
+    @staticmethod
+    def take(
+        data: Table,
+        labels: Table | None,
+        weights: Table | None,
+        options: FitOptions,
+        first_row: int,
+        /,
+    ) -> Census: ...
+    @staticmethod
+    def join(parts: list[Census], /) -> Census: ...
+    def longest_leaf(self, options: FitOptions, /) -> int: ...
+    def encode(
+        self,
+        data: Table,
+        labels: Table | None,
+        weights: Table | None,
+        options: FitOptions,
+        first_row: int,
+        /,
+    ) -> tuple[RowBlock, Tally]: ...
+
+def run_stage(stage: Packed, block: RowBlock, first_row: int, /) -> Packed: ...
+def merge_stage(stage: Packed, left: Packed, right: Packed, /) -> Packed: ...
+def fit_remote(
+    census: Census,
+    tallies: list[Tally],
+    digests: list[Packed],
+    run: Callable[[Packed], Packed],
+    fetch: Callable[[], list[RowBlock]],
     options: FitOptions,
     report: Callable[[int, int, float], None] | None,
     seconds_so_far: float,

@@ -3,12 +3,13 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _tables
+from . import _core, _dask, _mpi, _tables
 from ._arrays import CORE_DTYPES, named_dtype
 from ._core import Error, Table
 from ._messages import python_wording, reworded, set_fields, warn
@@ -55,6 +56,7 @@ def fit(
     checkpoint: str | os.PathLike[str] | None = None,
     progress: bool = False,
     verbose: bool = False,
+    comm: Any = None,
 ) -> Model:
     """Trains a linear model or a network, to the bits that the `samebits fit` command gives.
 
@@ -62,8 +64,9 @@ def fit(
     command would warn of is a `UserWarning`, and is in `summary["warnings"]`.
 
     Args:
-        X: An array, a DLPack tensor, a pandas or Polars frame, or the path of a CSV or .npy file.
-            Text and categorical columns get a coefficient for each level. It is never changed.
+        X: An array, a DLPack tensor, a pandas or Polars frame, a SciPy sparse matrix, a Dask array,
+            or the path of a CSV, LIBSVM or .npy file. Text and categorical columns get a
+            coefficient for each level. It is never changed.
         y: The labels, which may be strings, or the path of a file of them.
         target: In place of `y`, the column of `X` to predict.
         objective: An XGBoost name, such as "count:poisson". By default it follows from the labels.
@@ -95,7 +98,12 @@ def fit(
         checkpoint: A file that keeps the run's state, and from which it resumes.
         progress: Shows a progress bar on standard error.
         verbose: Prints a line there for each iteration.
+        comm: An mpi4py communicator, all of whose ranks call `fit`. Each gives its own rows, or all
+            give one path. All get the model of the rows in rank order, and only rank 0 warns.
     """
+    if comm is not None:
+        arguments = locals() | {"comm": None}
+        return _fit_on_ranks(comm, arguments)
     started = time.perf_counter()
     options = _core.FitOptions()
     if init is not None:
@@ -111,24 +119,41 @@ def fit(
     options.dtype = CORE_DTYPES[named_dtype(dtype)]
     options.positive = "" if positive is None else _tables.spelled(positive)
     with python_wording():
-        options.check()
-        data = _Data(X, options)
+        options.checked()
+        data = _Data(X)
         options.ignore, options.categorical = data.names(ignore), data.names(categorical)
         options.base = {
             data.name(name): _tables.spelled(level) for name, level in (base or {}).items()
         }
         options.target = "" if target is None else data.name(target)
-        options.offset = data.column("offset", offset)
-        options.exposure = data.column("exposure", exposure)
-        weights = None
-        if _is_column(weight):
-            options.weight = data.name(weight)
-        elif weight is not None:
-            weights = _tables.column_table({"weight": weight}, "weight")[0]
-        table, labels = data.table(), _labels(y, options)
-    model = train(table, labels, weights, None, options, started, progress, verbose)
-    warn(model.summary["warnings"])
+        columns = {"y": y, "weight": weight, "offset": offset, "exposure": exposure}
+        for kind in ("weight", "offset", "exposure"):
+            if _is_column(columns[kind]):
+                setattr(options, kind, data.name(columns.pop(kind)))
+        columns = {kind: column for kind, column in columns.items() if column is not None}
+        for kind in columns.keys() & {"offset", "exposure"}:
+            setattr(options, kind, kind)
+        if _dask.is_dask(X):
+            options = options.checked()
+            rows = _dask.RemoteRows(X, columns, _tables_of, options)
+            remote = rows.census, rows.tallies, rows.digests, rows.run, rows.fetch
+            run = partial(_core.fit_remote, *remote)
+        else:
+            run = partial(_core.fit, *data.tables(columns, options), None)
+    model = train(run, options, started, progress, verbose)
+    if _core.own_rank() == 0:
+        warn(model.summary["warnings"])
     return model
+
+
+def _fit_on_ranks(comm: Any, arguments: dict[str, Any]) -> Model:
+    if _dask.is_dask(arguments["X"]):
+        raise Error("give either a Dask array or comm, not both")
+    return _mpi.on_every_rank(comm, lambda: fit(**arguments))
+
+
+def _tables_of(X: Any, columns: dict[str, Any], options: _core.FitOptions) -> Any:
+    return _Data(X).tables(columns, options)
 
 
 def _is_column(given: Any) -> bool:
@@ -136,15 +161,10 @@ def _is_column(given: Any) -> bool:
 
 
 class _Data:
-    """The features, and the arrays that join them as columns."""
+    """The features, in whichever form they came."""
 
-    def __init__(self, X: Any, options: _core.FitOptions) -> None:
-        self._options = options
-        self._path = X if _tables.is_path(X) else None
-        self._columns = _tables.columns_of(X)
-        is_array = self._path is None and self._columns is None
-        self._matrix = _tables.matrix_of(X, "X") if is_array else None
-        self._added: dict[str, Any] = {}
+    def __init__(self, X: Any) -> None:
+        self._X, self._columns = X, _tables.columns_of(X)
 
     def name(self, column: Column) -> str:
         return str(column) if isinstance(column, str) or self._columns is not None else f"x{column}"
@@ -152,28 +172,38 @@ class _Data:
     def names(self, columns: Column | Iterable[Column]) -> list[str]:
         return list(map(self.name, [columns] if _is_column(columns) else columns))  # type: ignore[arg-type]
 
-    def column(self, kind: str, given: Any) -> str:
-        if given is None or _is_column(given):
-            return "" if given is None else self.name(given)
-        if self._path is not None:
-            raise Error(f"with a file, {kind} must name one of its columns")
-        if kind in (self._columns or {}):
-            raise Error(f"X has a column named {kind!r}. Pass that name, or rename the column.")
-        self._added[kind] = given
-        return kind
+    def tables(
+        self, columns: dict[str, Any], options: _core.FitOptions
+    ) -> tuple[Any, Table | None, Table | None]:
+        """The data or its path, the labels and the weights. `columns` are the arrays beside X."""
+        added = {kind: each for kind, each in columns.items() if kind in ("offset", "exposure")}
+        data, weights = self._table(added, options), None
+        if "weight" in columns:
+            weights = _tables.column_table({"weight": columns["weight"]}, "weight")[0]
+        if _tables.is_path(data) and _tables.is_path(columns.get("y")):
+            options.labels = columns["y"]
+            return data, None, weights
+        return data, _labels(columns.get("y"), options), weights
 
-    def table(self) -> Table:
-        options, matrix = self._options, self._matrix
-        if self._path is not None:
-            return Table.read(self._path)
-        if matrix is not None and not self._added and not _tables.holds_text(matrix):
+    def _table(self, added: dict[str, Any], options: _core.FitOptions) -> Any:
+        for kind in added:
+            if _tables.is_path(self._X):
+                raise Error(f"with a file, {kind} must name one of its columns")
+            if kind in (self._columns or {}):
+                raise Error(f"X has a column named {kind!r}. Pass that name, or rename the column.")
+        if _tables.is_path(self._X):
+            return self._X
+        if _tables.is_sparse(self._X):
+            return _tables.sparse_table(self._X, "X", added)
+        matrix = _tables.matrix_of(self._X, "X") if self._columns is None else None
+        if matrix is not None and not added and not _tables.holds_text(matrix):
             return _tables.matrix_table(matrix, "X")
         columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
         roles = {options.target, options.weight, options.offset, options.exposure}
         unused = set(options.ignore) - roles
-        table, more = _tables.column_table(columns | self._added, "X", options.categorical, unused)
-        table.named = matrix is None or bool(self._added)
-        options.categorical += more
+        table, more = _tables.column_table(columns | added, "X", options.categorical, unused)
+        table.named = matrix is None or bool(added)
+        options.categorical += _core.from_all_ranks(more)
         return table
 
 
@@ -183,31 +213,29 @@ def _labels(y: Any, options: _core.FitOptions) -> Table | None:
     if _tables.is_path(y):
         return Table.read(y)
     table, is_classes = _tables.column_table({"y": y}, "y")
-    if is_classes and not options.objective:
-        two = len(set(np.asarray(y).ravel().tolist())) == 2
+    if not options.objective and _core.from_all_ranks(is_classes):
+        classes = set(map(_tables.spelled, np.asarray(y, object).ravel())) - {""}
+        two = len(_core.from_all_ranks(sorted(classes)[:3])) == 2
         options.objective = "binary:logistic" if two else "multi:softprob"
     return table
 
 
 def train(
-    data: Table,
-    labels: Table | None,
-    weights: Table | None,
-    classes: list[str] | None,
+    run: Callable[..., tuple[_core.Model, str]],
     options: _core.FitOptions,
     started: float,
     progress: bool,
     verbose: bool,
 ) -> Model:
-    """With `classes`, even none, the labels are numbers or positions among them, as they are."""
+    """`run` is one of the extension's fits, with its data given."""
     limit = options.max_iter or (NETWORK_ITERATIONS if options.hidden else None)
     bar = ProgressBar(limit, each_line=verbose)
-    report = bar.update if progress or verbose else None
+    report = bar.update if (progress or verbose) and _core.own_rank() == 0 else None
     finished = False
     try:
         with python_wording():
             seconds = time.perf_counter() - started
-            own, record = _core.fit(data, labels, weights, classes, options, report, seconds)
+            own, record = run(options, report, seconds)
         finished = True
     finally:
         bar.close(finished)

@@ -132,6 +132,12 @@ class Model:
             if offsets:
                 raise Error("a file must hold its own offset and exposure")
             return _core.Table.read(X), False
+        if _tables.is_sparse(X):
+            return _tables.sparse_table(X, "X", offsets), False
+        if self._own.takes_run:
+            if offsets:
+                raise Error("with an offset or an exposure, the model takes only a sparse X")
+            return _tables.matrix_table(_tables.matrix_of(X, "X"), "X"), False
         own = dict(self._own.columns)  # Whether each is categorical.
         columns = _tables.columns_of(X)
         if columns is None:
@@ -154,7 +160,10 @@ class Model:
         positions = [f"x{i}" for i in range(len(columns))]
         # With offsets from arrays of their own, the width of that array was not recorded.
         unrecorded = (
-            not self._own.array_width and any(self._own.offsets) and {*names} <= {*positions}
+            not self._own.array_width
+            and any(self._own.offsets)
+            and {*names} <= {*positions}
+            and names != positions[: len(names)]
         )
         if len(columns) == self._own.array_width or unrecorded:
             names = positions

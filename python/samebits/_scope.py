@@ -15,15 +15,21 @@ def info() -> dict[str, Any]:
 
 @contextmanager
 def using(
-    *, threads: int | None = None, isa: str | None = None, device: str | None = None
+    *,
+    threads: int | None = None,
+    isa: str | None = None,
+    device: str | None = None,
+    memory: int | str | None = None,
 ) -> Iterator[None]:
     """Sets these for the calling thread, inside a `with` block. They change no bit of a result.
 
     By default, work runs on every core that the process may use, with the widest instruction set.
+    `memory`, in bytes or such as "2GB", caps the rows and the partial sums that `fit` holds.
     """
     if threads is not None and not 1 <= index(threads) <= 2**20:
         raise _core.Error(f"threads is {threads}, but must be from 1 to 1024")
-    token = _core.scope.set(_core.nested_context(index(threads or 0), isa or "", device or ""))
+    cap = "" if memory is None else str(memory)
+    token = _core.scope.set(_core.nested_context(index(threads or 0), isa or "", device or "", cap))
     try:
         yield
     finally:

@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._arrays import F32, F64, Array, to_floats, to_numpy
 from ._core import Error, Table
+from ._messages import warn
 
 
 class Texts(NamedTuple):
@@ -21,8 +22,31 @@ def is_path(data: Any) -> bool:
     return isinstance(data, (str, os.PathLike))
 
 
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsr") and hasattr(data, "nnz")
+
+
+def sparse_table(matrix: Any, name: str, columns: dict[str, Any] | None = None) -> Table:
+    """A SciPy matrix, with other columns beside it. Canonical f64 CSR is not copied."""
+    if matrix.ndim != 2 or matrix.shape[1] == 0:
+        raise Error(f"{name} has the shape {matrix.shape}, but must be rows by one or more columns")
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    for key, column in (columns or {}).items():
+        if len(column) != rows.shape[0]:
+            raise Error(f"{key} has {len(column)} values, but {name} has {rows.shape[0]} rows")
+    table = column_table(columns, name)[0] if columns else Table.of_columns(name, rows.shape[0], [])
+    starts, indices = rows.indptr.astype(np.int64), np.ascontiguousarray(rows.indices, np.int32)
+    table.add_sparse(rows.shape[1], starts, indices, to_floats(rows.data, name))
+    return table
+
+
 def columns_of(data: Any) -> dict[str, Any] | None:
     """By name, if it is a data frame or a mapping."""
+    if is_sparse(data):  # One kind is a dict.
+        return None
     if isinstance(data, Mapping):
         pairs = list(data.items())
     elif hasattr(data, "get_columns"):
@@ -102,7 +126,9 @@ def _cells(column: Any, name: str, as_text: bool) -> Array | Texts:
             return _texts(*column.factorize())
         if dtype.kind in "biuf":  # type: ignore[union-attr]
             column = column.to_numpy(F64, na_value=np.nan)
-    elif hasattr(column, "to_physical") and (_is_declared(column) or str(dtype) == "String"):
+    elif hasattr(column, "to_physical") and (
+        _is_declared(column) or str(dtype) == "String" or (as_text and column.dtype.is_integer())
+    ):
         distinct = column.drop_nulls().unique().cast(str)
         codes = column.cast(str).replace_strict(
             distinct, range(len(distinct)), default=-1, return_dtype=int
@@ -133,6 +159,9 @@ def _must_be_named(column: Any, cells: Array | Texts) -> bool:
     if not isinstance(cells, Texts):
         return False
     numeric = [math.isfinite(_core.parse_cell(word)) for word in cells.distinct if word]
+    words = set(cells.distinct) - {""}
+    if all(numeric) and len(set(map(_core.parse_cell, words))) < len(words):
+        warn(["levels that spell the same number, such as 1.1 and 1.10, count as one"])
     return any(numeric) and (all(numeric) or _is_declared(column))
 
 

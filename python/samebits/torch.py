@@ -105,7 +105,7 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Takes what `state_dict` gave. If that does not suit the parameters, nothing changes."""
-        states = {index: dict(state) for index, state in state_dict["state"].items()}
+        states = {index: dict(state) for index, state in state_dict["state"].items() if state}
         for state in states.values():
             if not isinstance(state.get("history"), bytes):
                 raise Error("the state_dict is another optimiser's, such as torch.optim.LBFGS")

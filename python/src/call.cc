@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "core/text.h"
+
 namespace samebits::python {
 namespace {
 
@@ -36,14 +38,26 @@ Call::Call(CtrlC ctrl_c)
     : context_(callers_context()),
       interruption_(ctrl_c == CtrlC::ends_it ? run_signal_handlers : do_nothing) {}
 
+// At exit, Python ends a daemon thread by unwinding it, which would abort the process from here.
+// It waits instead, as it does in Python 3.14.
+Call::Released::~Released() {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 void bind_scope(nb::module_& module) {
   scope_variable = PyContextVar_New("samebits scope", nullptr);
   module.attr("scope") = scope_variable;
   const nb::class_<detail::Context> opaque(module, "Context");
   module.def(
       "nested_context",
-      [](int threads, const std::string& isa, const std::string& device) {
-        const Scope scope({threads, isa, device});
+      [](int threads, const std::string& isa, const std::string& device,
+         const std::string& memory) {
+        const Scope scope(
+            {threads, isa, device, {}, memory.empty() ? 0 : detail::parse_size(memory, "memory")});
         return detail::context();
       },
       Computes());

@@ -16,9 +16,14 @@ class Call {
   explicit Call(CtrlC ctrl_c = CtrlC::ends_it);
 
  private:
+  struct Released {
+    PyThreadState* state = PyEval_SaveThread();
+    ~Released();
+  };
+
   detail::UsingContext context_;
   detail::Interruption interruption_;
-  nb::gil_scoped_release released_;
+  Released released_;
 };
 
 /// For a function that neither takes nor gives a Python object.

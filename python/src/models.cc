@@ -1,7 +1,9 @@
 // Fitting, and the model.
 #include "arrays.h"
 #include "call.h"
+#include "core/packing.h"
 #include "core/stopwatch.h"
+#include "fitting.h"
 #include "learn/description.h"
 #include "learn/model_file.h"
 #include "learn/options.h"
@@ -15,35 +17,21 @@ namespace {
 using namespace detail;
 
 using Names = std::vector<std::string>;
-using Report = std::function<void(Index iteration, Index evaluations, double loss)>;
 
 Model as_model(ModelState state) { return Model(std::make_shared<ModelState>(std::move(state))); }
 
-// It uses the tables up, and also gives what `fit --json` prints.
-std::pair<Model, std::string> fit_tables(Table& data, Table* labels, Table* weights,
-                                         const std::optional<Names>& classes,
-                                         const FitOptions& given, const Report& report,
-                                         double seconds_so_far) {
-  Names warnings;
-  const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
-  FitOptions options = checked_options(given);
-  if (report) {
-    options.progress = [&](const Progress& at) {
-      report(at.iteration, at.evaluations, at.value);
-      return true;
-    };
-  }
-  const Stopwatch reading;
-  Sources sources{.data = std::move(data), .classes = classes};
-  if (labels != nullptr) sources.labels = std::move(*labels);
-  if (weights != nullptr) sources.weights = std::move(*weights);
-  Dataset dataset = make_dataset(std::move(sources), options);
-  const double read_seconds = seconds_so_far + reading.seconds();
-  const Stopwatch fitting;
-  const Model model = as_model(train(std::move(dataset), options));
-  const std::string_view problem = shortfall(model.summary().status, options);
-  if (!problem.empty()) warn(problem);
-  return {model, json_text(fit_record(model.state(), read_seconds, fitting.seconds(), warnings))};
+// It uses the tables up.
+Fitted fit_tables(const std::variant<Table*, std::filesystem::path>& data, Table* labels,
+                  Table* weights, const std::optional<Names>& classes, const FitOptions& given,
+                  const Report& report, double seconds_so_far) {
+  return fit_dataset(given, report, seconds_so_far, [&](const FitOptions& options) {
+    Shard::Columns columns{.classes = classes};
+    if (labels != nullptr) columns.labels = access_to(std::move(*labels));
+    if (weights != nullptr) columns.weights = access_to(std::move(*weights));
+    if (Table* const* table = std::get_if<Table*>(&data))
+      return make_dataset({std::move(**table), columns}, options);
+    return make_dataset({std::get<std::filesystem::path>(data), columns, options}, options);
+  });
 }
 
 // It uses the table up, and also gives the warnings. `encoded` says that the columns are the
@@ -53,14 +41,16 @@ nb::tuple predict_rows(const Model& model, Table& table, std::optional<Output> w
   Names warnings;
   auto [width, values] = released([&] {
     const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
-    const Output output = wanted.value_or(model.state().objective.output);
-    return encoded ? predict_features(model.state(), table, {}, output)
-                   : predict_table(model.state(), table, output);
+    Predictor predictor(model.state(), wanted.value_or(model.state().objective.output));
+    Predictions predictions =
+        encoded ? predictor.of_features(table, {}) : predictor.of_table(table);
+    predictor.report();
+    return predictions;
   });
   return nb::make_tuple(to_array(std::move(values)), width, warnings);
 }
 
-// Only a start for another fit.
+// Only a start for another fit, or for margins. Without `columns`, it takes sparse rows.
 Model from_layers(std::string_view objective, const Names& columns, const std::string& activation,
                   const std::vector<std::pair<ArrayOf<double>, ArrayOf<double>>>& layers) {
   const auto stored = [](const ArrayOf<double>& array) {
@@ -75,14 +65,39 @@ Model from_layers(std::string_view objective, const Names& columns, const std::s
   for (const std::string& name : columns) state.columns.push_back({name});
   for (const auto& [weights, intercepts] : layers)
     state.layers.push_back({stored(weights), stored(intercepts)});
+  if (columns.empty()) state.columns = {{.name = "x", .count = state.inputs()}};
   return as_model(std::move(state));
 }
+
+struct ForEncoding {
+  FitOptions& of;
+
+  void fields(auto& each) {
+    Names columns, levels;
+    for (const auto& [column, level] : of.base) {
+      columns.push_back(column);
+      levels.push_back(level);
+    }
+    each(of.target, of.objective, of.weight, of.positive, of.ignore, of.categorical, of.missing,
+         of.dtype, of.offset, of.exposure, of.scale_pos_weight, of.hidden, columns, levels);
+    for (std::size_t i = 0; i < columns.size(); ++i) of.base[columns[i]] = levels[i];
+  }
+};
 
 void bind_fit_options(nb::module_& module) {
   using O = FitOptions;
   nb::class_<O>(module, "FitOptions")
       .def(nb::init<>())
-      .def("check", [](const O& self) { checked_options(self); })
+      .def("checked", [](const O& self) { return checked_options(self); })
+      .def("__copy__", [](const O& self) { return self; })
+      // Only what a worker needs to encode its rows.
+      .def("__getstate__", [](O& self) { return to_bytes(pack(ForEncoding{self})); })
+      .def("__setstate__",
+           [](O* self, const nb::bytes& bytes) {
+             ForEncoding fields{*new (self) O};
+             unpack_into(from_bytes(bytes), fields);
+           })
+      .def_rw("labels", &O::labels)
       .def_rw("target", &O::target)
       .def_rw("objective", &O::objective)
       .def_rw("l2", &O::l2)
@@ -123,6 +138,27 @@ std::vector<std::pair<std::string, bool>> columns_of(const Model& model) {
 
 }  // namespace
 
+Fitted fit_dataset(const FitOptions& given, const Report& report, double seconds_so_far,
+                   const std::function<Dataset(const FitOptions&)>& make) {
+  Names warnings;
+  const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
+  FitOptions options = checked_options(given);
+  if (report) {
+    options.progress = [&](const Progress& at) {
+      report(at.iteration, at.evaluations, at.value);
+      return true;
+    };
+  }
+  const Stopwatch reading;
+  Dataset dataset = make(options);
+  const double read_seconds = seconds_so_far + reading.seconds();
+  const Stopwatch fitting;
+  const Model model = as_model(train(std::move(dataset), options));
+  const std::string_view problem = shortfall(model.summary().status, options);
+  if (!problem.empty()) warn(problem);
+  return {model, json_text(fit_record(model.state(), read_seconds, fitting.seconds(), warnings))};
+}
+
 void bind_models(nb::module_& module) {
   nb::enum_<Output>(module, "Output")
       .value("label", Output::label)
@@ -146,6 +182,7 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("dtype", [](const Model& self) { return self.state().dtype(); })
       .def_prop_ro("gives_labels",
                    [](const Model& self) { return self.state().objective.output == Output::label; })
+      .def_prop_ro("takes_run", [](const Model& self) { return self.state().takes_run(); })
       .def_prop_ro("array_width", [](const Model& self) { return self.state().array_width; })
       .def_prop_ro("offsets",
                    [](const Model& self) {

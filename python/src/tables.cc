@@ -6,7 +6,7 @@
 #include "call.h"
 #include "core/error.h"
 #include "core/float_mode.h"
-#include "data/table.h"
+#include "data/chunks.h"
 
 namespace samebits::python {
 namespace {
@@ -54,6 +54,32 @@ Table of_columns(std::string source, Index rows, const std::vector<Column>& colu
   return table;
 }
 
+// Compressed rows. SciPy trusts its arrays, so they are checked here.
+void add_sparse(Table& table, Index width, const ArrayOf<Index>& starts, const AnyArray& columns,
+                const AnyArray& values) {
+  ensure(dtype_of(columns) == DType::i32 && dtype_of(values) == DType::f64,
+         "entries are i32 and f64");
+  require(width <= kMostSparseColumns, "the number of columns", width,
+          fmt::format("at most {}", kMostSparseColumns));
+  const std::span own = span_of(starts);
+  const SparseCells cells{width, true, {own.begin(), own.end()}, borrow(columns), borrow(values)};
+  bool sound = std::ssize(own) == table.rows + 1 && own.front() >= 0 &&
+               std::ranges::is_sorted(own) &&
+               static_cast<std::size_t>(own.back()) <= std::min(columns.size(), values.size());
+  for (Index row = 0; sound && row < table.rows; ++row) {
+    Index last = -1;
+    for (Index i = own[row]; i < own[row + 1]; ++i) {
+      const Index column = cells.columns.as<std::int32_t>()[i];
+      sound = sound && column > last;
+      last = column;
+    }
+    sound = sound && last < width;
+  }
+  if (!sound)
+    fail("{}: the indices of the sparse matrix are out of order or of range", table.source);
+  table.sparse = cells;
+}
+
 }  // namespace
 
 void bind_tables(nb::module_& module) {
@@ -61,6 +87,7 @@ void bind_tables(nb::module_& module) {
       .def_static("read", read_table, Computes())
       .def_static("over_matrix", over_matrix, nb::arg(), nb::arg().noconvert())
       .def_static("of_columns", of_columns, Computes())
+      .def("add_sparse", add_sparse, Computes())
       .def_rw("names", &Table::names)
       .def_rw("named", &Table::named);
   module.def("parse_cell", [](std::string_view text) { return parse_cell(text); });

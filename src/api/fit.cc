@@ -10,22 +10,20 @@ using namespace detail;
 
 namespace {
 
-Model fit_sources(Sources sources, const FitOptions& options) {
-  return Model(
-      std::make_shared<ModelState>(train(make_dataset(std::move(sources), options), options)));
-}
+Model as_model(ModelState state) { return Model(std::make_shared<ModelState>(std::move(state))); }
 
-Table named_column(const std::string& name, std::span<const double> values) {
+TableAccess named_column(const std::string& name, std::span<const double> values) {
   Table table = borrow_table(name, values.data(), std::ssize(values), 1);
   table.names = {name};
-  return table;
+  return access_to(std::move(table));
 }
 
 }  // namespace
 
 Model fit(const std::filesystem::path& data, const FitOptions& options) {
   const FitOptions checked = checked_options(options);
-  return fit_sources(read_sources(data, checked), checked);
+  Dataset rows = make_dataset({data, {}, checked}, checked);
+  return as_model(train(std::move(rows), checked));
 }
 
 Model fit(std::span<const double> x, std::span<const double> y, const FitOptions& options,
@@ -35,10 +33,11 @@ Model fit(std::span<const double> x, std::span<const double> y, const FitOptions
     fail("fit: {} values of x do not make one row for each of {} labels", x.size(), y.size());
   }
   if (!options.labels.empty()) fail("fit: give either y or a file of labels, not both");
-  Sources sources{borrow_table("x", x.data(), std::ssize(y), std::ssize(x) / std::ssize(y)),
-                  named_column("y", y)};
-  if (!weights.empty()) sources.weights = named_column("weights", weights);
-  return fit_sources(std::move(sources), checked);
+  Shard::Columns columns{named_column("y", y)};
+  if (!weights.empty()) columns.weights = named_column("weights", weights);
+  const Table table = borrow_table("x", x.data(), std::ssize(y), std::ssize(x) / std::ssize(y));
+  Dataset rows = make_dataset({table, columns}, checked);
+  return as_model(train(std::move(rows), checked));
 }
 
 }  // namespace samebits

@@ -38,7 +38,10 @@ std::vector<double> Model::predict(std::span<const double> x,
          offset.size(), rows, needs_offset ? "with" : "without");
   }
   Table table = borrow_table("x", x.data(), rows, state_->inputs());
-  return predict_features(*state_, table, offset, state_->objective.output).values;
+  Predictor predictor(*state_, state_->objective.output);
+  Predictions predictions = predictor.of_features(table, offset);
+  predictor.report();
+  return std::move(predictions.values);
 }
 
 int Model::layer_count() const { return static_cast<int>(state_->layers.size()); }

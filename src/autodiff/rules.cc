@@ -167,6 +167,9 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::complex:
     case Op::slice:
     case Op::concatenate:
+    case Op::unpack:
+    case Op::sparse_product:
+    case Op::sparse_total:
     case Op::substitute:
       break;
   }

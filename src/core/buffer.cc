@@ -17,8 +17,9 @@ constexpr Index kHugePage = Index{2} << 20;
 }
 
 // The system zeroes mapped pages when they are first touched, so unused ones cost nothing.
-std::shared_ptr<void> map_pages(Index bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+std::shared_ptr<void> map_pages(Index bytes, int flags = 0) {
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   if (pages == MAP_FAILED) out_of_memory(bytes);
 #ifdef MADV_HUGEPAGE
   madvise(pages, bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs speed and nothing else.
@@ -40,6 +41,12 @@ Buffer allocate_host(Index bytes) {
   auto owner = bytes >= kHugePage ? map_pages(bytes) : allocate_lines(bytes);
   auto* address = static_cast<std::byte*>(owner.get());
   return {{address, bytes}, std::move(owner)};
+}
+
+Buffer reserve_host(Index bytes) {
+  if (bytes < kHugePage) return allocate_host(bytes);
+  auto owner = map_pages(bytes, MAP_NORESERVE);
+  return {{static_cast<std::byte*>(owner.get()), bytes}, owner};
 }
 
 Buffer allocate_on(DeviceMemory* device, Index bytes) {

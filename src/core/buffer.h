@@ -26,6 +26,10 @@ struct Region {
 struct Buffer : Region {
   std::shared_ptr<void> owner;
 
+  [[nodiscard]] Buffer share(Index offset, Index length) const {
+    return {part(offset, length), owner};
+  }
+
   template <class T>
   [[nodiscard]] T* as() const {
     return reinterpret_cast<T*>(address);
@@ -34,6 +38,9 @@ struct Buffer : Region {
 
 /// Zeroed host memory, aligned to a cache line, on huge pages where it is large.
 Buffer allocate_host(Index bytes);
+
+/// The same, for an array that may be far larger than the part of it that is used.
+Buffer reserve_host(Index bytes);
 
 /// Memory that the host cannot reach. The functions below call it.
 class DeviceMemory {

@@ -66,6 +66,11 @@ constexpr To convert_number(From value) {
   return static_cast<To>(value);
 }
 
+constexpr double largest_of(DType dtype) {
+  return dtype == DType::f32 ? std::numeric_limits<float>::max()
+                             : std::numeric_limits<double>::max();
+}
+
 /// The distance from 1 to the next number.
 constexpr double epsilon(DType dtype) { return dtype == DType::f64 ? 0x1p-52 : 0x1p-23; }
 

@@ -12,6 +12,11 @@ namespace samebits::detail {
 /// Terms in a leaf, unless the reduction asks for this times a power of two.
 inline constexpr Index kLeaf = 256;
 
+constexpr Index leaf_of_at_least(Index terms) {
+  return terms <= kLeaf ? kLeaf
+                        : static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(terms)));
+}
+
 /// Lanes in a leaf of `sum` or `dot`: four AVX-512 registers, eight AVX2 registers or one warp.
 inline constexpr Index kLanes = 32;
 

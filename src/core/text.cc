@@ -5,6 +5,10 @@
 #include <array>
 #include <cstring>
 
+#include <charconv>
+
+#include "core/error.h"
+
 namespace samebits::detail {
 namespace {
 
@@ -85,6 +89,29 @@ std::string quote_list(const std::vector<std::string>& names) {
   }
   if (names.size() > kMost) list += fmt::format(" and {} more", names.size() - kMost);
   return list;
+}
+
+Index parse_size(std::string_view text, std::string_view option) {
+  double size = 0;
+  const char* const end =
+      std::from_chars(text.begin(), text.end(), size, std::chars_format::fixed).ptr;
+  std::string unit(end, text.end());
+  std::erase(unit, ' ');
+  for (char& c : unit) c = static_cast<char>(c | ' ');  // To lower case.
+  if (unit.ends_with('b')) unit.pop_back();
+  const bool binary = unit.size() == 2 && unit[1] == 'i';
+  const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+  for (std::size_t i = 0; i < power; ++i) size *= binary ? 1024 : 1000;
+  const bool is_known = unit.empty() || (power > 0 && (binary || unit.size() == 1));
+  require(is_known && size >= 1 && size < 0x1p60, option, quote(text),
+          "a size such as 500MB or 2GB");
+  return static_cast<Index>(size);
+}
+
+std::string size_text(Index bytes) {
+  constexpr Index kKilo = 1000;
+  if (bytes < 10 * kKilo * kKilo) return fmt::format("{}KB", ceil_div(bytes, kKilo));
+  return fmt::format("{}MB", ceil_div(bytes, kKilo * kKilo));
 }
 
 std::string counted(Index count, std::string_view noun) {

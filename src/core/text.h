@@ -21,6 +21,12 @@ std::string quote(std::string_view text);
 /// The first few names, quoted, with commas between them and a count of the rest.
 std::string quote_list(const std::vector<std::string>& names);
 
+/// Such as "100MB", "1.5G" or "64KiB". A bare letter is a power of 1,000. Throws for anything else.
+Index parse_size(std::string_view text, std::string_view option);
+
+/// In that form, rounded up.
+std::string size_text(Index bytes);
+
 /// "1 row", "2 rows".
 std::string counted(Index count, std::string_view noun);
 

@@ -18,33 +18,23 @@ constexpr std::string_view kDelimiters = ",\t;|";
 
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
-void require_utf8(std::string_view text, const std::string& source) {
+void require_utf8(std::string_view text, const std::string& source, Index lines_before) {
   const std::size_t good = std::min(valid_utf8_prefix(text), text.find('\0'));
   if (good == text.size()) return;
   fail("{}, line {}: the byte {} is not UTF-8 text\nSave the table as CSV in UTF-8.", source,
-       1 + std::ranges::count(text.substr(0, good), '\n'), printable(text.substr(good, 1)));
-}
-
-char find_delimiter(std::string_view text) {
-  std::array<Index, kDelimiters.size()> counts{};
-  bool quoted = false;
-  for (const char c : text.substr(std::min(text.size(), text.find_first_not_of(" \r\n")))) {
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (ends_line(c)) break;
-    if (const auto which = kDelimiters.find(c); which != std::string_view::npos) ++counts[which];
-  }
-  return kDelimiters[std::ranges::max_element(counts) - counts.begin()];
+       lines_before + 1 + std::ranges::count(text.substr(0, good), '\n'),
+       printable(text.substr(good, 1)));
 }
 
 // Moves the contents of the cells to the front of the text, over their delimiters and quotes.
 class Splitter {
  public:
-  Splitter(Table& table, std::size_t start)
+  Splitter(Table& table, Index lines_before, bool is_last)
       : table_(table),
         text_(table.cells),
-        delimiter_(find_delimiter(std::string_view(text_).substr(start))),
-        read_(start) {}
+        delimiter_(find_delimiter(text_)),
+        is_last_(is_last),
+        line_(lines_before + 1) {}
 
   void run() {
     read_header();
@@ -53,7 +43,7 @@ class Splitter {
     table_.ends.reserve(std::min(lines * table_.names.size(), text_.size()));
     while (read_ < text_.size()) {
       // With one column a blank line is an empty cell, unless nothing follows it.
-      const bool blank_is_cell = table_.width() == 1 && read_ < content_end_;
+      const bool blank_is_cell = table_.width() == 1 && (read_ < content_end_ || !is_last_);
       if (!blank_is_cell && skip_blank_line()) continue;
       const Index line = line_;
       const Index count = read_record();
@@ -65,7 +55,6 @@ class Splitter {
       stop_if_interrupted();
     }
     table_.rows = std::ssize(table_.lines);
-    if (table_.rows == 0) fail("{}: there is a header, but no rows", table_.source);
     text_.resize(written_);
   }
 
@@ -192,10 +181,11 @@ class Splitter {
   Table& table_;
   std::string& text_;
   char delimiter_;
-  std::size_t read_;
+  bool is_last_;
+  std::size_t read_ = 0;
   std::size_t written_ = 0;
   std::size_t content_end_ = 0;
-  Index line_ = 1;
+  Index line_;
 };
 
 void parse_numbers(Table& table) {
@@ -217,14 +207,25 @@ void parse_numbers(Table& table) {
 
 }  // namespace
 
-Table parse_csv(std::string text, std::string source) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  require_utf8(text, source);
+char find_delimiter(std::string_view text) {
+  std::array<Index, kDelimiters.size()> counts{};
+  bool quoted = false;
+  for (const char c : text.substr(std::min(text.size(), text.find_first_not_of(" \r\n")))) {
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (ends_line(c)) break;
+    if (const auto which = kDelimiters.find(c); which != std::string_view::npos) ++counts[which];
+  }
+  return kDelimiters[std::ranges::max_element(counts) - counts.begin()];
+}
+
+Table parse_csv(std::string text, std::string source, Index lines_before, bool is_last) {
+  require_utf8(text, source, lines_before);
   Table table;
   table.source = std::move(source);
   table.named = true;
   table.cells = std::move(text);
-  Splitter(table, table.cells.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0).run();
+  Splitter(table, lines_before, is_last).run();
   parse_numbers(table);
   return table;
 }

@@ -9,6 +9,7 @@
 #include "core/interruption.h"
 #include "core/text.h"
 #include "data/survey.h"
+#include "runtime/context.h"
 
 namespace samebits::detail {
 namespace {
@@ -20,31 +21,43 @@ class Encoder {
         columns_(columns),
         positions_(locate_columns(table, columns)),
         dtype_(dtype),
-        largest_(dtype == DType::f32 ? std::numeric_limits<float>::max()
-                                     : std::numeric_limits<double>::max()),
+        largest_(largest_of(dtype)),
         result_(result) {}
 
-  void encode(Index row, double* features) {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
+  /// Calls `set(feature, value)` in order, for every numeric feature and every indicator that is
+  /// not 0.
+  template <class Set>
+  void encode(Index row, const Set& set) {
+    Index first = 0;
+    for (std::size_t i = 0; i < columns_.size(); first += columns_[i++].width()) {
       const InputColumn& column = columns_[i];
       const ColumnRef cells{&table_, positions_[i]};
       const double value = cells.number(row);
       if (std::isnan(value)) {
         ++result_.missing[i];
-        std::fill_n(features, column.width(), kNaN);
-      } else if (column.categorical()) {
-        std::fill_n(features, column.width(), 0.0);
-        if (const auto level = column.levels.find(cells, row)) {
-          features[*level] = 1;
-        } else {
-          ++result_.unknown[i];
-        }
-      } else {
+        for (Index k = 0; !column.has_many_levels() && k < column.width(); ++k)
+          set(first + k, kNaN);
+      } else if (!column.categorical()) {
         // Adding 0 makes -0 and 0 the same data.
-        *features = std::abs(value) <= largest_ ? value + 0.0 : require_number(cells, row, dtype_);
+        set(first, std::abs(value) <= largest_ ? value + 0.0 : require_number(cells, row, dtype_));
+      } else if (const auto level = column.levels.find(cells, row)) {
+        set(first + *level, 1.0);
+      } else {
+        ++result_.unknown[i];
       }
-      features += column.width();
     }
+  }
+
+  [[nodiscard]] Index most_entries(std::span<const Index> rows) const {
+    Index count = 0;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const auto is_missing = [&](Index row) {
+        return std::isnan(table_.number(row, positions_[i]));
+      };
+      count +=
+          most_entries_of(columns_[i], std::ssize(rows), std::ranges::count_if(rows, is_missing));
+    }
+    return count;
   }
 
  private:
@@ -79,10 +92,21 @@ Index feature_count(const InputColumns& columns) {
   return count;
 }
 
+bool are_sparse(const InputColumns& columns) {
+  return std::ranges::any_of(
+      columns, [](const InputColumn& own) { return own.is_run() || own.has_many_levels(); });
+}
+
+Index most_entries_of(const InputColumn& column, Index rows, Index missing) {
+  return rows + (column.has_many_levels() ? 0 : missing * (column.width() - 1));
+}
+
 std::vector<std::string> feature_names(const InputColumns& columns) {
   std::vector<std::string> names;
   for (const InputColumn& column : columns) {
-    if (!column.categorical()) names.push_back(column.name);
+    if (!column.categorical() && !column.is_run()) names.push_back(column.name);
+    for (Index i = 0; i < column.count; ++i)
+      names.push_back(column.name + std::to_string(column.first + i));
     for (const std::string& level : column.levels.names())
       names.push_back(column.name + "=" + level);
   }
@@ -103,22 +127,38 @@ std::vector<Index> locate_columns(const Table& table, const InputColumns& column
 
 EncodedFeatures encode_features(Table& table, const InputColumns& columns,
                                 std::span<const Index> rows, DType dtype) {
-  std::vector<double> features(feature_count(columns));
-  const Index row_bytes = std::ssize(features) * size_of(dtype);
+  if (table.sparse) {
+    return encode_sparse_cells(table, *table.sparse, columns[0].first, feature_count(columns), rows,
+                               dtype);
+  }
   EncodedFeatures result{table.numbers, std::vector<Index>(columns.size()),
                          std::vector<Index>(columns.size()),
                          table.borrowed && is_encoded(table, columns, std::ssize(rows), dtype)};
   if (result.borrowed) return result;
+  Encoder encoder(table, columns, dtype, result);
+  if (are_sparse(columns)) {
+    SparseWriter writer(std::ssize(rows), encoder.most_entries(rows), dtype);
+    for (const Index row : rows) {
+      encoder.encode(row, [&](Index feature, double value) { writer.add(feature, value); });
+      writer.end_row();
+      stop_if_interrupted();
+    }
+    writer.finish(result);
+    return result;
+  }
+  std::vector<double> features(feature_count(columns));
+  const Index row_bytes = std::ssize(features) * size_of(dtype);
   if (table.borrowed || row_bytes > table.row_bytes())
     result.matrix = allocate_host(std::ssize(rows) * row_bytes);
-  Encoder encoder(table, columns, dtype, result);
+  result.matrix.bytes = std::ssize(rows) * row_bytes;
   for (std::byte* next = result.matrix.address; const Index row : rows) {
-    encoder.encode(row, features.data());
+    std::ranges::fill(features, 0);
+    encoder.encode(row, [&](Index feature, double value) { features[feature] = value; });
     narrow(features, dtype, next);
     next += row_bytes;
     stop_if_interrupted();
   }
-  table.numbers = {};
+  if (!table.borrowed) table.numbers = {};
   return result;
 }
 
@@ -131,6 +171,19 @@ std::string describe_cells(const InputColumns& columns, std::span<const Index> c
   if (names.empty()) return {};
   const Index total = std::accumulate(counts.begin(), counts.end(), Index{0});
   return fmt::format("{} in {}", counted(total, kind), quote_list(names));
+}
+
+void warn_of_missing(const InputColumns& columns, std::span<const Index> missing,
+                     std::string_view mean) {
+  for (const bool many : {false, true}) {
+    std::vector<Index> counts(missing.begin(), missing.end());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      counts[i] *= columns[i].has_many_levels() == many ? 1 : 0;
+    const std::string cells = describe_cells(columns, counts, "missing value");
+    if (cells.empty()) continue;
+    warn(many ? "counted " + cells + " as no level"
+              : fmt::format("filled {} with {}", cells, mean));
+  }
 }
 
 void forbid_missing(const Table& table, std::span<const Index> positions,

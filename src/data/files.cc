@@ -50,6 +50,10 @@ std::optional<Index> InputFile::remaining() const {
   return facts.st_size - ftello(file_.get());
 }
 
+void InputFile::seek(Index position) {
+  if (fseeko(file_.get(), position, SEEK_SET) != 0) cannot_be("read", name_);
+}
+
 std::size_t InputFile::read(std::span<char> to) {
   const std::size_t count = std::fread(to.data(), 1, to.size(), file_.get());
   if (std::ferror(file_.get()) != 0) cannot_be("read", name_);

@@ -31,6 +31,10 @@ class InputFile {
   /// The bytes that are left, if that is known.
   [[nodiscard]] std::optional<Index> remaining() const;
 
+  /// These two are only for a file whose `remaining` is known.
+  [[nodiscard]] Index position() const { return ftello(file_.get()); }
+  void seek(Index position);
+
   /// Fills `to`, and returns how many bytes that was: fewer only at the end of the file.
   std::size_t read(std::span<char> to);
 

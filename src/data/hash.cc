@@ -15,13 +15,17 @@ namespace {
 
 using Digest = std::array<unsigned char, sizeof(XXH128_canonical_t)>;
 
-constexpr std::size_t kMostArrays = 8;
+Digest canonical(XXH128_hash_t hash) {
+  XXH128_canonical_t bytes;
+  XXH128_canonicalFromHash(&bytes, hash);
+  return std::to_array(bytes.digest);
+}
 
 Digest hash_bytes(const void* bytes, std::size_t count) {
-  XXH128_canonical_t canonical;
-  XXH128_canonicalFromHash(&canonical, XXH3_128bits(bytes, count));
-  return std::to_array(canonical.digest);
+  return canonical(XXH3_128bits(bytes, count));
 }
+
+std::string as_text(std::span<const unsigned char> bytes) { return {bytes.begin(), bytes.end()}; }
 
 Digest hash_pair(const Digest& left, const Digest& right) {
   const std::array both = {left, right};
@@ -30,15 +34,20 @@ Digest hash_pair(const Digest& left, const Digest& right) {
 
 class DigestPass final : public RowPass {
  public:
-  DigestPass(std::span<const Region> arrays, Index rows) : arrays_(arrays), rows_(rows) {}
+  explicit DigestPass(const RowBlock& block) : block_(block) {}
 
   [[nodiscard]] const Digest& result() const { return partials_[0]; }
 
   [[nodiscard]] Size size() const override {
-    return {ceil_div(rows_, kLeaf), arrays_[0].bytes, sizeof(Digest)};
+    return {ceil_div(block_.rows, kLeaf),
+            block_.arrays[kFeatures].bytes + block_.arrays[kEntryValues].bytes, sizeof(Digest)};
   }
 
-  void reserve(int /*workers*/, Index partials) override { partials_.resize(partials); }
+  void reserve(int /*workers*/, Index partials) override {
+    if (std::ssize(partials_) < partials) partials_.resize(partials);
+  }
+
+  [[nodiscard]] Region memory_of(Index partial) override { return region_of(partials_[partial]); }
 
   void compute(Subtree leaves, Index partial, int /*worker*/) noexcept override {
     std::array<Digest, kMaxTreeDepth> stack{};
@@ -53,27 +62,44 @@ class DigestPass final : public RowPass {
   }
 
  private:
-  [[nodiscard]] Digest hash_leaf(Index leaf) const {
-    const Index first = leaf * kLeaf;
-    std::array<Digest, kMostArrays> parts{};
-    for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      const Index row_bytes = arrays_[i].bytes / rows_;
-      parts[i] = hash_bytes(arrays_[i].address + (first * row_bytes),
-                            std::min(kLeaf, rows_ - first) * row_bytes);
+  [[nodiscard]] Digest hash_entries(Index first, Index count) const {
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_128bits_reset(&state);
+    for (Index row = first; row < first + count; ++row) {
+      const auto [from, length] = block_.entries_of(row);
+      XXH3_128bits_update(&state, &length, sizeof length);
+      for (const int array : {kEntryColumns, kEntryValues}) {
+        const Region part = block_.part(array, from, length);
+        XXH3_128bits_update(&state, part.address, part.bytes);
+      }
     }
-    return hash_bytes(parts.data(), arrays_.size() * sizeof(Digest));
+    return canonical(XXH3_128bits_digest(&state));
   }
 
-  std::span<const Region> arrays_;
-  Index rows_;
+  [[nodiscard]] Digest hash_leaf(Index leaf) const {
+    const Index first = leaf * kLeaf;
+    const Index count = std::min(kLeaf, block_.rows - first);
+    const int arrays = block_.layout.bytes[kOffsets] > 0 ? kOffsets + 1 : kOffsets;
+    std::array<Digest, kRowArrays> parts{};
+    for (int array = 0; array < arrays; ++array) {
+      const Region part = block_.part(array, first, count);
+      const bool is_spans = array == kFeatures && block_.layout.is_sparse();
+      parts[array] = is_spans ? hash_entries(first, count) : hash_bytes(part.address, part.bytes);
+    }
+    return hash_bytes(parts.data(), arrays * sizeof(Digest));
+  }
+
+  const RowBlock& block_;
   std::vector<Digest> partials_;
 };
 
-std::string hexadecimal(std::span<const unsigned char> bytes) {
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
-}
-
 }  // namespace
+
+std::string hexadecimal(std::string_view bytes) {
+  const std::vector<unsigned char> numbers(bytes.begin(), bytes.end());
+  return fmt::format("{:02x}", fmt::join(numbers, ""));
+}
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -83,14 +109,18 @@ std::string sha256(std::string_view bytes) {
       SHA256_Final(digest.data(), &state) != 1) {
     fail("OpenSSL could not compute a SHA-256");
   }
-  return hexadecimal(digest);
+  return hexadecimal(as_text(digest));
 }
 
-std::string digest_rows(std::span<const Region> arrays, Index rows, RowExecutor& executor) {
-  ensure(!arrays.empty() && arrays.size() <= kMostArrays, "a digest covers a few arrays");
-  DigestPass pass(arrays, rows);
+std::string digest_rows(const RowBlock& rows, RowExecutor& executor) {
+  DigestPass pass(rows);
   executor.run(pass);
-  return hexadecimal(pass.result());
+  return as_text(pass.result());
+}
+
+std::string join_digests(std::string_view left, std::string_view right) {
+  const std::string both = std::string(left).append(right);
+  return as_text(hash_bytes(both.data(), both.size()));
 }
 
 }  // namespace samebits::detail

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 
-#include "core/buffer.h"
+#include "data/row_block.h"
 #include "runtime/row_executor.h"
 
 namespace samebits::detail {
@@ -12,8 +11,12 @@ namespace samebits::detail {
 /// In lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
 
-/// A tree hash of some row-major arrays in host memory, each of `rows` rows, in hexadecimal. A leaf
-/// is the XXH3-128 of its rows' hashes from each array, and a node that of its two children.
-std::string digest_rows(std::span<const Region> arrays, Index rows, RowExecutor& executor);
+/// A tree hash of the rows, as 16 bytes. A leaf is the XXH3-128 of its rows' hashes from each
+/// array, and a node that of its two children. Sparse features are hashed row by row: the count of
+/// the entries, their columns and their values.
+std::string digest_rows(const RowBlock& rows, RowExecutor& executor);
+std::string join_digests(std::string_view left, std::string_view right);
+
+std::string hexadecimal(std::string_view bytes);
 
 }  // namespace samebits::detail

@@ -1,10 +1,7 @@
 #include "data/levels.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <unordered_set>
 
 namespace samebits::detail {
 namespace {
@@ -39,22 +36,9 @@ Levels::Levels(std::vector<std::string> names) : names_(std::move(names)) {
   for (const std::string& name : names_) values_.push_back(parse_cell(name));
 }
 
-std::optional<Levels> Levels::collect(ColumnRef column, std::span<const Index> rows, Index most) {
-  const Table& table = *column.table;
-  std::unordered_set<std::string_view> spellings;
-  std::unordered_set<double> numbers;  // Of an array.
-  for (const Index row : rows) {
-    if (std::isnan(column.number(row))) continue;
-    if (table.is_written(column.index)) {
-      spellings.insert(table.written(row, column.index));
-    } else {
-      numbers.insert(column.number(row) + 0.0);
-    }
-    if (std::ssize(spellings) + std::ssize(numbers) > 4 * kMostLevels) return std::nullopt;
-  }
-  std::vector<std::string> names(spellings.begin(), spellings.end());
-  for (const double number : numbers) names.push_back(fmt::format("{}", number));
-  std::ranges::sort(names);
+std::optional<Levels> Levels::collect(const Survey& survey, Index most) {
+  if (survey.too_many) return std::nullopt;
+  std::vector<std::string> names = survey.spellings;
   if (std::ranges::all_of(names, is_plain_number)) {
     // Of the spellings of one value, the first by bytes stays, whichever row came first.
     std::ranges::sort(names, {}, [](const std::string& name) {

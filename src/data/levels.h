@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "data/table.h"
+#include "data/survey.h"
 
 namespace samebits::detail {
 
-/// Each level is a dense column of the features, and each class a row of the weights.
-inline constexpr Index kMostLevels = 4096;
+/// A model file's header names every level, and each class is a row of the weights.
+inline constexpr Index kMostLevels = Index{1} << 20;
+inline constexpr Index kMostClasses = 4096;
+
+/// How many ways of writing each are looked at.
+inline constexpr Index kSpellingsPerLevel = 4;
 
 /// The distinct values of a categorical column or target. If all are numbers they sort and match by
 /// value, so 1 and 1.0 are one level. Otherwise they do both by their UTF-8 bytes.
@@ -21,8 +25,8 @@ class Levels {
   /// `names` are in order already.
   explicit Levels(std::vector<std::string> names);
 
-  /// Those of `rows`, missing cells aside. Nothing if there are more than `most`.
-  static std::optional<Levels> collect(ColumnRef column, std::span<const Index> rows, Index most);
+  /// Those of a closer look. Nothing if there are more than `most`.
+  static std::optional<Levels> collect(const Survey& survey, Index most);
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] Index size() const { return std::ssize(names_); }

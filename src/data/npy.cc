@@ -59,6 +59,8 @@ struct Header {
   ElementType type;
   bool big_endian, column_major;
   Index rows, width;
+
+  [[nodiscard]] DType dtype() const { return type.code == "f4" ? DType::f32 : DType::f64; }
 };
 
 [[noreturn]] void damaged(const InputFile& file) {
@@ -121,45 +123,59 @@ void read_fully(InputFile& file, std::span<char> to) {
   if (file.read(to) < to.size()) fail("{}: the file is cut short", file.name());
 }
 
+// Reads `count` elements, into every `stride`th cell.
 template <class T>
-void read_converted(InputFile& file, const Header& header, T* cells) {
-  constexpr Index kBatch = 65536;
-  const Index count = header.rows * header.width;
+void read_elements(InputFile& file, const Header& header, Index count, T* cells, Index stride) {
   const Index item = header.type.bytes();
-  std::vector<char> bytes(kBatch * item);
+  if (header.type.code[0] == 'f' && item == sizeof(T) && !header.big_endian && stride == 1)
+    return read_fully(file,
+                      {reinterpret_cast<char*>(cells), static_cast<std::size_t>(count * item)});
+  constexpr Index kBatch = 65536;
+  std::vector<char> bytes(std::min(kBatch, count) * item);
   for (Index first = 0; first < count; first += kBatch) {
     const Index size = std::min(kBatch, count - first);
     read_fully(file, std::span(bytes).first(size * item));
-    for (Index i = first; i < first + size; ++i) {
-      char* const element = &bytes[(i - first) * item];
+    for (Index i = 0; i < size; ++i) {
+      char* const element = &bytes[i * item];
       if (header.big_endian) std::reverse(element, element + item);
-      const Index cell =
-          header.column_major ? (i % header.rows * header.width) + (i / header.rows) : i;
-      cells[cell] = static_cast<T>(header.type.decode(element));
+      cells[(first + i) * stride] = static_cast<T>(header.type.decode(element));
     }
   }
 }
 
-}  // namespace
-
-Table read_npy(InputFile& file) {
+// `start` is where the elements begin, unless the file can only be read in order.
+Table read_rows(InputFile& file, const Header& header, std::optional<Index> start, Index first,
+                Index count) {
   const DefaultFloatMode mode;
-  const Header header = read_header(file);
-  const Index bytes = header.rows * header.width * header.type.bytes();
-  if (const Index there = file.remaining().value_or(bytes); there != bytes) {
-    fail("{}: the file is {}: the header promises {} of data, but there are {}", file.name(),
-         there < bytes ? "cut short" : "too long", counted(bytes, "byte"), there);
-  }
-  const bool single = header.type.code == "f4";
-  Table table =
-      make_table(file.name(), header.rows, header.width, single ? DType::f32 : DType::f64);
-  if ((single || header.type.code == "f8") && !header.big_endian && !header.column_major) {
-    read_fully(file, {table.numbers.as<char>(), static_cast<std::size_t>(bytes)});
-  } else {
-    with_type(table.dtype,
-              [&]<class T>(T) { read_converted(file, header, table.numbers.as<T>()); });
+  Table table = make_table(file.name(), count, header.width, header.dtype());
+  table.first_row = first;
+  const Index runs = header.column_major ? header.width : 1;
+  const Index per_row = header.width / runs;
+  for (Index run = 0; run < runs; ++run) {
+    if (start) file.seek(*start + (((run * header.rows) + first) * per_row * header.type.bytes()));
+    with_type(table.dtype, [&]<class T>(T) {
+      read_elements(file, header, count * per_row, table.numbers.as<T>() + run, runs);
+    });
   }
   return table;
+}
+
+}  // namespace
+
+TableAccess open_npy(const std::shared_ptr<InputFile>& file) {
+  const Header header = read_header(*file);
+  const Index bytes = header.rows * header.width * header.type.bytes();
+  const std::optional<Index> there = file->remaining();
+  if (there && *there != bytes) {
+    fail("{}: the file is {}: the header promises {} of data, but there are {}", file->name(),
+         *there < bytes ? "cut short" : "too long", counted(bytes, "byte"), *there);
+  }
+  if (!there && header.column_major) return access_to(read_rows(*file, header, {}, 0, header.rows));
+  const auto start = there ? std::optional(file->position()) : std::nullopt;
+  return {file->name(), header.rows, header.width * size_of(header.dtype()),
+          [=](Index first, Index count) {
+            return std::make_shared<Table>(read_rows(*file, header, start, first, count));
+          }};
 }
 
 }  // namespace samebits::detail

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "data/chunks.h"
 #include "data/files.h"
-#include "data/table.h"
 
 namespace samebits::detail {
 
@@ -11,6 +11,7 @@ inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 /// Reads what follows the magic bytes: a vector or a matrix of floats, integers or booleans, in
 /// either byte order and either memory order.
-Table read_npy(InputFile& file);
+/// A pipe's rows must be asked for in order, and once.
+TableAccess open_npy(const std::shared_ptr<InputFile>& file);
 
 }  // namespace samebits::detail

@@ -1,8 +1,8 @@
-// What kind of cells a column holds.
+// What kind of cells a column holds. Surveys of runs of rows join into that of all of them.
 #pragma once
 
 #include <span>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "data/table.h"
@@ -11,15 +11,39 @@ namespace samebits::detail {
 
 struct Survey {
   Index numbers = 0, words = 0;
-  Index first_word = -1;  ///< A row.
+  Index formatted = 0;  ///< Those of the words that are numbers in a form that is not read.
+  std::string first_word, first_word_place;
+  bool is_array = false;  ///< If so, a word is an infinity.
+
+  // Of the cells that have had a closer look.
+  Index seen = 0;
+  std::vector<std::string> spellings;  ///< The distinct cells, by their bytes, missing ones aside.
+  bool too_many = false;               ///< If so, there are none.
+  double least = kInfinity, greatest = -kInfinity;
+  bool whole = true;
+
+  /// Adds the survey of some later rows. It keeps no more than `most` spellings.
+  void join(const Survey& later, Index most);
+
+  [[nodiscard]] bool is_mostly_words() const {
+    return words > 0 && numbers + formatted <= words - formatted;
+  }
+
+  void fields(auto& each) {
+    each(numbers, words, formatted, first_word, first_word_place, is_array, seen, spellings,
+         too_many, least, greatest, whole);
+  }
 };
 
-/// Surveys every column, over `rows`.
+/// Counts the cells of every column, over `rows`.
 std::vector<Survey> survey_columns(const Table& table, std::span<const Index> rows);
 
-/// Whether a column is text. Throws if it is numbers with stray words among them, or numbers in a
-/// form that is not read, such as 1,5 or 12%: taking those as levels would misread them in silence.
-bool is_text(ColumnRef column, const Survey& survey, std::span<const Index> rows);
+void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, Index most);
+
+/// Whether a column is text. It needs a closer look if it is mostly words. Throws if it is numbers
+/// with stray words among them, or numbers in a form that is not read, such as 1,5 or 12%: taking
+/// those as levels would misread them in silence.
+bool is_text(const std::string& name, const Survey& survey);
 
 /// The number in a cell, or NaN if it is missing. Throws for a word, or a number beyond `dtype`.
 double require_number(ColumnRef column, Index row, DType dtype);

@@ -7,26 +7,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "data/csv.h"
-#include "data/files.h"
-#include "data/npy.h"
 
 namespace samebits::detail {
-namespace {
-
-using namespace std::string_view_literals;
-
-// Formats that people bring, by their first bytes, and the way out.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherFormats = {{
-    {"\x1f\x8b", "it is compressed\nPipe it in: gzip -dc FILE | samebits ... -"},
-    {"PK\x03\x04", "it is a spreadsheet or a zip archive\nSave the table as CSV."},
-    {"\xd0\xcf\x11\xe0", "it is a spreadsheet\nSave the table as CSV."},
-    {"PAR1\x15", "it is a Parquet file\nSave the table as CSV."},
-    {"\xff\xfe", "it is UTF-16 text\nSave it as UTF-8."},
-    {"\xfe\xff", "it is UTF-16 text\nSave it as UTF-8."},
-}};
-
-}  // namespace
 
 std::string Table::text(Index row, Index column) const {
   return is_written(column) ? std::string(written(row, column))
@@ -44,9 +26,13 @@ Index Table::require(std::string_view name, std::string_view wanted_by) const {
        quote_list(names));
 }
 
+std::string Table::place_of_row(Index row) const {
+  return fmt::format("{}, {} {}", source, lines.empty() ? "row" : "line",
+                     lines.empty() ? first_row + row + 1 : lines[row]);
+}
+
 std::string Table::place(Index row, Index column) const {
-  return fmt::format("{}, {} {}, column {}", source, lines.empty() ? "row" : "line",
-                     lines.empty() ? row + 1 : lines[row], quote(names[column]));
+  return fmt::format("{}, column {}", place_of_row(row), quote(names[column]));
 }
 
 std::string Table::place(Index column) const {
@@ -54,6 +40,7 @@ std::string Table::place(Index column) const {
 }
 
 double parse_cell(std::string_view text) {
+  using namespace std::string_view_literals;
   std::string_view digits = text;
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   double value = 0;
@@ -87,16 +74,38 @@ Table borrow_table(std::string source, const void* numbers, Index rows, Index wi
   return table;
 }
 
-Table read_table(const std::filesystem::path& path) {
-  InputFile file(path);
-  std::string text = file.read(kNpyMagic.size());
-  if (text == kNpyMagic) return read_npy(file);
-  for (const auto& [magic, problem] : kOtherFormats) {
-    if (text.starts_with(magic)) fail("{}: cannot be read: {}", file.name(), problem);
+Index Table::bytes() const {
+  const Index entries = sparse ? sparse->starts.back() - sparse->starts.front() : 0;
+  return (rows * row_bytes()) + std::ssize(cells) + region_of(ends).bytes + region_of(lines).bytes +
+         (entries * Index{sizeof(std::int32_t) + sizeof(double)});
+}
+
+Table Table::slice(Index first, Index count) const {
+  const auto cut = [](const auto& all, Index begin, Index length) {
+    return all.empty() ? all : std::vector(all.begin() + begin, all.begin() + begin + length);
+  };
+  Table part{source,
+             names,
+             named,
+             count,
+             first_row + first,
+             numbers.share(first * row_bytes(), count * row_bytes()),
+             dtype,
+             true};
+  part.lines = cut(lines, first, count);
+  part.ends = cut(ends, first * width(), count * width());
+  if (!part.ends.empty()) {
+    const Index begin = first == 0 ? 0 : ends[(first * width()) - 1];
+    part.cells = cells.substr(begin, part.ends.back() - begin);
+    for (Index& end : part.ends) end -= begin;
   }
-  if (path.extension() == ".npy") fail("{}: it does not begin as a .npy file does", file.name());
-  file.read_rest(text);
-  return parse_csv(std::move(text), file.name());
+  for (const Words& column : words)
+    part.words.push_back({column.distinct, cut(column.codes, first, count)});
+  if (sparse) {
+    part.sparse = {sparse->width, sparse->has_width, cut(sparse->starts, first, count + 1),
+                   sparse->columns, sparse->values};
+  }
+  return part;
 }
 
 }  // namespace samebits::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +14,21 @@ namespace samebits::detail {
 struct Words {
   std::vector<std::string> distinct;
   std::vector<std::int32_t> codes;
+
+  void fields(auto& each) { each(distinct, codes); }
+};
+
+/// A model has a weight for each, and its optimiser some 70 numbers.
+inline constexpr Index kMostSparseColumns = Index{1} << 28;
+
+/// Features of which only those that are not 0 are held, in compressed rows.
+struct SparseCells {
+  Index width = 0;
+  bool has_width = true;      ///< LIBSVM text has none: its `width` only covers the indices in it.
+  std::vector<Index> starts;  ///< Of each row's entries, and then their end.
+  Buffer columns, values;     ///< In i32, rising in each row, and in f64.
+
+  void fields(auto& each) { each(width, has_width, starts, columns, values); }
 };
 
 /// Cells in named columns, as they were read. Nothing is yet known of what the columns mean.
@@ -23,6 +37,8 @@ struct Table {
   std::vector<std::string> names;
   bool named = false;  ///< Whether the names are its own, and not x0, x1 and so on.
   Index rows = 0;
+  Index first_row =
+      0;  ///< For messages: the number of rows before it, if it is part of a larger one.
 
   /// Every cell as a number, row-major. A missing cell is NaN, and any other that is not a finite
   /// number is infinite.
@@ -31,12 +47,24 @@ struct Table {
   bool borrowed = false;  ///< Whether `numbers` are the caller's, and so must not be written.
 
   // Only in a table that was read from text.
-  std::string cells;        ///< Their contents, end to end.
-  std::vector<Index> ends;  ///< Where each cell ends in `cells`.
-  std::vector<Index> lines;
+  std::string cells{};        ///< Their contents, end to end.
+  std::vector<Index> ends{};  ///< Where each cell ends in `cells`.
+  std::vector<Index> lines{};
 
   /// Only in one from a data frame, by column. A column of numbers has no codes.
-  std::vector<Words> words;
+  std::vector<Words> words{};
+
+  /// If there are any, they are the features, and the columns hold the rest.
+  std::optional<SparseCells> sparse{};
+
+  void fields(auto& each) {
+    each(source, names, named, rows, first_row, numbers, dtype, cells, ends, lines, words, sparse);
+  }
+
+  [[nodiscard]] Index bytes() const;
+
+  /// It borrows the numbers.
+  [[nodiscard]] Table slice(Index first, Index count) const;
 
   [[nodiscard]] bool is_written(Index column) const {
     return !ends.empty() || (!words.empty() && !words[column].codes.empty());
@@ -68,6 +96,7 @@ struct Table {
   /// The start of a message: the file, the line or row, and the column.
   [[nodiscard]] std::string place(Index row, Index column) const;
   [[nodiscard]] std::string place(Index column) const;
+  [[nodiscard]] std::string place_of_row(Index row) const;
 };
 
 /// One column of a table.
@@ -91,8 +120,5 @@ Table make_table(std::string source, Index rows, Index width, DType dtype);
 /// The same over the caller's row-major numbers, which must outlive it and what is made of it.
 Table borrow_table(std::string source, const void* numbers, Index rows, Index width,
                    DType dtype = DType::f64);
-
-/// Reads delimited text or a .npy array, told apart by their contents.
-Table read_table(const std::filesystem::path& path);
 
 }  // namespace samebits::detail

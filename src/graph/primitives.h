@@ -65,6 +65,9 @@ enum class Op : std::uint8_t {
   sum,
   max,
   dot,
+  unpack,          ///< Of (spans, columns, values, adjustments): see ops/sparse.h.
+  sparse_product,  ///< Of those and a matrix: the rows times it.
+  sparse_total,    ///< The same, with the rows transposed.
   matmul,
   cholesky,
   substitute,  ///< Solves a triangular system.
@@ -84,6 +87,7 @@ enum class Kind : std::uint8_t {
   gather,
   scatter,
   reduce,  ///< Along one axis, which stays with extent 1.
+  sparse,
   matmul,  ///< Over the last two axes. Any before them are a batch, the same in both operands.
   cholesky,
   substitute,
@@ -152,6 +156,9 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::sum, "sum", Kind::reduce, 1},
     Primitive{Op::max, "max", Kind::reduce, 1},
     Primitive{Op::dot, "dot", Kind::reduce, 2},
+    Primitive{Op::unpack, "unpack", Kind::sparse, 4},
+    Primitive{Op::sparse_product, "sparse_product", Kind::sparse, 5},
+    Primitive{Op::sparse_total, "sparse_total", Kind::sparse, 5},
     Primitive{Op::matmul, "matmul", Kind::matmul, 2},
     Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
     Primitive{Op::substitute, "substitute", Kind::substitute, 2},

@@ -33,6 +33,8 @@ class ShapeRule {
 
   void check_dtypes() const {
     const Kind kind = primitive(op_).kind;
+    if (kind == Kind::sparse)
+      return need(operands_.back().dtype() == operands_[2].dtype(), kSameDType);
     const bool indexed = kind == Kind::gather || kind == Kind::scatter;
     const bool moves = kind < Kind::map || kind == Kind::convert || kind == Kind::gather ||
                        op_ == Op::copy || op_ == Op::canonical;
@@ -70,6 +72,9 @@ class ShapeRule {
         return shape(kind == Kind::gather ? 1 : 0);
       case Kind::reduce:
         return with_extent(shared_shape(), 1);
+      case Kind::sparse:
+        if (op_ == Op::unpack) return attributes_.shape;
+        return {attributes_.shape[op_ == Op::sparse_total ? 1 : 0], shape(4)[1]};
       case Kind::matmul:
         return product();
       case Kind::cholesky:
@@ -184,6 +189,7 @@ Shape result_shape(Op op, const Tensors& operands, const Attributes& attributes)
 
 DType result_dtype(Op op, const Tensors& operands, const Attributes& attributes) {
   const bool stated = operands.empty() || op == Op::complex || op == Op::host || op == Op::convert;
+  if (primitive(op).kind == Kind::sparse) return operands[2].dtype();
   return stated ? attributes.dtype : operands[0].dtype();
 }
 

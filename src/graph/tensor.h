@@ -24,7 +24,12 @@ inline constexpr int kNoAxis = -1;
 /// Takes and gives tensors that are in memory.
 using HostFunction = std::function<Tensor(const Tensors&)>;
 
+class RowHome;
+
 /// What a primitive needs beside its operands. Each uses only the fields that name it.
+///
+/// The sparse ones have the `shape` of their matrix, `upper` if it is squared, `values` of {1} if
+/// it is adjusted, and in `start` the leaf of a product over its columns.
 struct Attributes {
   DType dtype = DType::f64;  ///< Sources, complex, host, convert: the result's.
   Shape shape{};             ///< Sources, broadcast, reshape, host: the result's.
@@ -42,6 +47,7 @@ struct Attributes {
   Buffer buffer{};
   DerivativeRule rule = nullptr;               ///< custom.
   std::shared_ptr<const HostFunction> host{};  ///< host.
+  std::shared_ptr<RowHome> home{};  ///< input: who has its rows, unless all are in memory here.
 };
 
 struct Node {

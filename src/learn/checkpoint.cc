@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "data/safetensors.h"
 #include "learn/model_state.h"
-#include "runtime/context.h"
+#include "runtime/team.h"
 
 namespace samebits::detail {
 namespace {
@@ -41,6 +41,16 @@ void check_identity(const Archive& archive, const RunIdentity& identity) {
   }
 }
 
+std::optional<std::string> read_if_there(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (path == "-" || std::filesystem::is_other(path, absent))
+    fail("--checkpoint needs the name of a file");
+  OutputFile::check(path);
+  if (!std::filesystem::exists(path, absent)) return std::nullopt;
+  InputFile file(path);
+  return read_archive_bytes(file);
+}
+
 }  // namespace
 
 std::string save_checkpoint(const Resumable& state, const RunIdentity& identity) {
@@ -72,29 +82,28 @@ void restore_checkpoint(std::string bytes, const std::string& place, const RunId
 CheckpointFile::CheckpointFile(std::filesystem::path path, RunIdentity identity,
                                Optimiser& optimiser)
     : path_(std::move(path)), identity_(std::move(identity)), optimiser_(optimiser) {
-  std::error_code absent;
-  if (path_ == "-" || std::filesystem::is_other(path_, absent)) {
-    fail("--checkpoint needs the name of a file");
-  }
-  OutputFile::check(path_);
-  if (!std::filesystem::exists(path_, absent)) return;
-  InputFile file(path_);
+  // Only the first rank touches the file.
+  const std::optional<std::string> saved =
+      from_first_rank(own_rank() == 0 ? read_if_there(path_) : std::nullopt);
+  if (!saved) return;
+  const std::string name = display_name(path_);
   try {
-    restore_checkpoint(read_archive_bytes(file), file.name(), identity_, optimiser);
+    restore_checkpoint(*saved, name, identity_, optimiser);
     if (optimiser.is_past_limits()) {
-      fail("{}: the run is at {} and {} already, past the limit that is now set", file.name(),
+      fail("{}: the run is at {} and {} already, past the limit that is now set", name,
            counted(optimiser.iterations(), "iteration"),
            counted(optimiser.evaluations(), "evaluation"));
     }
   } catch (const Error& error) {
     fail("{}\nTo start afresh, remove the file or name another.", error.what());
   }
-  warn(fmt::format("resumed from {} at iteration {}", file.name(), optimiser.iterations()));
+  warn(fmt::format("resumed from {} at iteration {}", name, optimiser.iterations()));
   due_ = Clock::now() + kInterval;
 }
 
 void CheckpointFile::update(bool ending) {
   const Clock::time_point before = Clock::now();
+  if (own_rank() > 0) return;
   if (!ending && (optimiser_.iterations() == 0 || before < due_)) return;
   try {
     OutputFile file(path_);

@@ -67,14 +67,46 @@ void check_sizes(const Dataset& data, const Tensor& spread, const Tensor& reach)
   }
 }
 
+Tensor weighted_sums(const Dataset& data, const Tensor& x) {
+  return matmul(transpose(data.weight), x);
+}
+
+Tensor sparse_means(const Dataset& data) {
+  const Tensor total = sum_along(data.weight, 0);
+  if (!data.has_missing) return weighted_sums(data, data.x) / total;
+  const Tensor ones = full({1, data.x.shape()[1]}, 1, data.x.dtype());
+  const Tensor present = total - weighted_sums(data, with_fills(data.x, ones, ones * 0.0));
+  // The two sums have different orders, so a column with no value leaves some rounding.
+  const Tensor has_values = less(total * (64 * epsilon(total.dtype())), present);
+  return where(has_values, weighted_sums(data, with_fills(data.x, ones * 0.0, ones)) / present,
+               0.0);
+}
+
+// Sparse rows are never centred. A variance within the rounding of its two terms is none.
+Tensor prepare_sparse(Dataset& data, const Tensor& mean, const Tensor& kept, double total_weight) {
+  const Tensor centre = kept ? mean * kept : mean;
+  if (kept || data.has_missing) data.x = with_fills(data.x, centre, kept ? kept : ones_like(mean));
+  const Tensor squares = weighted_sums(data, square(data.x)) / total_weight;
+  const Tensor variance = squares - square(centre);
+  const Tensor spread = evaluate(
+      {sqrt(where(less(variance, 64 * epsilon(mean.dtype()) * squares), 0.0, variance))})[0];
+  check_sizes(data, spread, Tensor());
+  return spread;
+}
+
 }  // namespace
+
+Tensor with_fills(const Tensor& x, const Tensor& fills, const Tensor& factors) {
+  return adjusted(x, evaluate({transpose(concatenate({fills, factors}, 0))})[0]);
+}
 
 Tensor ColumnMoments::size() const { return spread + abs(mean); }
 
 Tensor ColumnMoments::uncentred(const Tensor& x) const { return centred ? x + mean : x; }
 
 ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
-  const Tensors first = evaluate({column_means(data), sum(data.weight)});
+  const Tensors first =
+      evaluate({is_sparse(data.x) ? sparse_means(data) : column_means(data), sum(data.weight)});
   const Tensor& mean = first[0];
   const double total_weight = values_of(first[1])[0];
   if (!std::isfinite(total_weight) || total_weight <= 0) {
@@ -83,13 +115,20 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   }
   const bool centre = options.precondition == "auto" && options.intercept;
   const Tensor kept = choose_bases(data.columns, mean, options);
+  if (is_sparse(data.x))
+    return {mean, prepare_sparse(data, mean, kept, total_weight), total_weight, false};
   const auto without_bases = [&](const Tensor& x) { return kept ? where(kept, x, 0.0) : x; };
   if (centre && data.borrowed && options.hidden.empty() && data.x.bytes() > kLargestCentredCopy) {
     data.x = data.x - mean;
   } else if (centre || data.has_missing || kept) {
     const Tensor filled = data.has_missing ? if_nan(data.x, mean, data.x) : data.x;
+    const Tensor prepared = without_bases(centre ? filled - mean : filled);
     if (std::exchange(data.borrowed, false)) data.x = allocate(data.x.dtype(), data.x.shape(), 0);
-    Function({}, {without_bases(centre ? filled - mean : filled)})({memory_of(data.x)});
+    if (data.remote) {
+      data.x = prepared;
+    } else {
+      Function({}, {prepared}, {.writes_rows = true})({memory_of(data.x)});
+    }
   }
   const Tensor centred = centre ? data.x : data.x - without_bases(mean);
   Tensors second = {sqrt(matmul(transpose(data.weight), square(centred)) / total_weight)};

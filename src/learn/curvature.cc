@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -11,7 +12,7 @@ namespace {
 
 // An L1 term has a slope along directions in which the loss is flat, such as all of a column's
 // levels together. The ridge bounds the step along them.
-constexpr double kSparseRidge = 1e-9;
+constexpr double kL1Ridge = 1e-9;
 
 Tensor allocate_like(const Tensor& tensor) { return allocate(tensor.dtype(), tensor.shape()); }
 
@@ -20,15 +21,15 @@ Tensor curvature_at(const Problem& problem, const Tensor& point, CurvatureForm f
                         form);
 }
 
-Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureForm form,
-                      bool sparse, const Tensor& vector) {
+Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureForm form, bool l1,
+                      const Tensor& vector) {
   // Adding one vector to every class's parameters changes no probability, and without an L1 term
   // the optimum has none of it. The blocks would stir that direction up, and it would be slow to
   // die down.
   const auto balance = [&](const Tensor& by_class) {
     if (problem.objective.link != Link::softmax) return by_class;
     Tensor balanced = by_class - (sum_along(by_class, 0) / static_cast<double>(problem.outputs()));
-    if (!sparse) return balanced;
+    if (!l1) return balanced;
     return Affine{Affine::split(by_class).weights, Affine::split(balanced).intercepts}.joined();
   };
   const Tensor by_class = reshape(vector, {problem.outputs(), problem.inputs() + 1});
@@ -37,12 +38,15 @@ Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureF
 
 }  // namespace
 
-CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool sparse, bool frugal) {
+CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, bool frugal,
+                             Index entries) {
   // In multiply-adds. The exponential and the other work on a margin cost about 40.
   const auto m = static_cast<double>(rows);
   const auto n = static_cast<double>(inputs + 1);
   const auto k = static_cast<double>(outputs);
-  const double evaluation = m * k * ((2 * n) + 40);
+  // An entry of sparse rows takes about as long as 20 dense ones.
+  const double evaluation =
+      k * (entries > 0 ? 40 * (static_cast<double>(entries) + m) : m * ((2 * n) + 40));
   const double gram = m * n * n;
   struct Candidate {
     CurvatureForm form;
@@ -52,10 +56,10 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool spars
   // With an L1 term and more free variables than rows, Newton's steps drop one variable at a time,
   // and each needs new factors.
   constexpr double kFewVariables = 400;
-  if (sparse && m < n && k * n > kFewVariables) return {CurvatureForm::diagonal, 1};
+  if (l1 && m < n && k * n > kFewVariables) return {CurvatureForm::diagonal, 1};
   for (const auto& [form, products, matrices, size, worth] : std::initializer_list<Candidate>{
            {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64},
-           {CurvatureForm::dual, m < n ? m * m * n : kInfinity, k, m, 2048},
+           {CurvatureForm::dual, m < n && entries == 0 ? m * m * n : kInfinity, k, m, 2048},
            {CurvatureForm::class_blocks, k * gram, k, n, 128},
            {CurvatureForm::kronecker, gram, k, n, 2048}}) {
     constexpr double kUnnoticed = 1e9;  // A few hundredths of a second.
@@ -63,18 +67,23 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool spars
     const double elements = matrices * size * size;
     const double factorising = elements * size / 3;
     const double budget = std::max(kUnnoticed, frugal ? 0 : worth * evaluation);
-    const bool nimble = !sparse || factorising <= std::max(kUnnoticed / 10, 4 * evaluation);
+    const bool nimble = !l1 || factorising <= std::max(kUnnoticed / 10, 4 * evaluation);
     if (elements <= kMostElements && products + factorising <= budget && nimble) {
       return {form, (products + factorising) / evaluation};
     }
   }
-  return {CurvatureForm::diagonal, 1};
+  return {entries > 0 && !l1 ? CurvatureForm::centred_diagonal : CurvatureForm::diagonal, 1};
+}
+
+CurvaturePlan plan_curvature(const Problem& problem, bool l1, bool frugal) {
+  return plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), l1, frugal,
+                        is_sparse(problem.x) ? entry_count(problem.x) : 0);
 }
 
 CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan,
-                                                 bool sparse)
+                                                 bool l1)
     : plan_(plan),
-      sparse_(sparse),
+      l1_(l1),
       quadratic_(problem.objective.quadratic),
       point_(allocate(problem.dtype(), {problem.parameter_count()})),
       free_(evaluate({full(point_.tensor.shape(), 1, problem.dtype())})[0]),
@@ -86,14 +95,14 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
     measure_at_zero_ = Function({}, {softmax_curvature_at_zero(problem)});
   }
   data_ = allocate_like(data);
-  factors_ = factors_of(problem, data_, ridge_.tensor, sparse ? free_.tensor : Tensor(), plan.form);
+  factors_ = factors_of(problem, data_, ridge_.tensor, l1 ? free_.tensor : Tensor(), plan.form);
   Tensors results;
   for (Tensor* factor : factors_.all()) {
     results.push_back(std::exchange(*factor, allocate_like(*factor)));
   }
   factorise_ = Function(Tensors{}, results);
   product_ = compile_product({problem.dtype(), problem.parameter_count()}, [&](const Tensor& v) {
-    return apply_balanced(problem, factors_, plan.form, sparse, v);
+    return apply_balanced(problem, factors_, plan.form, l1, v);
   });
 }
 
@@ -106,7 +115,7 @@ void CurvaturePreconditioner::measure() {
 void CurvaturePreconditioner::factorise() {
   std::vector<Region> memory;
   for (const Tensor* factor : factors_.all()) memory.push_back(memory_of(*factor));
-  for (double ridge = std::max(least_ridge(ridge_.dtype), sparse_ ? kSparseRidge : 0); ridge < 1;) {
+  for (double ridge = std::max(least_ridge(ridge_.dtype), l1_ ? kL1Ridge : 0); ridge < 1;) {
     ridge_.write(ridge);
     factorise_(memory);
     if (values_of(factors_.sound)[0] != 0) break;
@@ -137,7 +146,7 @@ Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) 
     copy_bytes(arrival.point, point_);
     measure();
   }
-  if (sparse_) copy_bytes(arrival.free, free_);
+  if (l1_) copy_bytes(arrival.free, free_);
   factorise();
   return whole ? Change::exact : Change::rebuilt;
 }

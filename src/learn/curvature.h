@@ -11,21 +11,22 @@ struct CurvaturePlan {
 };
 
 /// The fullest form that is cheap beside the evaluations it saves, or with `frugal` the fullest
-/// whose cost is too small to notice. `sparse` says that there is an L1 term. It depends on the
-/// shape alone.
-CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool sparse = false,
-                             bool frugal = false);
+/// whose cost is too small to notice. `l1` says that there is an L1 term. `entries` are those of
+/// sparse rows, or 0. It depends on these numbers alone.
+CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1 = false,
+                             bool frugal = false, Index entries = 0);
+CurvaturePlan plan_curvature(const Problem& problem, bool l1 = false, bool frugal = false);
 
 /// The `auto` preconditioner of a linear model: the inverse of the loss's true curvature, penalty
 /// included, among the variables that are free. The columns should be centred.
 class CurvaturePreconditioner final : public Preconditioner {
  public:
-  CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan, bool sparse = false);
+  CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan, bool l1 = false);
 
   void apply(Region vector, Region product) override { product_({vector, product}); }
   Change refresh(const Arrival& arrival) override;
   [[nodiscard]] bool can_narrow() const override {
-    return sparse_ && plan_.form != CurvatureForm::diagonal;
+    return l1_ && plan_.form != CurvatureForm::diagonal;
   }
   void narrow(Region free) override;
   [[nodiscard]] bool has_scale() const override { return true; }
@@ -37,7 +38,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   bool differs(Region free);
 
   CurvaturePlan plan_;
-  bool sparse_, quadratic_;
+  bool l1_, quadratic_;
   Vector point_, free_;  // Where it was measured, and for which variables it was factorised.
   Scalars ridge_, difference_;
   Tensor data_;

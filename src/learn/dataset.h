@@ -1,27 +1,10 @@
-// From tables and options to the rows that are trained on.
+// The rows that are trained on.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "data/features.h"
-#include "learn/objectives.h"
-#include "samebits/fit.h"
+#include "learn/encoding.h"
+#include "runtime/row_home.h"
 
 namespace samebits::detail {
-
-/// The target and the weights are columns of `data`, unless they have one-column tables of their
-/// own.
-struct Sources {
-  Table data;
-  std::optional<Table> labels{}, weights{};
-  /// If set, `labels` are taken as they are, for the objective that is named: as numbers, or as
-  /// positions among these classes. Numbers may have a column for each of several outputs.
-  std::optional<std::vector<std::string>> classes{};
-};
-
-Sources read_sources(const std::filesystem::path& data, const FitOptions& options);
 
 struct Dataset {
   std::string source;
@@ -29,20 +12,28 @@ struct Dataset {
   InputColumns columns;
   Index array_width;  ///< 0 unless the source is an array.
   std::vector<std::string> classes;
-  /// Stored, with their rows declared: the features, and columns of labels and of weights.
-  /// `prepare_features` may make the first an expression.
+  /// With their rows declared: the features, and columns of labels and of weights. All are stored,
+  /// but the first may be sparse rows, and `prepare_features` may make it an expression.
   Tensor x, y, weight;
-  Tensor offset;     ///< Another, or an empty handle.
-  bool has_missing;  ///< Whether `x` holds NaN.
-  bool borrowed;     ///< Whether `x` is the caller's own, and so must not be written.
-  std::string digest;
+  Tensor offset;        ///< Another, or an empty handle.
+  bool has_missing;     ///< Whether `x` holds NaN.
+  bool borrowed;        ///< Whether `x` is the caller's own, and so must not be written.
+  bool remote = false;  ///< Whether no row is here, and so none can be written or copied.
+  std::string digest{};
+  std::shared_ptr<RowHome> home{};  ///< Null if the rows are simply in memory.
+  std::string_view for_the_host{};  ///< What no GPU can do with them, if anything.
 
   [[nodiscard]] Index outputs() const {
     return objective.link == Link::softmax ? std::ssize(classes) : y.shape()[1];
   }
 };
 
-/// Drops rows, decides what each column is, and encodes them. Logs what the user should know.
-Dataset make_dataset(Sources sources, const FitOptions& options);
+/// Drops rows, decides what each column is, and encodes them. Logs what the user should know. Each
+/// rank of a team ends with a run of whole leaves, and rows that pass the scope's cap go to disk.
+Dataset make_dataset(const Shard& shard, const FitOptions& options);
+
+/// Over rows that are encoded already. `home` may be null.
+Dataset dataset_over(const RowBlock& rows, const Encoding& encoding, const Tally& tally,
+                     const std::shared_ptr<RowHome>& home);
 
 }  // namespace samebits::detail

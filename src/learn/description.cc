@@ -7,7 +7,7 @@
 
 #include "core/text.h"
 #include "learn/records.h"
-#include "runtime/context.h"
+#include "runtime/team.h"
 
 namespace samebits::detail {
 namespace {
@@ -166,7 +166,7 @@ Json fit_record(const ModelState& model, double read_seconds, double fit_seconds
   record["device"] = backend.device();
   record["isa"] = backend.isa();
   record["threads"] = context().threads;
-  record["ranks"] = 1;
+  record["ranks"] = rank_count();
   record["warnings"] = warnings;
   return record;
 }

@@ -14,9 +14,22 @@
 
 namespace samebits::detail {
 
+bool is_cheap_to_unpack(const Problem& problem) {
+  constexpr double kFewSeconds = 1e11;
+  const auto inputs = static_cast<double>(problem.inputs());
+  return static_cast<double>(problem.rows()) * inputs * inputs <= kFewSeconds;
+}
+
 std::pair<Problem, Affine> centred(const Fit& fit) {
   Problem problem = fit.problem;
   if (!problem.intercept || fit.moments.centred) return {problem, fit.layer};
+  if (is_sparse(problem.x)) {
+    if (!is_cheap_to_unpack(problem)) return {problem, fit.layer};
+    const Tensor mean =
+        evaluate({matmul(transpose(problem.weight), problem.x) / problem.total_weight})[0];
+    problem.x = problem.x - mean;
+    return {problem, fit.layer.shifted(mean)};
+  }
   // A base level's indicator has been zeroed, and is no longer near its mean.
   const Tensor centre =
       evaluate({where(fit.moments.spread, fit.moments.mean, max_along(problem.x, 0))})[0];
@@ -62,10 +75,9 @@ void check_plain_convergence(const Fit& fit, Summary& summary) {
   if (summary.status != Status::converged) return;
   const auto [problem, layer] = centred(fit);
   const auto [space, point, gradient, constraints] = Slopes(problem, layer, fit.options.l1);
-  const bool sparse = constraints.has_value();
-  const CurvaturePlan plan =
-      plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse, true);
-  CurvaturePreconditioner curvature(problem, plan, sparse);
+  const bool l1 = constraints.has_value();
+  const CurvaturePlan plan = plan_curvature(problem, l1, true);
+  CurvaturePreconditioner curvature(problem, plan, l1);
   curvature.refresh({0, point, constraints ? space.unpadded(constraints->free()) : Region()});
   const Vector step = space.zeros();
   curvature.apply(space.unpadded(gradient), space.unpadded(step));

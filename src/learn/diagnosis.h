@@ -15,7 +15,11 @@ struct Fit {
   Affine layer;  ///< For the features as they were prepared.
 };
 
-/// The same problem and layer, with the features centred if there is an intercept.
+/// Whether the products of all pairs of its columns may be taken, as if they were dense.
+bool is_cheap_to_unpack(const Problem& problem);
+
+/// The same problem and layer, with the features centred if there is an intercept, unless they are
+/// sparse and not cheap to unpack.
 std::pair<Problem, Affine> centred(const Fit& fit);
 
 /// With more features than rows, only the L1 term has a slope in most directions. If it is slight,

@@ -68,8 +68,9 @@ Tensor coupled_grams(const Tensor& diagonal, const Tensor& p, const Tensor& weig
 Index leaf_for(Index rows, Index results) {
   constexpr Index kLargeResult = Index{1} << 16;
   constexpr Index kFewLeaves = 16;
+  constexpr Index kLongestLeaf = 16384;  // More rows then make more leaves, for more ranks.
   if (results < kLargeResult) return kLeaf;
-  return std::max(kLeaf, Index(std::bit_ceil(std::uint64_t(ceil_div(rows, kFewLeaves)))));
+  return std::min(kLongestLeaf, leaf_of_at_least(ceil_div(rows, kFewLeaves)));
 }
 
 // Where a loss is not convex, the size of its curvature still gives the right scale. Far out on a
@@ -91,10 +92,11 @@ Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureFor
   const Tensor h = row_curvatures(problem, margin) * problem.weight;
   if (form == CurvatureForm::dual) return transpose(h);
   const Tensor class_totals = transpose(sum_along(h, 0));
-  if (form == CurvatureForm::diagonal) {
-    return Affine{matmul(transpose(h), square(problem.x)),
-                  class_totals * (problem.intercept ? 1.0 : 0.0)}
-        .joined();
+  if (form >= CurvatureForm::diagonal) {
+    const Tensor last = class_totals * (problem.intercept ? 1.0 : 0.0);
+    const Tensor diagonal = Affine{matmul(transpose(h), square(problem.x)), last}.joined();
+    if (form == CurvatureForm::diagonal) return diagonal;
+    return concatenate({diagonal, Affine{matmul(transpose(h), problem.x), last}.joined()}, 0);
   }
   const Tensor x = with_intercept(problem);
   if (form == CurvatureForm::kronecker) {

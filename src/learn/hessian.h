@@ -12,6 +12,7 @@ enum class CurvatureForm : std::uint8_t {
   dual,       ///< Those blocks, through the products of the rows, which are fewer than the inputs.
   kronecker,  ///< Those blocks as multiples of one matrix.
   diagonal,
+  centred_diagonal,  ///< That of the columns less their means, for rows that cannot be centred.
 };
 
 /// The leaf of a product over rows. A large result takes few and long ones, or it would cost more
@@ -22,7 +23,8 @@ Index leaf_for(Index rows, Index results);
 Tensor row_curvatures(const Problem& problem, const Tensor& margin);
 
 /// A batch of matrices over the parameters, or for `diagonal` of vectors. For `dual` it is outputs
-/// by rows: each row's weight times its loss's curvature in that margin.
+/// by rows: each row's weight times its loss's curvature in that margin. For
+/// `centred_diagonal`, the diagonals are followed by the columns' products with the intercept's.
 Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureForm form);
 
 /// The whole form of a softmax whose parameters are all zero. Every row then has the same

@@ -54,6 +54,28 @@ Factors primal_factors(const Problem& problem, const Tensor& data, const Tensor&
   return with_cholesky(scale, where(identity, 1.0 + ridge, scaled), ridge);
 }
 
+// Each class has its own centre: the mean of the rows, weighted by their curvatures.
+Factors centred_factors(const Problem& problem, const Tensor& data) {
+  const Index outputs = problem.outputs();
+  const auto [squares, total] = Affine::split(slice(data, 0, 0, outputs));
+  const Tensor sums = Affine::split(slice(data, 0, outputs, 2 * outputs)).weights;
+  const Tensor centre = where(total, sums / total, 0.0);
+  const Tensor spread = maximum(squares - (centre * sums), squares * least_ridge(problem.dtype()));
+  const Tensor diagonal = Affine{spread + problem.l2, total}.joined();
+  return {.sound = full({}, 1, problem.dtype()),
+          .scale = where(less(0.0, diagonal), 1.0 / sqrt(diagonal), 0.0),
+          .centre = centre};
+}
+
+Tensor apply_centred(const Factors& factors, const Tensor& vector) {
+  const auto [weights, intercepts] = Affine::split(vector);
+  const Affine scales = Affine::split(factors.scale);
+  const Tensor steps = (weights - (intercepts * factors.centre)) * square(scales.weights);
+  return Affine{steps,
+                (intercepts * square(scales.intercepts)) - dot_along(steps, factors.centre, 1)}
+      .joined();
+}
+
 // Woodbury's identity, for each class: (L + A'A)^-1 = (1 - A'(L + AA')^-1 A) / L, where A is the
 // rows times the roots of their curvatures and L is the penalty. The intercept is taken as a
 // constant column, so large that a penalty on it hardly matters.
@@ -87,7 +109,8 @@ Tensor apply_dual(const Problem& problem, const Factors& factors, const Tensor& 
 double least_ridge(DType dtype) { return dtype == DType::f64 ? 0x1p-40 : 0x1p-18; }
 
 std::vector<Tensor*> Factors::all() {
-  std::vector<Tensor*> used = {&sound, &scale, &upper, &lower, &constant_squared, &penalty};
+  std::vector<Tensor*> used = {&sound,   &scale, &upper, &lower, &constant_squared,
+                               &penalty, &centre};
   std::erase_if(used, [](const Tensor* factor) { return !*factor; });
   return used;
 }
@@ -95,16 +118,18 @@ std::vector<Tensor*> Factors::all() {
 Factors factors_of(const Problem& problem, const Tensor& data, const Tensor& ridge,
                    const Tensor& free, CurvatureForm form) {
   if (form == CurvatureForm::dual) return dual_factors(problem, data, ridge);
+  if (form == CurvatureForm::centred_diagonal) return centred_factors(problem, data);
   return primal_factors(problem, data, ridge, free);
 }
 
 Tensor apply_inverse(const Problem& problem, const Factors& factors, const Tensor& vector,
                      CurvatureForm form) {
+  // The factors are those of the summed loss, and the optimiser sees the mean.
+  if (factors.centre) return problem.total_weight * apply_centred(factors, vector);
   const Tensor product =
       form == CurvatureForm::dual
           ? apply_dual(problem, factors, vector)
           : reshape(solve_scaled(factors, reshape(vector, factors.scale.shape())), vector.shape());
-  // The factors are those of the summed loss, and the optimiser sees the mean.
   return problem.total_weight * product;
 }
 

@@ -16,6 +16,7 @@ struct Factors {
   /// U and U' of a Cholesky factorisation. A solve is fastest along columns.
   Tensor upper{}, lower{};
   Tensor constant_squared{}, penalty{};  ///< Of the dual form.
+  Tensor centre{};                       ///< Of the centred diagonal.
 
   /// Those in use.
   std::vector<Tensor*> all();

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "learn/hessian.h"
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -31,6 +32,9 @@ bool is_diagonal(const Tensor& factor) { return factor.shape()[0] != factor.shap
 
 Shape factor_shape(Index size) { return {size > kWidestFactor ? 1 : size, size}; }
 
+// So is that of sparse rows, unless they are narrow enough to be unpacked at little cost.
+bool has_sparse_factor(const Tensor& x) { return is_sparse(x) && x.shape()[1] >= kLeaf; }
+
 Tensor diagonal_of(const Tensor& factor) {
   return is_diagonal(factor) ? factor
                              : dot_along(factor, eye(factor.shape()[0], factor.dtype()), 0);
@@ -43,6 +47,13 @@ Tensor second_moments(const Tensor& v, const Tensor& shares) {
   const Shape shape = factor_shape(v.shape()[1]);
   if (shape[0] != shape[1]) return matmul(transpose(shares), square(v));
   return matrix_product(transpose(v * shares), v, leaf_for(v.shape()[0], element_count(shape)));
+}
+
+// Their diagonal, for sparse rows less their `centre`, and a last column of `last`.
+Tensor sparse_moments(const Tensor& x, const Tensor& centre, const Tensor& shares, double last) {
+  Tensor squares = matmul(transpose(shares), square(x));
+  if (centre) squares = maximum(squares - square(centre), squares * epsilon(x.dtype()));
+  return concatenate({squares, full({1, 1}, last, x.dtype())}, 1);
 }
 
 // Of the factor with the row `extra` added to its diagonal. Where that diagonal is 0 there is no
@@ -106,7 +117,9 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
   std::vector<Moments> moments;
   moments.reserve(slopes.size());
   for (std::size_t i = 0; i < slopes.size(); ++i) {
-    moments.push_back({second_moments(concatenate({trace.inputs[i], last}, 1), shares),
+    moments.push_back({i == 0 && has_sparse_factor(loss.x)
+                           ? sparse_moments(loss.x, centre, shares, loss.intercept ? 1 : 0)
+                           : second_moments(concatenate({trace.inputs[i], last}, 1), shares),
                        second_moments(slopes[i], shares)});
   }
   // The squared slopes have the curvature's shape but not its size, which the last layer shows.
@@ -127,10 +140,13 @@ Tensors inverse_factors(const LayeredLoss& loss, const Tensor& parameters, const
   return inverses;
 }
 
-Tensors allocate_inverses(const Network& network, DType dtype) {
+Tensors allocate_inverses(const Network& network, const Tensor& x) {
+  const DType dtype = x.dtype();
   Tensors inverses;
   for (const Affine& layer : filled_layers(network, dtype, 0, 0)) {
-    inverses.push_back(allocate(dtype, factor_shape(layer.weights.shape()[1] + 1)));
+    const Index inputs = layer.weights.shape()[1] + 1;
+    const bool sparse = inverses.empty() && has_sparse_factor(x);
+    inverses.push_back(allocate(dtype, sparse ? Shape{1, inputs} : factor_shape(inputs)));
     inverses.push_back(allocate(dtype, factor_shape(layer.weights.shape()[0])));
   }
   return inverses;
@@ -153,6 +169,8 @@ Tensor apply_inverses(const Network& network, const Tensors& inverses, const Ten
 }
 
 Tensor centre_of(const LayeredLoss& loss) {
+  if (is_sparse(loss.x))
+    return evaluate({matmul(transpose(loss.weight), loss.x) / sum_along(loss.weight, 0)})[0];
   const Tensor mean = dot_along(loss.weight, loss.x, 0) / sum_along(loss.weight, 0);
   return evaluate({clip(mean, min_along(loss.x, 0), max_along(loss.x, 0))})[0];
 }
@@ -163,7 +181,7 @@ LayerPreconditioner::LayerPreconditioner(const LayeredLoss& loss, std::optional<
     : rebuilds_(!smoothing),
       point_(allocate(loss.x.dtype(), {loss.network.parameter_count()})),
       centre_(!smoothing && loss.intercept ? centre_of(loss) : Tensor()),
-      inverses_(allocate_inverses(loss.network, loss.x.dtype())),
+      inverses_(allocate_inverses(loss.network, loss.x)),
       build_({}, inverse_factors(loss, point_.tensor, centre_, smoothing)),
       product_(compile_product({loss.x.dtype(), point_.tensor.size()}, [&](const Tensor& vector) {
         return apply_inverses(loss.network, inverses_, centre_, vector);

@@ -21,6 +21,7 @@ Json columns_record(const InputColumns& columns) {
   Json records = Json::array();
   for (const InputColumn& column : columns) {
     Json& record = records.emplace_back(Json{{"name", column.name}});
+    if (column.is_run()) record.update({{"first", column.first}, {"count", column.count}});
     if (column.categorical()) record["levels"] = column.levels.names();
     if (column.base) record["base"] = column.levels.names()[*column.base];
   }
@@ -48,6 +49,12 @@ class ModelReader {
       InputColumn& column = model.columns.emplace_back(
           InputColumn{record.at("name").get<std::string>(),
                       Levels(record.value("levels", std::vector<std::string>()))});
+      column.first = record.value("first", Index{0});
+      column.count = record.value("count", Index{0});
+      need(!record.contains("count") ||
+               (column.is_run() && column.count <= kMostSparseColumns + 1 &&
+                (column.first == 0 || column.first == 1) && !column.categorical()),
+           "a run of columns is out of range");
       if (record.contains("base"))
         column.base = column.levels.find(record["base"].get<std::string>());
     }
@@ -57,6 +64,8 @@ class ModelReader {
     for (std::size_t i = 0; i == 0 || archive_.arrays.contains(weights_name(i)); ++i) {
       model.layers.push_back({array(weights_name(i)), array(intercepts_name(i))});
     }
+    if (model.takes_run() && model.layers[0].weights.shape.size() == 2)
+      model.fill.assign(model.inputs(), 0);
     read_settings(model);
     model.settings = field("settings");
     model.data_digest = field("data_digest");
@@ -120,6 +129,8 @@ class ModelReader {
     need(link == Link::softmax ? classes >= 2
                                : classes == 0 || (link == Link::logit && classes == 2),
          "its classes do not suit its objective");
+    need(model.columns.size() == 1 || std::ranges::none_of(model.columns, &InputColumn::is_run),
+         "a run of columns is among others");
     Index width = feature_count(model.columns);
     bool suits =
         archive_.arrays.size() == 2 * model.layers.size() && std::ssize(model.fill) == width;
@@ -154,7 +165,7 @@ std::string model_bytes(const ModelState& model) {
           {"columns", json_text(columns_record(model.columns))},
           {"array_width", std::to_string(model.array_width)},
           {"classes", json_text(model.classes)},
-          {"fill", json_text(model.fill)},
+          {"fill", model.takes_run() ? "[]" : json_text(model.fill)},
           {"data_digest", model.data_digest},
       },
       {},

@@ -43,6 +43,8 @@ struct ModelState {
   [[nodiscard]] DType dtype() const { return layers[0].weights.dtype; }
   [[nodiscard]] Index inputs() const { return layers[0].weights.shape[1]; }
   [[nodiscard]] Index outputs() const { return layers.back().weights.shape[0]; }
+  /// Whether it was fitted to the sparse cells of a table. It then fills nothing in.
+  [[nodiscard]] bool takes_run() const { return columns.size() == 1 && columns[0].is_run(); }
   [[nodiscard]] std::vector<Index> hidden() const;
   [[nodiscard]] Network network() const;
   [[nodiscard]] Affines affines(DType dtype) const;

@@ -11,13 +11,30 @@ struct Predictions {
   std::vector<double> values;  ///< Row-major.
 };
 
-/// Takes the columns of a table by name, and uses its numbers up. Logs the cells that it fills in
-/// or does not know. Each row's result depends on that row and the model alone.
-Predictions predict_table(const ModelState& model, Table& table, Output output);
+/// Predicts for one table, or for the chunks of one. Each row's result depends on that row and the
+/// model alone. A table's numbers are used up.
+class Predictor {
+ public:
+  Predictor(const ModelState& model, Output output) : model_(model), output_(output) {}
 
-/// The same for a table whose columns are the model's features. `offsets` has what is added to each
-/// row's margin, or is empty.
-Predictions predict_features(const ModelState& model, Table& table, std::span<const double> offsets,
-                             Output output);
+  /// Takes its columns by name, or an array's by position.
+  Predictions of_table(Table& table);
+
+  /// For a table whose columns are the model's features. `offsets` has what is added to each row's
+  /// margin, or is empty.
+  Predictions of_features(Table& table, std::span<const double> offsets);
+
+  /// Logs the cells that it has filled in or did not know.
+  void report() const;
+
+ private:
+  Predictions predict(Table& table, std::span<const double> offsets);
+
+  const ModelState& model_;
+  Output output_;
+  InputColumns columns_;
+  std::vector<Index> missing_, unknown_;
+  bool told_of_host_ = false;
+};
 
 }  // namespace samebits::detail

@@ -65,7 +65,7 @@ LossAndGradient loss_and_gradient(const Problem& problem, const Tensor& paramete
 }
 
 Tensor level_of_labels(const Problem& problem) {
-  const Tensor offset = problem.offset ? problem.offset : problem.y * 0.0;
+  const Tensor offset = problem.offset ? problem.offset : zeros({1, 1}, problem.dtype());
   const Tensor total = dot_along(problem.weight, problem.y, 0);
   const Tensor top = max_along(offset, 0);
   const Tensor level = problem.objective.link == Link::log

@@ -28,13 +28,12 @@ bool separates_every_row(const Fit& fit) {
 // loses its curvature. Returns the features whose pivots have vanished since the start.
 std::vector<std::string> runaway_features(const Fit& fit) {
   const auto [problem, layer] = centred(fit);
-  const CurvatureForm form =
-      plan_curvature(problem.rows(), problem.inputs(), problem.outputs()).form;
+  const CurvatureForm form = plan_curvature(fit.problem).form;
   if (form != CurvatureForm::whole && form != CurvatureForm::class_blocks) return {};
   const DType dtype = problem.dtype();
   const double vanished = dtype == DType::f64 ? 1e-11 : 4e-6;  // Above the sums' rounding.
   const Affine level{layer.weights * 0.0, problem.objective.link == Link::log
-                                              ? level_of_labels(problem)
+                                              ? evaluate({level_of_labels(problem)})[0]
                                               : layer.intercepts * 0.0};
   const Tensors both =
       evaluate({data_curvature(problem, training_margins(problem, {level}), form),

@@ -5,25 +5,36 @@
 #include <string>
 #include <vector>
 
-#include "data/survey.h"
+#include "data/levels.h"
+#include "learn/census.h"
 #include "learn/objectives.h"
-#include "samebits/fit.h"
 
 namespace samebits::detail {
 
-struct Target {
-  const ObjectiveRule* objective;
-  std::vector<std::string> classes;  ///< By label. Empty where the labels are the numbers as given.
-  std::vector<double> labels;
-  std::string hint;  ///< Another objective that the user may have meant.
+class Target {
+ public:
+  /// Logs another objective that the user may have meant, and throws if none suits.
+  Target(const Census& census, const FitOptions& options);
+
+  [[nodiscard]] const ObjectiveRule& objective() const { return *rule_; }
+  /// By label. Empty where the labels are the numbers as given.
+  [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+  /// Row-major, from that column on. Throws for a label that the objective cannot take.
+  [[nodiscard]] std::vector<double> labels_of(ColumnRef column, std::span<const Index> rows) const;
+
+ private:
+  void choose(const Census& census, const FitOptions& options);
+  void take_classes(const std::optional<Levels>& levels, const std::string& positive);
+
+  const ObjectiveRule* rule_;
+  std::string place_;
+  DType dtype_;
+  Index columns_;
+  std::vector<std::string> classes_;
+  Levels levels_;  // None unless the cells are looked up.
+  bool swapped_ = false;
 };
-
-/// Reads `rows`, in which no cell is missing. Throws for a label that the objective cannot take.
-Target encode_target(ColumnRef column, const Survey& survey, std::span<const Index> rows,
-                     const FitOptions& options);
-
-/// For labels that are encoded already, in one column or several. They come out row-major.
-Target given_target(const Table& labels, const std::vector<std::string>& classes,
-                    std::span<const Index> rows, const FitOptions& options);
 
 }  // namespace samebits::detail

@@ -11,6 +11,7 @@
 #include "learn/separation.h"
 #include "learn/start.h"
 #include "ops/ops.h"
+#include "runtime/team.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -44,10 +45,9 @@ std::unique_ptr<Preconditioner> make_preconditioner(const Problem& problem,
   if (options.precondition == "none") return nullptr;
   const bool automatic = options.precondition == "auto";
   if (automatic && problem.is_linear()) {
-    const bool sparse = options.l1 > 0;
-    const CurvaturePlan plan =
-        plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), sparse);
-    return std::make_unique<CurvaturePreconditioner>(problem, plan, sparse);
+    const bool l1 = options.l1 > 0;
+    const CurvaturePlan plan = plan_curvature(problem, l1);
+    return std::make_unique<CurvaturePreconditioner>(problem, plan, l1);
   }
   const LayeredLoss loss{
       problem.network,
@@ -95,15 +95,16 @@ void minimise(const Problem& problem, const Dataset& data, const FitOptions& opt
     checkpoint.emplace(options.checkpoint, identity_of(data, options), optimiser);
   }
   LossFunction loss(problem);
+  if (data.home) data.home->check_memory();
   Index reported = -1;
   for (bool wanted = true; wanted && !optimiser.done();) {
     const auto [point, gradient] = optimiser.ask();
     optimiser.tell(loss(point, gradient));
     if (checkpoint) checkpoint->update(false);
-    if (options.progress && optimiser.iterations() != reported) {
-      reported = optimiser.iterations();
+    if (std::exchange(reported, optimiser.iterations()) == optimiser.iterations()) continue;
+    if (options.progress && own_rank() == 0)
       wanted = options.progress({reported, optimiser.evaluations(), optimiser.best_value()});
-    }
+    wanted = from_first_rank(wanted);
   }
   if (checkpoint) checkpoint->update(true);
 }
@@ -153,6 +154,10 @@ ModelState make_model(Dataset data, const Affines& layers, const ColumnMoments& 
   model.activation = options.activation;
   model.offsets = {options.offset, options.exposure};
   model.fill = values_of(moments.mean);
+  for (auto next = model.fill.begin(); const InputColumn& column : model.columns) {
+    if (column.is_run() || column.has_many_levels()) std::fill_n(next, column.width(), 0);
+    next += column.width();
+  }
   model.refuses_missing = options.missing == "error";
   model.settings = json_text(settings_record(options));
   model.data_digest = std::move(data.digest);
@@ -163,6 +168,7 @@ ModelState make_model(Dataset data, const Affines& layers, const ColumnMoments& 
 
 ModelState train(Dataset data, const FitOptions& options) {
   const DefaultFloatMode mode;
+  const UsingContext scope(data.for_the_host.empty() ? context() : host_context(data.for_the_host));
   const FitOptions settings = resolved_options(options, data);
   const ColumnMoments moments = prepare_features(data, settings);
   const Problem problem = make_problem(data, moments, settings);

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/interruption.h"
 #include "ops/ops.h"
 
 namespace samebits {
@@ -20,6 +21,7 @@ Tensor fractions(const RandomKey& key, const Shape& shape, Index first = 0, Inde
   for (double& value : std::span(buffer.as<double>(), element_count(shape))) {
     value = std::floor(random_uniform(key.seed, key.stream, index) / grain) * grain;
     index += step;
+    if ((index & 0xfffe) == 0) stop_if_interrupted();
   }
   return frozen(buffer, DType::f64, shape);
 }

@@ -2,6 +2,7 @@
 // reduction does the rest. Their derivatives follow from those of the parts.
 #include <algorithm>
 
+#include "core/interruption.h"
 #include "ops/ops.h"
 
 namespace samebits {
@@ -70,6 +71,7 @@ class Windows {
       const Buffer wider = allocate_host(zeros(next, DType::i64).bytes());
       auto* entry = wider.as<Index>();
       for (Index window = 0; window < next[0]; ++window) {
+        if (window % 1024 == 0) stop_if_interrupted();
         const Index start = (window % counts[axis] * strides_[axis]) - before;
         for (const Index outer :
              std::span(table.as<Index>() + (window / counts[axis] * size[1]), size[1])) {

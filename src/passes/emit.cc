@@ -121,7 +121,7 @@ class Emitter {
 
   void append(const Value& value, const Shape& extents, std::vector<Operand> operands,
               const std::vector<Step>& steps, int temporaries) {
-    if (element_count(extents) == 0) return;
+    if (std::ranges::count(extents, 0) > 0) return;
     Stage& stage = program_.stages.back();
     const Attributes& attributes = value.tensor->attributes;
     const int batch_rank = value.kind() == Kind::matmul ? value.tensor.rank() - 2 : 0;
@@ -150,7 +150,12 @@ class Emitter {
     }
     std::ranges::copy(extents, instruction.extent.begin());
     if (value.tiled()) instruction.extent[value.loop_axis] = std::min(stage.tile, stage.rows);
-    Index work = element_count(extents);
+    Index work = value.kind() == Kind::sparse ? value.tensor.size() : element_count(extents);
+    if (value.kind() == Kind::sparse) {
+      instruction.limit = attributes.shape[1];
+      if (value.tensor->op != Op::unpack)
+        work = kStepWork * value.tensor->operands[2].size() * extents[1];
+    }
     if (value.kind() <= Kind::reduce) {
       simplify_loops(instruction, operands, reduced_axis(value.tensor));
       work *= kStepWork * std::max(1, instruction.step_count);

@@ -74,14 +74,18 @@ class MemoryPlanner {
     Index made_bytes = 1;  // For each row, as if no memory were reused.
     for (const int member : plan_.members[index]) {
       const Value& value = plan_.values[member];
-      if (value.total()) total_bytes += value.tensor.bytes();
+      if (value.total() && value.kind() != Kind::sparse) total_bytes += value.tensor.bytes();
+      if (value.tensor->op == Op::unpack) row_bytes += value.tensor.bytes() / stage.rows;
       if (value.streamed && plan_.is_root(member)) made_bytes += value.tensor.bytes() / stage.rows;
       if (value.kind() == Kind::matmul && value.loop_axis > 2) whole_rows_[index] = true;
       for (int k = 0; k < std::ssize(value.operands); ++k) {
         const int base = plan_.values[value.operands[k]].base;
         const Value& source = plan_.values[base];
         const bool in_memory = !source.computed() || plan_.is_root(base);
-        if (!plan_.reads_by_row(value, k) || !in_memory || !read.insert(base).second) continue;
+        const bool is_entries = value.kind() == Kind::sparse && (k == 1 || k == 2);
+        if (!(is_entries || plan_.reads_by_row(value, k)) || !in_memory ||
+            !read.insert(base).second)
+          continue;
         row_bytes += source.tensor.bytes() / stage.rows;
       }
     }

@@ -23,6 +23,8 @@ struct PassOptions {
   bool canonical_nan = true;
   bool find_rows = false;  ///< Takes any long axis for rows, besides those that are declared.
   Evaluator evaluator = nullptr;  ///< With one, constants are folded.
+  /// Whether an output is an array of the rows' home, so that each process may write its own rows.
+  bool writes_rows = false;
 };
 
 using RuleCounts = std::map<std::string, std::int64_t>;
@@ -52,6 +54,13 @@ void schedule(Plan& plan);
 
 /// Chooses the tile heights, and gives every value its place and strides, reusing dead memory.
 void plan_memory(Plan& plan, const TilePolicy& policy);
+
+/// How a plan uses the sources whose rows have a home.
+struct HomeUse {
+  std::vector<bool> stages;  ///< Whether each reads them.
+  bool mixes_rows = false;   ///< Whether some row is needed beyond its own tile.
+};
+HomeUse find_home_use(const Plan& plan, bool writes_rows);
 
 ProgramStorage emit(const Plan& plan);
 

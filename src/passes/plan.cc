@@ -58,6 +58,11 @@ Shape loop_extents(const Tensor& tensor) {
                      first.shape().end()[tensor->attributes.transposed[0] ? -2 : -1]);
       return extents;
     }
+    case Kind::sparse: {
+      const Shape& matrix = tensor->attributes.shape;
+      if (tensor->op == Op::unpack) return matrix;
+      return {tensor.shape()[0], tensor.shape()[1], matrix[tensor->op == Op::sparse_total ? 0 : 1]};
+    }
     case Kind::scatter:
       return tensor->operands[1].shape();
     case Kind::reduce:
@@ -70,6 +75,11 @@ Shape loop_extents(const Tensor& tensor) {
 
 int loop_axis_of(const Tensor& tensor, int operand, int axis) {
   const Kind kind = tensor->kind();
+  if (kind == Kind::sparse) {
+    if (operand == 0 && axis == 0) return tensor->op == Op::sparse_total ? 2 : 0;
+    if (operand == 4) return axis == 0 ? 2 : 1;
+    return operand == kResult ? axis : kNoAxis;
+  }
   if (kind != Kind::matmul) {
     const bool lacks = (kind == Kind::reduce && operand == kResult) ||
                        (kind == Kind::gather && operand == 0) ||
@@ -84,7 +94,7 @@ int loop_axis_of(const Tensor& tensor, int operand, int axis) {
 }
 
 int reduced_axis(const Tensor& tensor) {
-  if (tensor->kind() == Kind::matmul) return 2;
+  if (tensor->op >= Op::sparse_product && tensor->op <= Op::matmul) return 2;
   return tensor->kind() == Kind::reduce ? tensor->attributes.axis : kNoAxis;
 }
 

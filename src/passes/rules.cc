@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/ops.h"
+#include "ops/sparse.h"
 
 namespace samebits::detail {
 namespace {
@@ -58,6 +59,8 @@ Tensor copy_before_reshape(const Match& m) {
   if (is_dense(from) || without_ones(from.shape()) == without_ones(t.shape())) return {};
   return reshape({Op::canonical, {from}}, t.shape());
 }
+
+Tensor sparse_entries(const Match& m) { return lower_sparse(m.node); }
 
 // Exact
 
@@ -230,6 +233,7 @@ Tensor contract(const Match& m) {
 
 constexpr std::array kRules = {
     Rule{"drop annotation", Level::required, drop_annotation},
+    Rule{"sparse entries", Level::required, sparse_entries},
     Rule{"drop no-op", Level::exact, drop_no_op},
     Rule{"drop copy", Level::exact, drop_copy},
     Rule{"drop empty", Level::exact, drop_empty},

@@ -23,9 +23,15 @@ Context host_context() {
   return host;
 }
 
+Context host_context(std::string_view work) {
+  if (context().backend->memory() != nullptr)
+    warn(std::string(work) + " runs on the CPU, not on " +
+         std::string(context().backend->device()));
+  return host_context();
+}
+
 void tell_of_callback() {
-  if (context().backend->memory() == nullptr) return;
-  warn("a callback runs on the CPU, not on " + std::string(context().backend->device()));
+  if (context().backend->memory() != nullptr) host_context("a callback");
 }
 
 UsingContext::UsingContext(Context context)

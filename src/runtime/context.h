@@ -7,11 +7,15 @@
 
 namespace samebits::detail {
 
+class Team;
+
 /// Where the calling thread's work runs.
 struct Context {
   const Backend* backend;
   int threads;
   std::function<void(std::string_view)> log{};
+  Index memory = 0;      ///< The cap on a fit's rows and partial sums, in bytes, or 0 for none.
+  Team* team = nullptr;  ///< With one, `fit` shares its rows among the ranks.
 };
 
 /// Null until the thread first asks. It is here so that `context` can be inline, for short dots.
@@ -30,6 +34,9 @@ void warn(std::string_view message);
 
 /// The calling thread's, with the CPU in place of a GPU.
 Context host_context();
+
+/// The same, which says in the log why, if that makes a difference.
+Context host_context(std::string_view work);
 
 /// Says that a function of the user's does not run on the scope's device, if that is a GPU.
 void tell_of_callback();

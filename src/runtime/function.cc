@@ -8,58 +8,9 @@
 #include "core/thread_pool.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
+#include "runtime/stage_pass.h"
 
 namespace samebits::detail {
-namespace {
-
-// A tiled stage of a program, as a pass over rows. Partial 0 is where later stages read the totals.
-class StagePass final : public RowPass {
- public:
-  StagePass(const Backend& backend, Executable& executable, const Stage& stage, int index,
-            const Bindings& bindings, std::vector<Buffer>& spare)
-      : backend_(backend),
-        executable_(executable),
-        stage_(stage),
-        index_(index),
-        bindings_(bindings),
-        spare_(spare) {}
-
-  [[nodiscard]] Size size() const override {
-    return {ceil_div(stage_.rows, stage_.leaf), stage_.work, stage_.partial_bytes};
-  }
-
-  void reserve(int workers, Index partials) override {
-    executable_.reserve(workers);
-    if (std::ssize(spare_) < partials) spare_.resize(partials);
-    for (Index i = 1; i < partials; ++i) {
-      if (spare_[i].bytes < stage_.partial_bytes)
-        spare_[i] = backend_.allocate(stage_.partial_bytes);
-    }
-  }
-
-  void compute(Subtree leaves, Index partial, int worker) override {
-    executable_.run_rows(index_, bindings_, leaves, memory_of(partial), worker);
-  }
-
-  void merge(Index left, Index right) override {
-    executable_.merge(index_, memory_of(left), memory_of(right));
-  }
-
- private:
-  [[nodiscard]] Region memory_of(Index partial) const {
-    return partial == 0 ? bindings_.arena.part(stage_.total_offset, stage_.partial_bytes)
-                        : spare_[partial].part(0, stage_.partial_bytes);
-  }
-
-  const Backend& backend_;
-  Executable& executable_;
-  const Stage& stage_;
-  int index_;
-  const Bindings& bindings_;
-  std::vector<Buffer>& spare_;
-};
-
-}  // namespace
 
 Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options)
     : backend_(context().backend), parameter_count_(std::ssize(parameters)) {
@@ -78,6 +29,12 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
     arguments_.push_back(stored_.emplace_back(
         source->op == Op::input ? buffer : moved_to(backend_->memory(), buffer)));
     reads_elsewhere_ |= stored_.back().device != backend_->memory();
+    if (source->attributes.home) home_ = source->attributes.home;
+  }
+  if (home_) {
+    HomeUse use = find_home_use(plan, options.writes_rows);
+    if (use.mixes_rows) home_->gather();
+    at_home_ = std::move(use.stages);
   }
   for (const Value& value : plan.values) {
     if (value.kind() != Kind::host) continue;
@@ -90,6 +47,9 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
     if (!host_calls_.empty()) tell_of_callback();
   }
   program_ = emit(plan);
+  for (std::size_t index = 0; index < at_home_.size(); ++index) {
+    if (at_home_[index]) home_->expect(pass_size(program_.stages[index]));
+  }
   executable_ = backend_->load(program_.view());
   arena_ = backend_->allocate(program_.arena_bytes);
 }
@@ -148,8 +108,8 @@ void Function::run_stages(const Bindings& bindings, RowExecutor& executor) {
       executable_->run_once(index, bindings,
                             stage.work < kWorkPerThread ? 1 : threads_for(stage.work));
     } else {
-      StagePass pass(*backend_, *executable_, stage, index, bindings, partials_);
-      executor.run(pass);
+      StagePass pass(*backend_, program_, *executable_, index, bindings, partials_);
+      (home_ && at_home_[index] ? *home_ : executor).run(pass);
     }
     stop_if_interrupted();
   }

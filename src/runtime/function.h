@@ -6,7 +6,7 @@
 
 #include "backends/backend.h"
 #include "passes/passes.h"
-#include "runtime/row_executor.h"
+#include "runtime/row_home.h"
 
 namespace samebits::detail {
 
@@ -58,6 +58,8 @@ class Function {
   std::vector<Buffer> stored_;
   std::vector<Region> arguments_;       // The caller's, then those of `stored_`.
   std::map<int, HostCall> host_calls_;  // By stage.
+  std::shared_ptr<RowHome> home_;
+  std::vector<bool> at_home_;  // By stage: whether that runs it.
   ProgramStorage program_;
   std::unique_ptr<Executable> executable_;
   Buffer arena_;

@@ -20,11 +20,12 @@ constexpr Index kPartialBytesPerThread = Index{8} << 20;
 
 class Schedule {
  public:
-  Schedule(const RowPass::Size& size, int threads) {
+  Schedule(const RowPass::Size& size, int threads, Index most_tasks) {
     const Index affordable = kPartialBytesPerThread / std::max<Index>(1, size.partial_bytes);
     const Index most = std::min(threads * std::clamp<Index>(affordable, 2, kUnitsPerThread),
                                 2 * size.work / kWorkPerThread);
-    unit_leaves_ = Index(std::bit_ceil(std::uint64_t(ceil_div(size.leaves, most))));
+    unit_leaves_ =
+        Index(std::bit_ceil(std::uint64_t(ceil_div(size.leaves, std::min(most, most_tasks)))));
     units_ = ceil_div(size.leaves, unit_leaves_);
     long_tasks_ = std::max<Index>(0, (units_ / kLongTask) - threads);
   }
@@ -53,12 +54,12 @@ int threads_for(Index work) {
 
 void ThreadExecutor::run(RowPass& pass) {
   const RowPass::Size size = pass.size();
-  const int threads = alone_ ? 1 : threads_for(size.work);
+  const int threads = most_threads_ == 1 ? 1 : std::min(most_threads_, threads_for(size.work));
   if (threads == 1) {
     pass.reserve(1, 1);
     return pass.compute({0, size.leaves}, 0, 0);
   }
-  const Schedule schedule(size, threads);
+  const Schedule schedule(size, threads, most_tasks_);
   const Index tasks = schedule.tasks();
   pass.reserve(static_cast<int>(std::min<Index>(threads, tasks)), tasks);
   if (std::ssize(half_done_) < tasks) half_done_ = std::vector<std::atomic<bool>>(tasks);

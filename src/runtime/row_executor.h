@@ -5,6 +5,7 @@
 #include <atomic>
 #include <vector>
 
+#include "core/buffer.h"
 #include "core/order.h"
 
 namespace samebits::detail {
@@ -15,6 +16,8 @@ class RowPass {
     Index leaves;
     Index work;  ///< Of the whole pass, roughly, in multiply-adds.
     Index partial_bytes;
+    Index leaf = kLeaf;    ///< In rows.
+    Index tile_bytes = 0;  ///< What each worker needs besides.
   };
 
   virtual ~RowPass() = default;
@@ -30,6 +33,8 @@ class RowPass {
 
   /// Joins partial `right`, of the neighbouring subtree, into `left`.
   virtual void merge(Index left, Index right) = 0;
+
+  [[nodiscard]] virtual Region memory_of(Index partial) = 0;
 };
 
 class RowExecutor {
@@ -48,10 +53,17 @@ class ThreadExecutor final : public RowExecutor {
  public:
   void run(RowPass& pass) override;
 
-  void keep_to_one_thread() { alone_ = true; }
+  void keep_to_one_thread() { limit(1, 1); }
+
+  /// Where it can, it uses more tasks than threads, and each has a partial.
+  void limit(int threads, Index tasks) {
+    most_threads_ = threads;
+    most_tasks_ = tasks;
+  }
 
  private:
-  bool alone_ = false;
+  int most_threads_ = std::numeric_limits<int>::max();
+  Index most_tasks_ = std::numeric_limits<Index>::max();
   std::vector<std::atomic<bool>> half_done_;  // For each merge, by its right partial.
 };
 

@@ -46,6 +46,8 @@ Context nested_context(const ScopeOptions& options) {
     nested.backend = find_backend(device, options.isa);
   }
   if (options.threads > 0) nested.threads = options.threads;
+  require(options.memory >= 0, "memory", options.memory, "a number of bytes");
+  if (options.memory > 0) nested.memory = options.memory;
   if (options.log) nested.log = options.log;
   return nested;
 }

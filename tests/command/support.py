@@ -143,7 +143,7 @@ def row_losses(objective, z, y, power=1.5, slope=1):
 def loss_and_gradient(objective, x, y, l2=1.0, weight=None, offset=0, **shape):
     """Of the saved model, in f64."""
     w, b = (p.astype(float) for p in parameters())
-    weight = np.ones(len(x)) if weight is None else weight
+    weight = np.ones(len(y)) if weight is None else weight
     losses, slopes = row_losses(objective, x @ w.T + b + np.c_[offset], y, **shape)
     slopes = slopes * weight[:, None]
     gradient = np.column_stack([slopes.T @ x + l2 * w, slopes.sum(axis=0)])
@@ -194,3 +194,49 @@ def python_samples(page):
     """Each block of Python, and what the page says that it prints."""
     pattern = r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?"
     return re.findall(pattern, (ROOT / page).read_text(), re.DOTALL)
+
+
+def mpirun(ranks):
+    """The start of a command line. The ranks talk only through shared memory and loopback."""
+    options = "--allow-run-as-root --oversubscribe --bind-to none -H localhost:2 --mca plm isolated"
+    options += " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    options += " --mca mpi_yield_when_idle 1 --mca btl_vader_single_copy_mechanism none"
+    return [str(required(Path("/usr/bin/mpirun.openmpi"))), *options.split(), "-n", str(ranks)]
+
+
+def generate_sparse(objective, rows, columns, per_row=8):
+    """Seeded SciPy rows, whose first columns are the commonest, and labels that depend on them."""
+    from scipy import sparse
+
+    rng = np.random.default_rng(rows + columns)
+    chosen = (columns ** rng.random((rows, per_row))).astype(int) - 1
+    chosen[0, 0] = columns - 1
+    entries = rng.random(chosen.size), (np.repeat(np.arange(rows), per_row), chosen.ravel())
+    x = sparse.csr_array(entries, (rows, columns))
+    z = x @ rng.normal(size=(columns, 3)) / 2 + rng.gumbel(size=(rows, 3))
+    labels = {"multi": z.argmax(axis=1), "count": rng.poisson(np.exp(z[:, 0] / 4)), "reg": z[:, 0]}
+    return x, labels.get(objective.split(":")[0], z[:, 0] > z[:, 1]).astype(float)
+
+
+def write_libsvm(x, y, first=1, name="data.svm"):
+    with open(name, "w") as file:
+        for label, begin, end in zip(y.tolist(), x.indptr, x.indptr[1:], strict=False):
+            entries = zip(x.indices[begin:end] + first, x.data[begin:end].tolist(), strict=True)
+            print(label, *(f"{index}:{value}" for index, value in entries), file=file)
+    return name
+
+
+def write_shops(rows=3000, shops=400):
+    """The arguments of `fit` for a table with a column of many levels, and some cells missing."""
+    rng = np.random.default_rng(rows)
+    shop, kind, price = rng.integers(shops, size=rows), rng.integers(3, size=rows), rng.random(rows)
+    y = 1 + rng.poisson(np.exp(1 + rng.normal(0, 0.3, shops)[shop] + 0.2 * kind - price))
+    columns = {
+        "price": price + 50,
+        "shop": [f"s{i}" for i in shop],
+        "kind": np.array(list("abc"))[kind],
+    }
+    columns = {
+        name: np.where(rng.random(rows) < 0.01, "", cells) for name, cells in columns.items()
+    }
+    return write_csv("shops.csv", **columns, y=y), "--target=y", "--objective=count:poisson"

@@ -97,9 +97,9 @@ def test_bad_options(options, message):
         ("x,y\n1,0\n2,1.5\n", "--objective=reg:logistic", "the label is 1.5"),
         (GOOD + "5,1,-1\n", "--objective=reg:squaredlogerror", "it must be above -1"),
         pytest.param(
-            "x,y\n" + "".join(f"id{i},{i % 2}\n" for i in range(5000)),
+            "x,y\n" + "".join(f"id{i},{i % 2}\n" for i in range(2**20 + 1)),
             "",
-            "more than 4096 levels",
+            "more than 1048576 levels",
             id="identifiers",
         ),
     ],

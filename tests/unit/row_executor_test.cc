@@ -28,6 +28,7 @@ struct BracketPass final : RowPass {
   explicit BracketPass(Index leaves) : leaves(leaves) {}
 
   [[nodiscard]] Size size() const override { return {leaves, Index{1} << 40, 8}; }
+  [[nodiscard]] Region memory_of(Index partial) override { return region_of(partials[partial]); }
   void reserve(int /*workers*/, Index count) override { partials.resize(count); }
 
   void compute(Subtree subtree, Index partial, int /*worker*/) noexcept override {

@@ -47,7 +47,12 @@ def assert_both_find_the_plugin(name):
 
 def test_a_repaired_wheel_needs_nothing_but_numpy(pip):
     output_of(
-        pip, "wheel", "--no-deps", source_folder(), *SETTINGS, "-Ccmake.define.SAMEBITS_ICPX=OFF"
+        pip,
+        "wheel",
+        "--no-deps",
+        source_folder(),
+        *SETTINGS,
+        *(f"-Ccmake.define.SAMEBITS_{n}=OFF" for n in ("ICPX", "MPI")),
     )
     (built,) = Path().glob("*.whl")
     output_of("auditwheel", "repair", built)

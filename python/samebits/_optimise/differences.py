@@ -50,6 +50,9 @@ class Differences:
             gradient = self._along_axes(x + 0j, x + 1j * step).imag / step
         else:
             gradient = self._estimate(x, value, step)
+        if first and not gradient.any() and np.any(self._typical < 1):  # Lost in rounding.
+            self._typical = 1.0
+            gradient = self._estimate(x, value, self._steps(x))
         if first:
             self._first_slope = np.max(np.abs(gradient) * self._sizes(x))
         return value, gradient.astype(x.dtype)
@@ -89,6 +92,7 @@ class Differences:
         step: Array = self._sizes(x) * (
             default if self._relative is None else np.abs(self._relative)
         )
+        step = np.where((x + step).astype(x.dtype) != x, step, self._sizes(x) * default)
         if self._absolute is None:
             return step
         return np.where((x + self._absolute).astype(x.dtype) != x, np.abs(self._absolute), step)

@@ -4,6 +4,7 @@ import math
 import numbers
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -19,7 +20,7 @@ from .._core import Error
 from .._fit import train
 from .._messages import set_fields, warn
 from .._model import Model
-from .._tables import matrix_table, spelled
+from .._tables import is_sparse, matrix_table, sparse_table, spelled
 from .._tracing import PASSING, tracing
 
 # Each layer's coefficients, outputs by inputs, and its intercepts.
@@ -64,17 +65,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any, **options: Any
     ) -> tuple[Array, Array, Array | None]:
         X, y = validate_data(self, X, y, **_ACCEPTED, **options)
-        X, y = _dense(X), _dense(y)
+        y, rows = dense(y), X.shape[0]
         if sample_weight is None:
             return X, y, None
         weight = to_floats(sample_weight, "sample_weight")
-        if weight.shape not in ((), (len(X),)):
-            raise Error(f"sample_weight has the shape {weight.shape}, but X has {len(X)} rows")
+        if weight.shape not in ((), (rows,)):
+            raise Error(f"sample_weight has the shape {weight.shape}, but X has {rows} rows")
         if not np.all((weight >= 0) & (weight < math.inf)):
             raise Error("sample_weight must be finite, and not negative")
         if not weight.any():
             raise Error("sample_weight must have a weight that is not zero")
-        return X, y, np.broadcast_to(weight, len(X))
+        return X, y, np.broadcast_to(weight, rows)
 
     def _encode_classes(self, y: Array) -> Array:
         if y.dtype.kind not in "biuU" and not isinstance(y[0], str):  # Those are always classes.
@@ -107,8 +108,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         set_fields(
             options, fields | {"objective": objective, "tol": self.tol, "max_iter": self.max_iter}
         )
-        data = matrix_table(X, "X")
-        if hasattr(self, "feature_names_in_"):
+        data = sparse_table(X, "X") if is_sparse(X) else matrix_table(X, "X")
+        if not is_sparse(X) and hasattr(self, "feature_names_in_") and all(self.feature_names_in_):
             data.names, data.named = list(self.feature_names_in_), True
         if start is not None:
             layers = [(to_floats(w, "coef_"), to_floats(b, "intercept_")) for w, b in start]
@@ -125,7 +126,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         labels = matrix_table(y.reshape(len(y), -1), "y")
         weights = None if weight is None else matrix_table(weight[:, None], "sample_weight")
         verbose = bool(getattr(self, "verbose", False))
-        model = train(data, labels, weights, list(classes), options, started, False, verbose)
+        run = partial(_core.fit, data, labels, weights, list(classes))
+        model = train(run, options, started, False, verbose)
         summary = model.summary
         notes = [note for note in summary["warnings"] if not note.startswith("dropped")]
         status = summary["status"]
@@ -139,7 +141,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _margins(self, X: Any, activation: str = "identity") -> Array:
         """Rows by outputs, by the operations with which a `Model` predicts."""
         check_is_fitted(self)
-        rows: Any = _dense(validate_data(self, X, reset=False, **_ACCEPTED))
+        rows: Any = validate_data(self, X, reset=False, **_ACCEPTED)
+        if is_sparse(rows):
+            layers = [
+                (to_floats(w, "coef_"), to_floats(b, "intercept_")) for w, b in self._layers()
+            ]
+            model = Model(_core.Model.from_layers("reg:squarederror", [], activation, layers))
+            return model.predict(rows).reshape(rows.shape[0], -1)
         with tracing(PASSING):
             for depth, (weights, intercepts) in enumerate(self._layers()):
                 if depth > 0 and activation != "identity":
@@ -154,7 +162,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return [(np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_))]
 
 
-def _dense(matrix: Any) -> Array:
+def dense(matrix: Any) -> Array:
     return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_random_state, column_or_1d
 from .. import _operations
 from .._arrays import Array, to_floats
 from .._core import Error
-from ._base import Estimator, Layers, likeliest, probabilities
+from ._base import Estimator, Layers, dense, likeliest, probabilities
 
 _ACTIVATIONS = {"identity": "identity", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
 _OF_STOCHASTIC_SOLVERS = {
@@ -62,7 +62,7 @@ class _Network(Estimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         model = self._train(
-            *_distinct_rows(X, y, weight),
+            *_distinct_rows(dense(X), y, weight),
             start=self._layers() if self.warm_start and hasattr(self, "coefs_") else None,
             hidden=hidden,
             activation=_ACTIVATIONS[self.activation] if hidden else None,

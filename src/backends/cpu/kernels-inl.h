@@ -68,6 +68,7 @@ inline void scatter(const T* from, Index count, T* to, Index stride) {
 
 // clang-format off
 #include "backends/elementwise-inl.h"
+#include "backends/sparse-inl.h"
 #include "backends/cpu/map-inl.h"
 #include "backends/cpu/reduce-inl.h"
 #include "backends/cpu/micro_kernels-inl.h"
@@ -103,6 +104,7 @@ Workspace prepare(Call& call, Kernel& kernel) {
 template <class T>
 inline constexpr TypedKernels kKernels = {.map = map<T>,
                                           .reduce = reduce<T>,
+                                          .sparse = sparse<T>,
                                           .matmul = matmul<T>,
                                           .cholesky = cholesky<T>,
                                           .substitute = substitute<T>,

@@ -58,6 +58,7 @@ class ProductRun {
       const Parts parts(rows - (ragged_blocks * kWidth<T>), plan_.block_rows);
       column_ = 0;
       for (Index panel = 0; panel < panels_.count(); panel += block_.panels) {
+        if (terms_ * columns_ > kBandBytes && interrupted()) return;
         const bool shorter = panel < panels_.shorter;
         open_panel(panels_.size + (shorter ? 0 : 1),
                    first == 0 && !(plan_.b_is_fixed && call_.warm));

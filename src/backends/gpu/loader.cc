@@ -1,21 +1,18 @@
 #include "backends/gpu/loader.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "backends/gpu/gpu_backend.h"
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/plugins.h"
 #include "core/text.h"
 
 namespace samebits::detail {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Platform {
   std::string_view name, how_to_build, what_it_needs;
@@ -30,7 +27,14 @@ struct Platform {
   }
 };
 
-std::mutex platforms_mutex;
+// A child of `fork` must not inherit it locked.
+std::mutex& platforms_mutex() {
+  static std::mutex mutex;
+  const auto unlock = [] { mutex.unlock(); };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  return mutex;
+}
 
 // They are never destroyed, since devices must not be.
 std::array<Platform, 2>& platforms() {
@@ -43,48 +47,11 @@ std::array<Platform, 2>& platforms() {
   return *all;
 }
 
-// That of the command or the Python extension, or of whatever else the library is linked into.
-fs::path own_folder() {
-  Dl_info symbol{};
-  link_map* module = nullptr;
-  dladdr1(&platforms_mutex, &symbol, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
-  const bool is_library = module != nullptr && module->l_name[0] != '\0';
-  std::error_code ignored;
-  return fs::canonical(is_library ? module->l_name : "/proc/self/exe", ignored).parent_path();
-}
-
-std::optional<fs::path> find_plugin(std::string_view name) {
-  const fs::path own = own_folder();
-  std::vector<fs::path> folders;
-  if (const char* chosen = secure_getenv("SAMEBITS_PLUGINS")) {
-    if (*chosen != '\0') folders = {chosen};
-  } else if (!own.empty()) {
-    // In a build, an installation, and a wheel whose command was moved to be near its libraries.
-    folders = {own, own / "../lib/samebits"};
-    if (own.filename() == "samebits.scripts") folders.push_back(own / "../samebits");
-  }
-  for (const fs::path& folder : folders) {
-    const fs::path file = folder / fmt::format("libsamebits_{}.so", name);
-    if (std::error_code ignored; fs::exists(file, ignored)) return file;
-  }
-  return std::nullopt;
-}
-
 // Returns why it has no device, or nothing.
 std::string load(Platform& platform) {
-  const std::optional<fs::path> file = find_plugin(platform.name);
-  if (!file) return fmt::format("Its plug-in is not installed. {}", platform.how_to_build);
-  void* const library = dlopen(file->c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library == nullptr ? nullptr : dlsym(library, "samebits_plugin");
-  if (entry == nullptr) {
-    return fmt::format("Its plug-in does not load: {}. {}", printable(dlerror()),
-                       platform.how_to_build);
-  }
-  platform.plugin = reinterpret_cast<decltype(&samebits_plugin)>(entry)();
-  if (platform.plugin->version != std::string_view(SAMEBITS_VERSION)) {
-    return fmt::format("Its plug-in {} is from samebits {}. {}", quote(file->string()),
-                       printable(platform.plugin->version), platform.how_to_build);
-  }
+  const LoadedPlugin loaded = load_plugin(platform.name);
+  if (loaded.table == nullptr) return fmt::format("{} {}", loaded.trouble, platform.how_to_build);
+  platform.plugin = static_cast<const gpu::Plugin*>(loaded.table);
   int count = 0;
   const gpu::Failure failure = platform.plugin->count(&count);
   if (failure != nullptr || count == 0) {
@@ -133,7 +100,7 @@ const Backend* opened(Platform& platform, std::size_t index) {
 }  // namespace
 
 std::vector<std::string> gpu_names() {
-  const std::scoped_lock lock(platforms_mutex);
+  const std::scoped_lock lock(platforms_mutex());
   std::vector<std::string> names;
   for (Platform& platform : platforms()) {
     for (std::size_t index = 0; index < searched(platform).devices.size(); ++index)
@@ -143,7 +110,7 @@ std::vector<std::string> gpu_names() {
 }
 
 const Backend* find_gpu(std::string_view name) {
-  const std::scoped_lock lock(platforms_mutex);
+  const std::scoped_lock lock(platforms_mutex());
   Platform* const platform = platform_of(name);
   for (std::size_t index = 0; platform != nullptr && index < platform->devices.size(); ++index) {
     if (name == platform->name_of(index) || name == fmt::format("{}:{}", platform->name, index))
@@ -153,7 +120,7 @@ const Backend* find_gpu(std::string_view name) {
 }
 
 std::string gpu_advice(std::string_view name) {
-  const std::scoped_lock lock(platforms_mutex);
+  const std::scoped_lock lock(platforms_mutex());
   const Platform* const platform = platform_of(name);
   return platform == nullptr || platform->trouble.empty() ? "" : platform->trouble + " ";
 }

@@ -73,6 +73,14 @@ void run_batch(const Call& batch) {
   } while (advance(position, extent, instruction.batch_rank));
 }
 
+Workspace sparse_workspace(const Instruction& instruction) {
+  Index count = instruction.extent[1];
+  if (instruction.op == Op::sparse_total)
+    count += (tree_depth(ceil_div(instruction.extent[2], instruction.leaf)) - 1) *
+             result_count(instruction);
+  return {count * size_of(instruction.dtype)};
+}
+
 class Interpreter final : public Executable {
  public:
   Interpreter(const Program& program, const KernelSet& kernels)
@@ -191,7 +199,8 @@ class Interpreter final : public Executable {
                    .operands = program_.operands + instruction.first_operand,
                    .steps = program_.steps + instruction.first_step,
                    .extent = instruction.extent};
-      const auto [bytes, lasts] = kernels.prepare(slot.call, slot.kernel);
+      const auto [bytes, lasts] = kind == Kind::sparse ? sparse_workspace(instruction)
+                                                       : kernels.prepare(slot.call, slot.kernel);
       if (instruction.batch_rank > 0) slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
       if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);

@@ -11,6 +11,7 @@ namespace {
 
 using namespace scalar;
 #include "backends/elementwise-inl.h"
+#include "backends/sparse-inl.h"
 
 template <class T>
 T evaluate(Op op, T a, T b, T c) {
@@ -191,6 +192,7 @@ Workspace prepare(Call& call, Kernel& /*kernel*/) {
 template <class T>
 constexpr TypedKernels kKernels = {.map = map<T>,
                                    .reduce = reduce<T>,
+                                   .sparse = sparse<T>,
                                    .matmul = reduce<T>,
                                    .cholesky = cholesky<T>,
                                    .substitute = substitute<T>,

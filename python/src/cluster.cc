@@ -1,0 +1,259 @@
+// Fits on a cluster: with an MPI communicator, and with rows that stay on Dask's workers.
+#include <algorithm>
+
+#include "call.h"
+#include "data/hash.h"
+#include "data/row_store.h"
+#include "fitting.h"
+#include "learn/options.h"
+#include "runtime/stage_pass.h"
+#include "runtime/team.h"
+
+namespace samebits::python {
+namespace {
+
+using namespace detail;
+
+// A packed stage, a partial or a digest. Python only passes it on.
+struct Bytes {
+  std::string text;
+
+  void fields(auto& each) { each(text); }
+};
+
+class PythonTransport final : public Transport {
+ public:
+  explicit PythonTransport(nb::object own)
+      : own_(std::move(own)),
+        rank_(nb::cast<int>(own_.attr("rank"))),
+        size_(nb::cast<int>(own_.attr("size"))) {}
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+
+  void send(int to, std::string bytes) override {
+    const nb::gil_scoped_acquire held;
+    own_.attr("send")(to, to_bytes(bytes));
+  }
+
+  std::pair<int, std::string> receive() override {
+    const nb::gil_scoped_acquire held;
+    const auto [from, bytes] = nb::cast<std::pair<int, nb::bytes>>(own_.attr("receive")());
+    return {from, from_bytes(bytes)};
+  }
+
+ private:
+  nb::object own_;
+  int rank_, size_;
+};
+
+// `work` gets the team's context. Its own exception is raised again, and the others get its text.
+void in_team(const nb::object& own, const nb::callable& work) {
+  PythonTransport transport(own);
+  Team team(transport);
+  std::optional<nb::python_error> raised;
+  Context inside = released([] { return context(); });
+  inside.team = &team;
+  try {
+    team.run([&] {
+      try {
+        work(inside);
+      } catch (nb::python_error& error) {
+        const std::string text = nb::str(raised.emplace(std::move(error)).value()).c_str();
+        fail("{}", text.empty() ? fmt::format("rank {} was stopped", team.rank()) : text);
+      }
+    });
+  } catch (const Error&) {
+    if (!raised) throw;
+    raised->restore();
+    throw nb::python_error();
+  }
+}
+
+// The rows of one of the caller's chunks.
+Sources sources_of(Table& data, Table* labels, Table* weights, Index first_row) {
+  const auto shared = [&](Table* table) -> SharedTable {
+    if (table == nullptr) return nullptr;
+    table->first_row = first_row;
+    return std::make_shared<Table>(std::move(*table));
+  };
+  return {shared(&data), shared(labels), shared(weights)};
+}
+
+// It follows from the census, wherever that is. Only the fit itself logs its warnings.
+Encoding silent_encoding(const Census& census, const FitOptions& options) {
+  const Scope scope({.log = [](std::string_view) {}});
+  return {census, options};
+}
+
+RowBlock joined(const std::vector<const RowBlock*>& blocks) {
+  Index rows = 0;
+  Index entries = 0;
+  for (const RowBlock* block : blocks) {
+    rows += block->rows;
+    entries += block->entries();
+  }
+  RowStore store(blocks.at(0)->layout, rows, entries, false);
+  for (Index first = 0; const RowBlock* block : blocks)
+    store.place(*block, std::exchange(first, first + block->rows));
+  return store.all();
+}
+
+// The blocks are on the workers. Each is a subtree of every pass.
+class RemoteRows final : public RowHome {
+ public:
+  using Run = std::function<Bytes(Bytes)>;
+  using Fetch = std::function<std::vector<RowBlock>()>;
+
+  RemoteRows(const Encoding& encoding, Run run, Fetch fetch)
+      : store_(encoding.layout, encoding.rows, encoding.entries, false),
+        longest_leaf_(encoding.longest_leaf()),
+        run_(std::move(run)),
+        fetch_(std::move(fetch)) {}
+
+  [[nodiscard]] const RowBlock& all() const { return store_.all(); }
+  [[nodiscard]] int array_at(const std::byte* address) const override {
+    return all().array_at(address);
+  }
+
+  void run(RowPass& pass) override {
+    if (pass.size().leaf > longest_leaf_) gather();
+    if (has_all_) return threads_.run(pass);
+    const Bytes total = run_({dynamic_cast<StagePass&>(pass).packed(*this)});
+    copy_bytes(region_of(total.text), pass.memory_of(0));
+  }
+
+  void gather() override {
+    if (std::exchange(has_all_, true)) return;
+    if (all().rows > kLeaf)
+      warn("this fit mixes its rows, so all of them are fetched from the workers");
+    for (Index first = 0; const RowBlock& block : fetch_())
+      store_.place(block, std::exchange(first, first + block.rows));
+  }
+
+ private:
+  RowStore store_;
+  Index longest_leaf_;
+  Run run_;
+  Fetch fetch_;
+  bool has_all_ = false;
+  ThreadExecutor threads_;
+};
+
+Fitted fit_remote(const Census& census, const std::vector<Tally>& tallies,
+                  const std::vector<Bytes>& digests, const RemoteRows::Run& run,
+                  const RemoteRows::Fetch& fetch, const FitOptions& given, const Report& report,
+                  double seconds_so_far) {
+  return fit_dataset(given, report, seconds_so_far, [&](const FitOptions& options) {
+    const Encoding encoding(census, options);
+    Tally tally;
+    for (const Tally& each : tallies) tally.join(each);
+    const auto home = std::make_shared<RemoteRows>(encoding, run, fetch);
+    Dataset data = dataset_over(home->all(), encoding, tally, home);
+    data.remote = true;
+    std::array<std::string, kMaxTreeDepth> stack;
+    walk_tree(
+        std::ssize(digests), [&](Index block, int slot) { stack[slot] = digests[block].text; },
+        [&](int slot) { stack[slot] = join_digests(stack[slot], stack[slot + 1]); });
+    data.digest = hexadecimal(stack[0]);
+    return data;
+  });
+}
+
+Bytes run_stage(const Bytes& packed, const RowBlock& block, Index first_row) {
+  std::vector<Region> arrays(block.arrays.begin(), block.arrays.end());
+  for (int array = 0; array < kEntryColumns; ++array)
+    arrays[array].address -= first_row * block.layout.bytes[array];
+  const UsingContext alone({default_context().backend, 1});  // A worker runs many tasks at once.
+  return {run_packed_stage(packed.text, arrays, first_row, block.rows)};
+}
+
+template <class T>
+nb::class_<T> bind_packed(nb::module_& module, const char* name) {
+  return nb::class_<T>(module, name)
+      .def("__getstate__", [](const T& self) { return to_bytes(pack(self)); })
+      .def("__setstate__", [](T* self, const nb::bytes& bytes) {
+        new (self) T(unpack<T>({bytes.c_str(), bytes.size()}));
+      });
+}
+
+}  // namespace
+
+void bind_cluster(nb::module_& module) {
+  module.def("in_team", in_team);
+  module.def("own_rank", own_rank, Computes());
+  // The names that any rank has, each once.
+  module.def(
+      "from_all_ranks",
+      [](const std::vector<std::string>& own) {
+        std::vector<std::string> all;
+        for (const std::vector<std::string>& names : from_each_rank(own))
+          all.insert(all.end(), names.begin(), names.end());
+        std::ranges::sort(all);
+        all.erase(std::ranges::unique(all).begin(), all.end());
+        return all;
+      },
+      Computes());
+  bind_packed<Bytes>(module, "Packed");
+  bind_packed<Tally>(module, "Tally");
+  bind_packed<Census>(module, "Census")
+      .def_ro("kept", &Census::kept)
+      .def_static(
+          "take",
+          [](Table& data, Table* labels, Table* weights, const FitOptions& options,
+             Index first_row) {
+            return take_census(sources_of(data, labels, weights, first_row), options);
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), Computes())
+      .def_static("join",
+                  [](const std::vector<Census>& parts) {
+                    Census all;
+                    for (const Census& part : parts) all.join(part);
+                    return all;
+                  })
+      .def(
+          "longest_leaf",
+          [](const Census& self, const FitOptions& options) {
+            return silent_encoding(self, options).longest_leaf();
+          },
+          Computes())
+      .def(
+          "encode",
+          [](const Census& self, Table& data, Table* labels, Table* weights,
+             const FitOptions& options, Index first_row) {
+            Context uncapped = context();
+            uncapped.memory = 0;
+            const UsingContext scope(uncapped);
+            RowBlock rows;
+            const Tally tally = silent_encoding(self, options)
+                                    .encode(sources_of(data, labels, weights, first_row),
+                                            [&](RowBlock block, bool) { rows = std::move(block); });
+            return std::pair(rows, tally);
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), Computes());
+  bind_packed<RowBlock>(module, "RowBlock")
+      .def("__sizeof__",
+           [](const RowBlock& self) { return bytes_of(self.layout, self.rows, self.entries()); })
+      .def("slice", &RowBlock::slice, Computes())
+      .def_static("join", joined, Computes())
+      .def(
+          "digest",
+          [](const RowBlock& self) {
+            ThreadExecutor threads;
+            threads.keep_to_one_thread();
+            return Bytes{digest_rows(self, threads)};
+          },
+          Computes());
+  module.def("run_stage", run_stage, Computes());
+  module.def(
+      "merge_stage",
+      [](const Bytes& packed, const Bytes& left, const Bytes& right) {
+        const UsingContext alone({default_context().backend, 1});
+        return Bytes{merge_packed_stage(packed.text, left.text, right.text)};
+      },
+      Computes());
+  module.def("fit_remote", fit_remote, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none(), nb::arg(), Computes());
+}
+
+}  // namespace samebits::python

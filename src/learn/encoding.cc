@@ -1,0 +1,196 @@
+#include "learn/encoding.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/text.h"
+#include "learn/hessian.h"
+#include "learn/model_state.h"
+#include "learn/offsets.h"
+#include "learn/selection.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+// With fewer rows, any text column has about as many levels as rows.
+constexpr Index kRowsToJudgeIdentifiers = 20;
+
+const Census& with_drops_reported(const Census& census) {
+  for (Index i = 0; const std::string& name : census.names) {
+    ++i;
+    if (name.empty())
+      warn(fmt::format("{}: column {} has no name, and is left out", census.source, i));
+  }
+  if (census.weightless > 0) warn("dropped " + counted(census.weightless, "row") + " of weight 0");
+  if (census.incomplete > 0)
+    warn("dropped " + counted(census.incomplete, "row") + " with missing values");
+  if (census.kept == 0) fail("{}: every row has a missing value or a weight of 0", census.source);
+  return census;
+}
+
+InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census,
+                            const FitOptions& options) {
+  const auto place = [&] { return fmt::format("{}, column {}", census.source, quote(name)); };
+  if (survey.numbers + survey.words == 0) warn(place() + ": every value is missing");
+  const bool declared = std::ranges::count(options.categorical, name) > 0;
+  if (!declared && !is_text(name, survey)) return {name};
+  std::optional<Levels> levels = Levels::collect(survey, kMostLevels);
+  if (!levels) {
+    fail("{}: there are more than {} levels\nIf these are identifiers or dates, pass --ignore {}.",
+         place(), kMostLevels, quote(name));
+  }
+  if (!declared && census.kept >= kRowsToJudgeIdentifiers && 2 * levels->size() > census.kept) {
+    warn(fmt::format("{}: {} in {} look like identifiers or dates; --ignore leaves a column out",
+                     place(), counted(levels->size(), "level"), counted(census.kept, "row")));
+  }
+  return {name, std::move(*levels)};
+}
+
+InputColumn describe_run(const Census::Sparse& cells, const std::string& source) {
+  const Index first = cells.starts_at_zero ? 0 : 1;
+  if (cells.width <= first) fail("{}: no column is left to learn from", source);
+  return {.name = "x", .first = first, .count = cells.width - first};
+}
+
+void require_distinct_names(const InputColumns& columns, const std::string& source) {
+  std::set<std::string> seen = {std::string(kInterceptName)};
+  for (const std::string& name : feature_names(columns)) {
+    if (!seen.insert(name).second) {
+      fail("{}: two coefficients would be named {}\nRename the column.", source, quote(name));
+    }
+  }
+}
+
+void set_named_bases(InputColumns& columns, const FitOptions& options, const std::string& source) {
+  for (const auto& [name, level] : options.base) {
+    const auto column = std::ranges::find(columns, name, &InputColumn::name);
+    if (column == columns.end() || !column->categorical()) {
+      fail("{}: --base names {}, which is not a categorical feature", source, quote(name));
+    }
+    column->base = column->levels.find(level);
+    if (!column->base) {
+      fail("{}, column {}: there is no level {} for --base\nThe levels are {}.", source,
+           quote(name), quote(level), quote_list(column->levels.names()));
+    }
+  }
+}
+
+bool has_offsets(const FitOptions& options) {
+  return !options.offset.empty() || !options.exposure.empty();
+}
+
+Buffer to_host_column(std::span<const double> values, DType dtype) {
+  Buffer column = allocate_host(std::ssize(values) * size_of(dtype));
+  narrow(values, dtype, column.address);
+  return column;
+}
+
+}  // namespace
+
+void Tally::join(const Tally& later) {
+  missing.resize(std::max(missing.size(), later.missing.size()));
+  for (std::size_t i = 0; i < later.missing.size(); ++i) missing[i] += later.missing[i];
+  ones += later.ones;
+  above_zero += later.above_zero;
+}
+
+Encoding::Encoding(const Census& census, const FitOptions& options)
+    : options(options),
+      source(census.source),
+      target(with_drops_reported(census), options),
+      array_width(census.named || census.sparse ? 0 : std::ssize(census.names)),
+      rows(census.kept) {
+  const ObjectiveRule& rule = target.objective();
+  if (rule.link == Link::softmax && (has_offsets(options) || options.scale_pos_weight != 1)) {
+    fail("{} has a margin for each class, so it takes no {}", rule.name,
+         has_offsets(options) ? "--offset or --exposure" : "--scale-pos-weight");
+  }
+  for (std::size_t i = 0; i < census.features.size(); ++i) {
+    const Survey& survey = census.surveys[i];
+    columns.push_back(describe_column(census.names[census.features[i]], survey, census, options));
+    entries += most_entries_of(columns.back(), rows, rows - survey.numbers - survey.words);
+  }
+  require_distinct_names(columns, source);
+  set_named_bases(columns, options, source);
+  if (census.sparse) {
+    columns = {describe_run(*census.sparse, source)};
+    entries = census.sparse->entries;
+  }
+
+  const Index item = size_of(options.dtype);
+  layout.bytes = {feature_count(columns) * item, census.targets * item, item,
+                  has_offsets(options) ? item : 0};
+  if (!are_sparse(columns)) {
+    entries = 0;
+    return;
+  }
+  entries = std::max<Index>(1, entries);
+  layout.bytes[kFeatures] = 2 * size_of(DType::i64);
+  layout.bytes[kEntryColumns] = size_of(DType::i32);
+  layout.bytes[kEntryValues] = item;
+}
+
+Tally Encoding::encode(const Sources& sources,
+                       const std::function<void(RowBlock, bool)>& take) const {
+  const DefaultFloatMode mode;
+  Table& data = *sources.data;
+  const Selection chosen(sources, options);
+  const DType dtype = options.dtype;
+  const auto most =
+      static_cast<std::size_t>(std::max<Index>(1, chunk_bytes() / layout.bytes[kFeatures]));
+  if (chosen.rows.size() > most) data.borrowed = true;
+  Tally tally;
+  for (std::size_t first = 0; first < chosen.rows.size(); first += most) {
+    const auto own =
+        std::span(chosen.rows).subspan(first, std::min(most, chosen.rows.size() - first));
+    const std::vector<double> labels = target.labels_of(chosen.target, own);
+    std::vector<double> weights(own.size());
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      weights[i] = (chosen.weight ? chosen.weight->number(own[i]) : 1) *
+                   (labels[i] == 1 ? options.scale_pos_weight : 1);
+    }
+    const std::vector<double> offsets =
+        OffsetColumns{options.offset, options.exposure}.read(data, own, dtype);
+    const EncodedFeatures x = encode_features(data, columns, own, dtype);
+    tally.join({x.missing, std::ranges::count(labels, 1),
+                std::ranges::count_if(labels, [](double y) { return y > 0; })});
+    take({layout,
+          std::ssize(own),
+          {x.matrix, to_host_column(labels, dtype), to_host_column(weights, dtype),
+           to_host_column(offsets, dtype), x.entry_columns, x.entry_values}},
+         x.borrowed);
+  }
+  return tally;
+}
+
+void Encoding::report(const Tally& tally) const {
+  if (target.objective().link == Link::log && tally.above_zero == 0)
+    fail("{}: every label is 0, so {} has no optimum", target.place(), target.objective().name);
+  if (options.scale_pos_weight != 1 && tally.ones == 0)
+    warn("no label is 1, so --scale-pos-weight does nothing");
+  warn_of_missing(columns, tally.missing, "the column's mean");
+}
+
+// A leaf's entries are twice the numbers that it must clear and merge. Over the columns there is
+// one leaf, since a tree would cost a branch for each entry.
+SparseLeaves Encoding::sparse_leaves() const {
+  const Index width = feature_count(columns);
+  const Index wanted = std::min(rows, ceil_div(2 * width, ceil_div(entries, rows)));
+  return {leaf_of_at_least(wanted), leaf_of_at_least(width)};
+}
+
+Index Encoding::longest_leaf() const {
+  const bool by_class = target.objective().link == Link::softmax;
+  const Index outputs =
+      by_class ? std::ssize(target.classes()) : layout.bytes[kLabels] / layout.bytes[kWeights];
+  // The side of the largest matrix that a preconditioner or a check could sum.
+  Index side = std::min(feature_count(columns) + 1, kLeaf) * outputs;
+  for (const Index width : options.hidden) side = std::max(side, width + 1);
+  const Index dense = leaf_for(rows, std::min(side, kLeaf) * std::min(side, kLeaf));
+  return layout.is_sparse() ? std::max(dense, sparse_leaves().rows) : dense;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,47 @@
+// What each column means, and the rows that follow from that.
+#pragma once
+
+#include "data/features.h"
+#include "data/row_block.h"
+#include "learn/census.h"
+#include "learn/target.h"
+#include "ops/sparse.h"
+
+namespace samebits::detail {
+
+/// What was met in encoding some rows.
+struct Tally {
+  std::vector<Index> missing;      ///< Cells, by column.
+  Index ones = 0, above_zero = 0;  ///< Labels.
+
+  void join(const Tally& later);
+  void fields(auto& each) { each(missing, ones, above_zero); }
+};
+
+struct Encoding {
+  /// Logs what the user should know, and throws for what cannot be fitted.
+  Encoding(const Census& census, const FitOptions& options);
+
+  /// Encodes the rows that are kept, in blocks of about `chunk_bytes`. It uses the table's numbers
+  /// up if one block holds them all. `borrowed` says that the features are still the caller's own.
+  Tally encode(const Sources& sources,
+               const std::function<void(RowBlock block, bool borrowed)>& take) const;
+
+  /// Logs or throws what is known only when all the rows are encoded.
+  void report(const Tally& tally) const;
+
+  [[nodiscard]] SparseLeaves sparse_leaves() const;
+
+  /// Rows may be shared out at its multiples: no leaf of the fit is longer.
+  [[nodiscard]] Index longest_leaf() const;
+
+  FitOptions options;
+  std::string source;
+  Target target;
+  InputColumns columns;
+  Index array_width;        ///< 0 unless the source is an array.
+  Index rows, entries = 0;  ///< There are no more entries than that, if the rows are sparse.
+  RowLayout layout{};
+};
+
+}  // namespace samebits::detail

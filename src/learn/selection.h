@@ -1,0 +1,19 @@
+// Which columns of some rows play which part, and which of the rows are kept.
+#pragma once
+
+#include "learn/sources.h"
+
+namespace samebits::detail {
+
+struct Selection {
+  /// Throws for a column that is not there, and for a cell that may not be missing.
+  Selection(const Sources& sources, const FitOptions& options);
+
+  ColumnRef target;
+  std::optional<ColumnRef> weight;
+  std::vector<Index> features;  ///< None if they are the table's sparse cells.
+  std::vector<Index> rows;
+  Index weightless = 0, incomplete = 0;  ///< The rows that were dropped.
+};
+
+}  // namespace samebits::detail

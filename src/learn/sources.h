@@ -1,0 +1,52 @@
+// The tables that a fit reads, a chunk at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/chunks.h"
+#include "samebits/fit.h"
+
+namespace samebits::detail {
+
+/// Some rows. The target and the weights are columns of `data`, unless they have one-column tables
+/// of their own.
+struct Sources {
+  SharedTable data;
+  SharedTable labels{}, weights{};
+  /// If set, `labels` are taken as they are, for the objective that is named: as numbers, or as
+  /// positions among these classes. Numbers may have a column for each of several outputs.
+  std::optional<std::vector<std::string>> classes{};
+};
+
+[[noreturn]] void refuse_two_targets();
+
+/// The rows that this process has read.
+class Shard {
+ public:
+  struct Columns {
+    std::optional<TableAccess> labels{}, weights{};
+    std::optional<std::vector<std::string>> classes{};
+  };
+
+  /// In a team, every rank gives the same file and columns, and reads its own part of them.
+  Shard(const std::filesystem::path& data, Columns columns, const FitOptions& options);
+
+  /// In a team, every rank gives its own rows.
+  Shard(Table data, Columns columns);
+
+  void for_each(const std::function<void(const Sources&)>& visit) const;
+
+ private:
+  /// Returns the number of rows on all the ranks.
+  Index number_rows();
+  void check_columns(Index rows, const std::string& source) const;
+
+  std::vector<Chunk> chunks_;
+  Columns columns_;
+  Index first_row_ = 0;  // Among all the ranks'.
+  Index first_of_columns_ = 0;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,118 @@
+#include "runtime/team.h"
+
+#include "core/error.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+// The last byte of a message says what it is.
+constexpr char kData = 'd', kPart = 'p', kFarewell = 'f', kFailure = 'x';
+
+constexpr std::size_t kLongestMessage = std::size_t{1} << 30U;  // MPI counts bytes in an int.
+
+char take_mark(std::string& bytes) {
+  const char mark = bytes.back();
+  bytes.pop_back();
+  return mark;
+}
+
+}  // namespace
+
+std::vector<int> Team::children() const {
+  std::vector<int> ranks;
+  for (int step = 1; (rank_ & step) == 0 && rank_ + step < size_; step *= 2)
+    ranks.push_back(rank_ + step);
+  return ranks;
+}
+
+void Team::send(int to, std::string bytes) {
+  traffic_ = {traffic_.messages + 1, traffic_.bytes + std::ssize(bytes)};
+  for (; bytes.size() > kLongestMessage; bytes.erase(0, kLongestMessage))
+    transport_.send(to, bytes.substr(0, kLongestMessage) + kPart);
+  transport_.send(to, std::move(bytes += kData));
+}
+
+void Team::take_message() {
+  auto [from, bytes] = transport_.receive();
+  const char mark = take_mark(bytes);
+  if (const auto begun = unfinished_.extract(from)) bytes.insert(0, begun.mapped());
+  if (mark == kPart) return void(unfinished_[from] = std::move(bytes));
+  if (mark == kData) return waiting_[from].push_back(std::move(bytes));
+  ++farewells_;
+  if (!bytes.empty() && !failure_) failure_ = std::move(bytes);
+}
+
+std::string Team::receive(int from) {
+  std::deque<std::string>& queue = waiting_[from];
+  while (queue.empty()) {
+    if (failure_) throw Error(*failure_);
+    take_message();
+  }
+  std::string bytes = std::move(queue.front());
+  queue.pop_front();
+  traffic_ = {traffic_.messages + 1, traffic_.bytes + std::ssize(bytes)};
+  return bytes;
+}
+
+std::string Team::broadcast(std::string bytes) {
+  if (rank_ > 0) bytes = receive(parent());
+  const std::vector<int> below = children();
+  for (auto child = below.rbegin(); child != below.rend(); ++child) send(*child, bytes);
+  return bytes;
+}
+
+std::string Team::agree(const std::function<std::string()>& make, const Join& join) {
+  std::string own;
+  char mark = kData;
+  try {
+    own = make();
+  } catch (const Error& error) {
+    own = error.what();
+    mark = kFailure;
+  }
+  for (const int child : children()) {
+    std::string later = receive(child);
+    if (mark == kFailure) continue;
+    mark = take_mark(later);
+    own = mark == kFailure ? std::move(later) : join(own, later);
+  }
+  own += mark;
+  if (rank_ > 0) send(parent(), own);
+  own = broadcast(std::move(own));
+  if (take_mark(own) == kFailure) throw Error(own);
+  return own;
+}
+
+// Each rank takes leave of its neighbours in the tree, once. One that hears of a failure fails too,
+// so the news reaches every rank that still waits for a message.
+void Team::leave(const std::string& failure) {
+  std::vector<int> neighbours = children();
+  if (rank_ > 0) neighbours.push_back(parent());
+  for (const int neighbour : neighbours) transport_.send(neighbour, failure + kFarewell);
+  while (farewells_ < std::ssize(neighbours)) take_message();
+}
+
+void Team::run(const std::function<void()>& work) {
+  try {
+    Context own = context();
+    own.team = this;
+    if (rank_ > 0) own.log = nullptr;
+    const UsingContext scope(std::move(own));
+    work();
+    agree([] { return ""; }, [](auto, auto) { return ""; });  // No rank succeeds unless all do.
+  } catch (const Error& error) {
+    leave(error.what());
+    throw;
+  } catch (const std::exception& error) {
+    const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    leave(fmt::format("rank {}: {}", rank_, is_memory ? "out of memory" : error.what()));
+    throw;
+  }
+  leave("");
+}
+
+int own_rank() { return context().team == nullptr ? 0 : context().team->rank(); }
+int rank_count() { return context().team == nullptr ? 1 : context().team->size(); }
+
+}  // namespace samebits::detail
