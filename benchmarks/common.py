@@ -4,6 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def print_table(title: str, rows: list[list[str]]) -> None:
         print("| " + " | ".join(row) + " |", flush=True)
 
 
-def run_fit(build: Path, *arguments: Any) -> dict[str, Any]:
+def run_fit(build: Path, *arguments: Any, launcher: Sequence[str] = ()) -> dict[str, Any]:
     """The command's JSON, with its wall time and its peak memory."""
     with tempfile.TemporaryDirectory() as folder:
         peak = Path(folder) / "peak"
@@ -39,7 +40,9 @@ def run_fit(build: Path, *arguments: Any) -> dict[str, Any]:
             f"--model={folder}/model",
         ]
         before = time.perf_counter()
-        result: dict[str, Any] = json.loads(subprocess.check_output([*measure, *command]))
+        result: dict[str, Any] = json.loads(
+            subprocess.check_output([*measure, *launcher, *command])
+        )
         wall = time.perf_counter() - before
         return result | {"wall": wall, "peak_mb": int(peak.read_text()) * 1024 / 1e6}
 

@@ -14,6 +14,8 @@ import fashion
 import network
 import overhead
 import package
+import sharing
+import sparse
 import tables
 from common import Setting
 
@@ -27,6 +29,10 @@ BENCHMARKS = {
     "residual": burgers.evaluation,
     "iteration": burgers.iteration,
     "burgers": burgers.training,
+    "sparse": sparse.run,
+    "memory": sharing.memory,
+    "ranks": sharing.ranks,
+    "traffic": sharing.traffic,
     "calls": package.tiny_calls,
     "estimator": package.small_fit,
 }

@@ -10,7 +10,23 @@ class SparseRows {
         columns_(call.pointer<std::int32_t>(2)),
         values_(call.pointer<T>(3)),
         adjustments_(call.instruction->number != 0 ? call.pointer<T>(4) : nullptr),
-        squared_(call.instruction->upper) {}
+        squared_(call.instruction->upper),
+        last_(std::max<Index>(0, spans_[((call.extent[row_axis] - 1) * span_stride_) + 1] - 1)) {}
+
+  /// `for_each`, for a body that uses the part of `table` that is `pitch` times the column on. A
+  /// table too large for the cache is fetched well ahead, which takes a third of the time.
+  template <class Body>
+  [[gnu::always_inline]] void for_each(Index row, const T* table, Index pitch,
+                                       const Body& body) const {
+    constexpr Index kAhead = 256;
+    const std::int32_t* const columns = columns_;
+    const Index last = last_;
+    Index ahead = spans_[row * span_stride_] + kAhead;
+    for_each(row, [&](Index column, T value) {
+      __builtin_prefetch(table + (columns[std::min(ahead++, last)] * pitch), 0, 2);
+      body(column, value);
+    });
+  }
 
   /// Calls `body(column, value)` for each entry of a row, in the order of the columns.
   template <class Body>
@@ -37,6 +53,7 @@ class SparseRows {
   const std::int32_t* columns_;
   const T *values_, *adjustments_;
   bool squared_;
+  Index last_;  // Of the entries of the last row.
 };
 
 template <class T>
@@ -65,7 +82,7 @@ T row_in_leaves(const SparseRows<T>& rows, Index row, const T* weights, Index pi
   int depth = 0;
   Index leaf = 0;
   T chain = 0;
-  rows.for_each(row, [&](Index column, T value) {
+  rows.for_each(row, weights, pitch, [&](Index column, T value) {
     if (const int height = tree_depth(leaf ^ (column >> leaf_bits)); height > 0) {
       while (depth > 0 && heights[depth - 1] < height) chain = sums[--depth] + chain;
       sums[depth] = std::exchange(chain, 0);
@@ -93,12 +110,12 @@ void sparse_product(const Call& call) {
         chains[k] = row_in_leaves(rows, row, weights + k, pitch, tree_depth(leaf - 1));
     } else if (outputs == 1) {
       T chain = 0;
-      rows.for_each(row,
+      rows.for_each(row, weights, pitch,
                     [&](Index j, T value) { chain = std::fma(value, weights[j * pitch], chain); });
       chains[0] = chain;
     } else {
       std::fill_n(chains, outputs, T{0});
-      rows.for_each(row, [&](Index j, T value) {
+      rows.for_each(row, weights, pitch, [&](Index j, T value) {
         for (Index k = 0; k < outputs; ++k)
           chains[k] = std::fma(value, weights[(j * pitch) + k], chains[k]);
       });
@@ -128,12 +145,12 @@ void sparse_total(const Call& call) {
       const T* const own = call.pointer<T>(5) + (row * call.stride(5, 2));
       if (outputs == 1) {
         const T factor = *own;
-        rows.for_each(row,
+        rows.for_each(row, totals, outputs,
                       [&](Index j, T value) { totals[j] = std::fma(value, factor, totals[j]); });
         continue;
       }
       for (Index k = 0; k < outputs; ++k) factors[k] = own[k * call.stride(5, 1)];
-      rows.for_each(row, [&](Index j, T value) {
+      rows.for_each(row, totals, outputs, [&](Index j, T value) {
         T* const __restrict line = totals + (j * outputs);
         for (Index k = 0; k < outputs; ++k) line[k] = std::fma(value, factors[k], line[k]);
       });

@@ -96,7 +96,8 @@ Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureFor
     const Tensor last = class_totals * (problem.intercept ? 1.0 : 0.0);
     const Tensor diagonal = Affine{matmul(transpose(h), square(problem.x)), last}.joined();
     if (form == CurvatureForm::diagonal) return diagonal;
-    return concatenate({diagonal, Affine{matmul(transpose(h), problem.x), last}.joined()}, 0);
+    return concatenate({diagonal, Affine{matmul(transpose(h), problem.x), class_totals}.joined()},
+                       0);
   }
   const Tensor x = with_intercept(problem);
   if (form == CurvatureForm::kronecker) {

@@ -54,25 +54,33 @@ Factors primal_factors(const Problem& problem, const Tensor& data, const Tensor&
   return with_cholesky(scale, where(identity, 1.0 + ridge, scaled), ridge);
 }
 
-// Each class has its own centre: the mean of the rows, weighted by their curvatures.
+// Each class has its own centre m: the mean of the rows, weighted by their curvatures, whose total
+// is t. The weights' curvature is taken as D + t m m', where D is the diagonal of the centred one.
 Factors centred_factors(const Problem& problem, const Tensor& data) {
   const Index outputs = problem.outputs();
-  const auto [squares, total] = Affine::split(slice(data, 0, 0, outputs));
-  const Tensor sums = Affine::split(slice(data, 0, outputs, 2 * outputs)).weights;
+  const Tensor squares = Affine::split(slice(data, 0, 0, outputs)).weights;
+  const auto [sums, total] = Affine::split(slice(data, 0, outputs, 2 * outputs));
   const Tensor centre = where(total, sums / total, 0.0);
   const Tensor spread = maximum(squares - (centre * sums), squares * least_ridge(problem.dtype()));
-  const Tensor diagonal = Affine{spread + problem.l2, total}.joined();
+  const auto inverse = [](const Tensor& own) { return where(less(0.0, own), 1.0 / own, 0.0); };
+  const Tensor scale = inverse(spread + problem.l2);
+  // An intercept takes the second term up. Otherwise Sherman and Morrison's formula inverts it.
+  const Tensor last =
+      inverse(problem.intercept ? total : inverse(total) + dot_along(centre * scale, centre, 1));
   return {.sound = full({}, 1, problem.dtype()),
-          .scale = where(less(0.0, diagonal), 1.0 / sqrt(diagonal), 0.0),
+          .scale = Affine{scale, last}.joined(),
           .centre = centre};
 }
 
-Tensor apply_centred(const Factors& factors, const Tensor& vector) {
+Tensor apply_centred(const Problem& problem, const Factors& factors, const Tensor& vector) {
   const auto [weights, intercepts] = Affine::split(vector);
-  const Affine scales = Affine::split(factors.scale);
-  const Tensor steps = (weights - (intercepts * factors.centre)) * square(scales.weights);
-  return Affine{steps,
-                (intercepts * square(scales.intercepts)) - dot_along(steps, factors.centre, 1)}
+  const auto [scale, last] = Affine::split(factors.scale);
+  const Tensor& centre = factors.centre;
+  const Tensor shift =
+      problem.intercept ? intercepts : dot_along(weights * scale, centre, 1) * last;
+  const Tensor steps = (weights - (shift * centre)) * scale;
+  return Affine{steps, problem.intercept ? (intercepts * last) - dot_along(steps, centre, 1)
+                                         : zeros_like(last)}
       .joined();
 }
 
@@ -125,7 +133,7 @@ Factors factors_of(const Problem& problem, const Tensor& data, const Tensor& rid
 Tensor apply_inverse(const Problem& problem, const Factors& factors, const Tensor& vector,
                      CurvatureForm form) {
   // The factors are those of the summed loss, and the optimiser sees the mean.
-  if (factors.centre) return problem.total_weight * apply_centred(factors, vector);
+  if (factors.centre) return problem.total_weight * apply_centred(problem, factors, vector);
   const Tensor product =
       form == CurvatureForm::dual
           ? apply_dual(problem, factors, vector)

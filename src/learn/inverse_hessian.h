@@ -16,7 +16,7 @@ struct Factors {
   /// U and U' of a Cholesky factorisation. A solve is fastest along columns.
   Tensor upper{}, lower{};
   Tensor constant_squared{}, penalty{};  ///< Of the dual form.
-  Tensor centre{};                       ///< Of the centred diagonal.
+  Tensor centre{};                       ///< Of the centred diagonal, whose `scale` is its inverse.
 
   /// Those in use.
   std::vector<Tensor*> all();

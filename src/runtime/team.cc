@@ -27,7 +27,6 @@ std::vector<int> Team::children() const {
 }
 
 void Team::send(int to, std::string bytes) {
-  traffic_ = {traffic_.messages + 1, traffic_.bytes + std::ssize(bytes)};
   for (; bytes.size() > kLongestMessage; bytes.erase(0, kLongestMessage))
     transport_.send(to, bytes.substr(0, kLongestMessage) + kPart);
   transport_.send(to, std::move(bytes += kData));
@@ -51,7 +50,6 @@ std::string Team::receive(int from) {
   }
   std::string bytes = std::move(queue.front());
   queue.pop_front();
-  traffic_ = {traffic_.messages + 1, traffic_.bytes + std::ssize(bytes)};
   return bytes;
 }
 

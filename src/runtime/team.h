@@ -25,11 +25,6 @@ class Transport {
   virtual std::pair<int, std::string> receive() = 0;
 };
 
-/// What one rank has sent and received.
-struct Traffic {
-  Index messages = 0, bytes = 0;
-};
-
 /// Every rank must call the same members in the same order, `send` and `receive` aside. They follow
 /// a binomial tree, so no rank handles more than log2(size) messages in each direction.
 class Team {
@@ -39,7 +34,6 @@ class Team {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
   /// Runs `work`. If it throws on any rank, it soon throws that message on all.
   void run(const std::function<void()>& work);
@@ -64,7 +58,6 @@ class Team {
 
   Transport& transport_;
   int rank_, size_;
-  Traffic traffic_;
   std::map<int, std::deque<std::string>> waiting_;  // By sender.
   std::map<int, std::string> unfinished_;
   int farewells_ = 0;

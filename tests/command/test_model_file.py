@@ -61,7 +61,8 @@ def test_the_file_depends_on_the_problem_and_not_on_how_it_was_asked_for():
 
 @pytest.mark.parametrize("model", sorted(FIXTURES.glob("*.safetensors")), ids=lambda p: p.stem)
 def test_models_of_every_format_version_predict_their_recorded_bits(model):
-    predictions = run("predict", model, FIXTURES / "rows.csv").stdout
+    rows = FIXTURES / ("rows.svm" if "sparse" in model.name else "rows.csv")
+    predictions = run("predict", model, rows).stdout
     assert predictions == model.with_suffix(".csv").read_text()
 
 

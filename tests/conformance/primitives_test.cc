@@ -1,5 +1,6 @@
 // Every primitive, on every back end and instruction set, against the reference back end.
 #include "autodiff/derivatives.h"
+#include "ops/sparse.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {
@@ -177,6 +178,40 @@ TEST(Conformance, MatmulWithAFewColumnsPastAVector) {
     for (const Index columns : {3, 5, 6, 9, 10, 17, 18}) {
       const Tensor z = matmul(x, random.tensor(dtype, {531, columns}));
       expect_conformance({z, sum_along(z, 1)});
+    }
+  }
+}
+
+// The dense products define the sparse ones, so the two are compared too.
+TEST(Conformance, SparseRows) {
+  if (gpu_under_test() != nullptr) GTEST_SKIP() << "sparse rows stay on the CPU";
+  Random random(18);
+  constexpr Index kRows = 700, kWidth = 1300;
+  Numbers dense(kRows * kWidth), spans, columns, values;
+  for (Index row = 0; row < kRows; ++row) {
+    spans.push_back(static_cast<double>(values.size()));
+    for (Index j = random.below(400); row % 9 > 0 && j < kWidth; j += 1 + random.below(row)) {
+      columns.push_back(static_cast<double>(j));
+      values.push_back(dense[(row * kWidth) + j] = random.uniform(-1, 1));
+    }
+    spans.push_back(static_cast<double>(values.size()));
+  }
+  for (const DType dtype : kDTypes) {
+    const Tensor x =
+        sparse_rows(from_values(spans, DType::i64, {kRows, 2}, 0),
+                    from_values(columns, DType::i32, {std::ssize(columns)}),
+                    from_values(values, dtype, {std::ssize(values)}), kWidth, {kLeaf, kLeaf});
+    for (const Index outputs : {1, 3}) {
+      const Tensor w = random.tensor(dtype, {outputs, kWidth});
+      const auto results_of = [&](const Tensor& rows) -> Tensors {
+        const Tensor z = matmul(w, transpose(rows));
+        return {z, matmul(z, square(rows)),
+                matrix_product(transpose(rows), transpose(z), 2 * kLeaf), max_along(rows, 0)};
+      };
+      expect_conformance(results_of(x));
+      const Tensors expected = results_of(from_values(dense, dtype, {kRows, kWidth}, 0));
+      for (std::size_t i = 0; const Tensor& result : results_of(x))
+        EXPECT_TRUE(same_bits(values_of(result), values_of(expected[i++])));
     }
   }
 }

@@ -10,7 +10,7 @@ import pytest
 
 import samebits as sb
 from samebits.sklearn import LogisticRegression
-from support import BUILD, LOANS, MODEL, ROOT, fit, generate, output_of, run
+from support import BUILD, LOANS, MODEL, ROOT, fit, generate, output_of, run, write_shops
 
 CALLBACK = "a callback runs on the CPU, not on sycl\n"
 
@@ -81,6 +81,15 @@ def test_a_compiled_function_is_minimised_in_silence(capsys):
         *on_both(lambda: sb.minimize(loss, np.arange(4.0), callback=lambda x: None).x)
     )
     assert capsys.readouterr().err == ""
+
+
+def test_sparse_rows_and_a_cap_stay_on_the_cpu_and_say_so():
+    for arguments in (write_shops(), [LOANS, "--target=outcome", "--memory=1MB"]):
+        summary = fit(*arguments, "--device=sycl")
+        assert (
+            sum(line.endswith("runs on the CPU, not on sycl") for line in summary["warnings"]) == 1
+        )
+        assert summary["fingerprint"] == fit(*arguments)["fingerprint"]
 
 
 def test_the_python_burgers_example():

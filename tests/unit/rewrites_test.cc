@@ -1,6 +1,7 @@
 // Each rule fires where it should, and not where it would change a result.
 #include <map>
 
+#include "ops/sparse.h"
 #include "passes/rules.h"
 #include "samebits/samebits.h"
 #include "tests/support/support.h"
@@ -18,9 +19,15 @@ Index times_fired(const std::string& rule, const TensorFunction& f, Rewrites lev
 
 Tensor corner(In x) { return get(x, {0, 0}); }
 
+Tensor one_sparse_row() {
+  return sparse_rows(from_values(Numbers{0, 1}, DType::i64, {1, 2}),
+                     from_values(Numbers{2}, DType::i32, {1}), vector_of({5}), 3, {kLeaf, kLeaf});
+}
+
 TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
   const std::vector<std::pair<std::string, TensorFunction>> examples = {
       {"drop annotation", stop_gradient},
+      {"sparse entries", [](In x) { return matmul(one_sparse_row(), x); }},
       {"drop no-op", [](In x) { return -(-slice(x, 0, 0, 3)); }},
       {"drop copy", [](In x) { return exp(copy(x)); }},
       {"drop empty", [](In x) { return concatenate({x, exp(slice(x, 0, 0, 0))}); }},
