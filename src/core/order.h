@@ -30,16 +30,37 @@ struct Subtree {
 // The pairwise tree, walked from left to right with a stack. Leaf `i` of `count` is written to
 // slot `tree_slot(i)`. Then, `tree_merges(i, count)` times, the top slot is added to the one below
 // it and popped. The total ends in slot 0.
+//
+// nvcc miscompiles these functions of <bit> in device code, without a warning, so there they loop.
 
-constexpr int tree_slot(Index leaf) { return std::popcount(static_cast<std::uint64_t>(leaf)); }
+constexpr int tree_slot(Index leaf) {
+#ifdef __CUDA_ARCH__
+  int ones = 0;
+  for (; leaf != 0; leaf &= leaf - 1) ++ones;
+  return ones;
+#else
+  return std::popcount(static_cast<std::uint64_t>(leaf));
+#endif
+}
 
 constexpr int tree_merges(Index leaf, Index count) {
-  return leaf + 1 == count ? tree_slot(leaf) : std::countr_one(static_cast<std::uint64_t>(leaf));
+  if (leaf + 1 == count) return tree_slot(leaf);
+#ifdef __CUDA_ARCH__
+  return tree_slot(leaf & ~(leaf + 1));
+#else
+  return std::countr_one(static_cast<std::uint64_t>(leaf));
+#endif
 }
 
 /// The number of slots that `count` leaves need.
 constexpr int tree_depth(Index count) {
+#ifdef __CUDA_ARCH__
+  int bits = 0;
+  for (; count > 0; count >>= 1) ++bits;
+  return bits;
+#else
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+#endif
 }
 
 /// Slots enough for 2^48 terms, which is all that an address can reach.

@@ -17,8 +17,10 @@ std::byte* flip_disguise(void* address) {
   return std::bit_cast<std::byte*>(std::bit_cast<std::uintptr_t>(address) ^ (1ULL << 62));
 }
 
-// Blocks have eight sizes between two powers of two, so that a spare one often fits.
+// Blocks have eight sizes between two powers of two, so that a spare one often fits. One too
+// large to be kept as a spare would only waste the room.
 Index block_size(Index bytes) {
+  if (bytes > kMostSpareBytes) return round_up(bytes, 256);
   const auto eighth = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8);
   return round_up(std::max<Index>(bytes, 1), std::max<Index>(eighth, 256));
 }

@@ -59,6 +59,8 @@ class Factor {
 template <class T, int kWidth>
 SAMEBITS_INLINE void matmul(const Task& task) {
   constexpr int kResults = kWidth * kChains;
+  constexpr int kWidthBits = tree_depth(kWidth - 1);
+  constexpr int kChainBits = tree_depth(kChains - 1);
   const Job& job = task.job;
   const Group& group = task.group;
   const int x = low_bits(group.thread(), job.width_bits);
@@ -66,8 +68,8 @@ SAMEBITS_INLINE void matmul(const Task& task) {
   const int width = 1 << job.width_bits;
   const int height = 1 << job.height_bits;
   const int depth = 1 << job.depth_bits;
-  const int a_bits = job.width_bits + tree_depth(kWidth - 1);
-  const int b_bits = job.height_bits + tree_depth(kChains - 1);
+  const int a_bits = job.width_bits + kWidthBits;
+  const int b_bits = job.height_bits + kChainBits;
 
   Index matrix = group.number();
   const Index a_block = take_digit(matrix, blocks_of(job.extent[0], a_bits));

@@ -1,9 +1,12 @@
 // The CUDA plug-in: the shim, and the driver's calls.
+#include <cuda.h>
 #include <cuda_runtime.h>
 #include <device_launch_parameters.h>
 
 #include <cstring>
+#include <memory>
 #include <stdexcept>
+#include <string>
 
 #include "backends/gpu/plugins/exports.h"
 #include "math/device.h"
@@ -36,29 +39,46 @@ __global__ void __launch_bounds__(kLargestGroup, 2) entry(Tables tables, int job
 }
 
 template <Kernel kKernel, class T>
-const void* entry_of(Instance<kKernel, T> /*instance*/) {
-  return reinterpret_cast<const void*>(entry<kKernel, T>);
+void* entry_of(Instance<kKernel, T> /*instance*/) {
+  return reinterpret_cast<void*>(entry<kKernel, T>);
 }
 
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
-// Makes a device the calling thread's for a while. Other libraries rely on that choice.
+// Linked to the driver, the plug-in would not even load on a machine without one.
+template <class Function>
+Function* from_driver(const char* name) {
+  void* address = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault));
+#else
+  check(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault));
+#endif
+  if (address == nullptr) throw std::runtime_error(std::string("the driver lacks ") + name);
+  return reinterpret_cast<Function*>(address);
+}
+
+// Makes a device the calling thread's for a while. Other libraries rely on that choice. It is the
+// context that is restored: a thread without one reports device 0, and to select that would make a
+// context there.
 class Selection {
  public:
-  explicit Selection(int index) : own_(index) {
-    check(cudaGetDevice(&outer_));
-    check(cudaSetDevice(own_));
+  explicit Selection(int index) {
+    static auto* const get = from_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+    static auto* const set = from_driver<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+    restore_ = set;
+    if (get(&outer_) != CUDA_SUCCESS) throw std::runtime_error("the driver is not running");
+    check(cudaSetDevice(index));
   }
-  ~Selection() {
-    if (outer_ != own_) cudaSetDevice(outer_);
-  }
+  ~Selection() { restore_(outer_); }
   Selection(const Selection&) = delete;
   Selection& operator=(const Selection&) = delete;
 
  private:
-  int own_, outer_ = 0;
+  decltype(cuCtxSetCurrent)* restore_ = nullptr;
+  CUcontext outer_ = nullptr;
 };
 
 class Cuda {
@@ -111,7 +131,7 @@ class Cuda {
   // A batch that comes again becomes a graph, which starts all its kernels in one call.
   void launch(Batch* batch) {
     const Selection selection(index_);
-    if (!batch->has_run || batch->count == 1) return check(start_each(*batch));
+    if (!batch->has_run || batch->count == 1) return start_each(*batch);
     if (batch->recording == nullptr) batch->recording = record(*batch);
     check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(batch->recording), stream_));
   }
@@ -127,30 +147,41 @@ class Cuda {
   }
 
  private:
-  cudaError_t start_each(Batch& batch) {
-    cudaError_t status = cudaSuccess;
-    for (int job = 0; job < batch.count && status == cudaSuccess; ++job) {
+  template <class Use>
+  static void for_each_kernel(Batch& batch, const Use& use) {
+    for (int job = 0; job < batch.count; ++job) {
       const Launch& each = batch.launches[job];
       std::array<void*, 2> arguments = {&batch.tables, &job};
       with_instance(each, [&](auto instance) {
-        status = cudaLaunchKernel(entry_of(instance), dim3(each.groups), dim3(batch.group_size),
-                                  arguments.data(), each.shared_bytes, stream_);
+        use(cudaKernelNodeParams{entry_of(instance), dim3(each.groups), dim3(batch.group_size),
+                                 static_cast<unsigned>(each.shared_bytes), arguments.data(),
+                                 nullptr});
       });
     }
-    return status;
   }
 
-  cudaGraphExec_t record(Batch& batch) {
+  void start_each(Batch& batch) {
+    for_each_kernel(batch, [&](const cudaKernelNodeParams& kernel) {
+      check(cudaLaunchKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams,
+                             kernel.sharedMemBytes, stream_));
+    });
+  }
+
+  // The stream is not captured, since another thread's cudaDeviceSynchronize would spoil that.
+  static cudaGraphExec_t record(Batch& batch) {
     cudaGraph_t graph = nullptr;
+    check(cudaGraphCreate(&graph, 0));
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
+    cudaGraphNode_t last = nullptr;
+    for_each_kernel(batch, [&](const cudaKernelNodeParams& kernel) {
+      const bool is_first = last == nullptr;
+      cudaGraphNode_t node = nullptr;
+      check(cudaGraphAddKernelNode(&node, graph, is_first ? nullptr : &last, is_first ? 0 : 1,
+                                   &kernel));
+      last = node;
+    });
     cudaGraphExec_t recording = nullptr;
-    check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal));
-    const cudaError_t started = start_each(batch);
-    const cudaError_t ended = cudaStreamEndCapture(stream_, &graph);
-    check(started);
-    check(ended);
-    const cudaError_t made = cudaGraphInstantiateWithFlags(&recording, graph, 0);
-    cudaGraphDestroy(graph);
-    check(made);
+    check(cudaGraphInstantiateWithFlags(&recording, graph, 0));
     return recording;
   }
 

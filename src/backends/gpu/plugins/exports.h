@@ -1,8 +1,9 @@
 // Makes the C interface of a class that talks to one device, and throws when that fails.
 #pragma once
 
+#include <array>
+#include <cstdio>
 #include <exception>
-#include <string>
 
 #include "backends/gpu/plugin.h"
 
@@ -10,12 +11,14 @@ namespace samebits::detail::gpu {
 
 template <class Body>
 Failure caught(const Body& body) noexcept {
-  thread_local std::string message;
+  // It has no destructor, since calls still come at exit, after those of the thread have run.
+  thread_local std::array<char, 1024> message;
   try {
     body();
     return nullptr;
   } catch (const std::exception& error) {
-    return (message = error.what()).c_str();
+    std::snprintf(message.data(), message.size(), "%s", error.what());
+    return message.data();
   }
 }
 

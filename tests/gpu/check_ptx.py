@@ -1,0 +1,50 @@
+"""Runs what nvcc made of the kernels on the CPU, since SYCL cannot show nvcc's mistakes."""
+
+import re
+from pathlib import Path
+
+import pytest
+from translate_ptx import translate
+
+from support import BUILD, ROOT, output_of
+
+HERE = Path(__file__).parent
+
+
+def test_the_cuda_plugins_ptx_conforms(monkeypatch):
+    plugin = (BUILD / "libsamebits_cuda.so").read_bytes().decode("latin-1")
+    (ptx,) = re.findall(r"\.version \d+\.\d+\s+\.target [^\0]*", plugin)
+    Path("kernels.cc").write_text(translate(ptx))
+    version = re.search(r"samebits VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    flags = "-std=c++20 -O1 -shared -fPIC -fvisibility=hidden -march=native -w -ffp-contract=off"
+    flags += " -fno-math-errno -fwrapv -fno-strict-aliasing"
+    flags += " -U_FORTIFY_SOURCE"  # It forbids a jump to another stack.
+    output_of(
+        "clang++-19",
+        *flags.split(),
+        f'-DSAMEBITS_VERSION="{version}"',
+        *(f"-I{folder}" for folder in (HERE, ROOT / "src", ROOT / "include")),
+        "kernels.cc",
+        HERE / "ptx_runner.cc",
+        "-olibsamebits_cuda.so",
+    )
+    monkeypatch.setenv("SAMEBITS_TEST_DEVICE", "cuda")
+    monkeypatch.setenv("SAMEBITS_PLUGINS", str(Path.cwd()))
+    assert "[       OK ] Gpu." in output_of(BUILD / "tests/conformance_tests")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "sin.approx.f32 %f0, %f1",
+        "add.rz.f32 %f0, %f1, %f1",
+        "add.f32 %f0, %f1, %f1",
+        "cvt.rni.f32.f32 %f0, %f1",
+        "ld.volatile.f32 %f0, [0]",
+        "mov.f32 %f0, %clock",
+        "membar.gl",
+    ],
+)
+def test_what_the_translator_does_not_know_is_an_error(statement):
+    with pytest.raises(ValueError, match="unknown"):
+        translate(f".address_size 64\n.func f() {{ .reg .f32 %f<2>; {statement}; }}")
