@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,8 @@ import numpy as np
 from common import Setting, print_table
 
 NEAR = 1e-6  # Of the optimal loss, relatively.
-SIZE, WORDS = 1_000_000, 62  # Repeated words leave about 50 entries in a row.
+PATIENCE = 12  # Seconds, after which a solver is given no longer run.
+SIZE, WORDS = 1_000_000, 57  # Repeated words leave about 50 entries in a row.
 
 Fitted = tuple[Any, float]
 
@@ -33,17 +34,17 @@ def documents(size: int) -> tuple[Any, Any]:
     return x, (margins - np.median(margins) + random.logistic(size=size) > 0).astype(float)
 
 
-def ours(x: Any, y: Any, intercept: bool, tol: float) -> Fitted:
+def ours(x: Any, y: Any, intercept: bool, limit: float) -> Fitted:
     import samebits as sb
 
-    model = sb.fit(x, y, intercept=intercept, tol=tol)
+    model = sb.fit(x, y, intercept=intercept, max_iter=int(limit))
     return model.coef[0], model.intercept[0]
 
 
-def scikit_learn(solver: str, x: Any, y: Any, intercept: bool, tol: float) -> Fitted:
+def scikit_learn(solver: str, x: Any, y: Any, intercept: bool, limit: float) -> Fitted:
     from sklearn.linear_model import LogisticRegression
 
-    options = {"solver": solver, "fit_intercept": intercept, "tol": tol, "max_iter": 1000}
+    options = {"solver": solver, "fit_intercept": intercept, "tol": 1e-12, "max_iter": int(limit)}
     model = LogisticRegression(**options).fit(x, y)
     return model.coef_[0], float(np.ravel(model.intercept_)[0])
 
@@ -56,18 +57,17 @@ def liblinear(solver: int, problem: Any, tol: float) -> Fitted:
     return (w if model.get_labels()[0] == 1 else -w), 0.0
 
 
-def seconds_to_get_near(
-    fit: Callable[[float], Fitted], excess: Callable[[Fitted], float], tol: float
-) -> list[str]:
-    """With the loosest tolerance that gets there, from `tol` down by factors of about 3."""
-    for step in range(8):
-        own = tol * 10 ** (-step / 2)
+def time_to_get_near(
+    fit: Callable[[float], Fitted], efforts: Iterable[float], excess: Callable[[Fitted], float]
+) -> tuple[float, float]:
+    """The seconds and the excess of the first effort that gets there, or that runs out of time."""
+    for effort in efforts:
         before = time.perf_counter()
-        fitted = fit(own)
-        seconds = time.perf_counter() - before
-        if excess(fitted) <= NEAR:
+        fitted = fit(effort)
+        seconds, left = time.perf_counter() - before, excess(fitted)
+        if left <= NEAR or seconds > PATIENCE:
             break
-    return [f"{own:.0e}", f"{excess(fitted):.0e}", f"{seconds:.1f}"]
+    return seconds, left
 
 
 def compare(x: Any, y: Any, intercept: bool) -> None:
@@ -75,22 +75,26 @@ def compare(x: Any, y: Any, intercept: bool) -> None:
         w, b = fitted
         return float(np.logaddexp(0, (1 - 2 * y) * (x @ w + b)).sum() + w @ w / 2)
 
-    optimum = loss(ours(x, y, intercept, 1e-8))
-    fits: dict[str, tuple[Callable[[float], Fitted], float]] = {
-        "samebits": (partial(ours, x, y, intercept), 1e-1)
-    }
-    for solver, tol in (("newton-cg", 1e-6), ("lbfgs", 1e-7), ("sag", 1e-2)):
-        fits[f"scikit-learn, {solver}"] = partial(scikit_learn, solver, x, y, intercept), tol
+    optimum = loss(ours(x, y, intercept, 100))
+    fits: dict[str, Any] = {"samebits": (partial(ours, x, y, intercept), range(5, 100))}
     if not intercept:  # LIBLINEAR would penalise it.
         from liblinear.liblinearutil import problem
 
         prepared = problem(y, x)
-        fits["LIBLINEAR, primal"] = partial(liblinear, 0, prepared), 1e-3
-        fits["LIBLINEAR, dual"] = partial(liblinear, 7, prepared), 1.0
-    rows = [["Solver", "tol", "Its loss / optimum - 1", "Seconds", "Its time / samebits'"]]
-    for name, (fit, tol) in fits.items():
-        rows.append([name, *seconds_to_get_near(fit, lambda f: loss(f) / optimum - 1, tol)])
-        rows[-1].append(f"{float(rows[-1][3]) / float(rows[1][3]):.1f}")
+        fits["LIBLINEAR, dual"] = partial(liblinear, 7, prepared), 16 / 2 ** np.arange(0, 20, 0.5)
+        fits["LIBLINEAR, primal"] = partial(liblinear, 0, prepared), 0.1 / 3.0 ** np.arange(9)
+    for solver in ("sag", "lbfgs", "newton-cg"):
+        fits[f"scikit-learn, {solver}"] = (
+            partial(scikit_learn, solver, x, y, intercept),
+            2 ** np.arange(2, 12, 1.0),
+        )
+    rows, first = [["Solver", "Time", "Its loss / optimum - 1", "Its time / samebits'"]], 0.0
+    for name, (fit, efforts) in fits.items():
+        seconds, left = time_to_get_near(fit, efforts, lambda fitted: loss(fitted) / optimum - 1)
+        first, short = first or seconds, "over " * (left > NEAR)
+        rows.append(
+            [name, f"{short}{seconds:.1f} s", f"{left:.0e}", f"{short}{seconds / first:.1f}"]
+        )
     title = f"{x.shape[0]:,} rows and columns, {x.nnz / x.shape[0]:.0f} entries a row"
     print_table(f"{title}, {'with' if intercept else 'without'} an intercept", rows)
 

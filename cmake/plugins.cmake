@@ -21,7 +21,8 @@ endfunction()
 find_program(SAMEBITS_NVCC nvcc HINTS ${SAMEBITS_TOOLCHAINS}/cuda/bin PATHS /usr/local/cuda/bin)
 if(SAMEBITS_NVCC)
   execute_process(COMMAND ${SAMEBITS_NVCC} --version OUTPUT_VARIABLE nvcc_says)
-  if(nvcc_says MATCHES "release (1[2-9]|[2-9][0-9])")  # Older ones lack C++20.
+  string(REGEX MATCH "release ([0-9.]+)" nvcc_says "${nvcc_says}")
+  if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.9)  # 12.4 crashes on the elementary functions.
     # The PTX stays readable, so that a test can check its arithmetic without a GPU.
     samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2 --no-compress
       -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --expt-relaxed-constexpr

@@ -39,7 +39,8 @@ std::mutex& platforms_mutex() {
 // They are never destroyed, since devices must not be.
 std::array<Platform, 2>& platforms() {
   static auto* const all = new std::array<Platform, 2>{{
-      {"cuda", "Install the CUDA toolkit, with nvcc on the PATH, and build samebits again.",
+      {"cuda",
+       "Install the CUDA toolkit 12.9 or later, with nvcc on the PATH, and build samebits again.",
        "an NVIDIA GPU, with a driver as new as the CUDA toolkit"},
       {"sycl", "Run `make build-all`, or build samebits again with icpx on the PATH.",
        "a device with f64, and its OpenCL or Level Zero driver"},

@@ -51,11 +51,7 @@ void check(cudaError_t status) {
 template <class Function>
 Function* from_driver(const char* name) {
   void* address = nullptr;
-#if CUDART_VERSION >= 12050
   check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault));
-#else
-  check(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault));
-#endif
   if (address == nullptr) throw std::runtime_error(std::string("the driver lacks ") + name);
   return reinterpret_cast<Function*>(address);
 }
