@@ -165,6 +165,14 @@ def test_standard_input_and_arrays_in_column_order():
     )
 
 
+def test_the_peak_follows_the_cap_and_not_the_data():
+    x = np.random.default_rng(0).integers(256, size=(40_000, 784), dtype=np.uint8)  # 250 MB in f64.
+    arguments = [*write_arrays(x, x[:, 0] % 10), "--objective=multi:softprob", "--max-iter=2"]
+    measured = ["time", "--format=%M", "--output=peak", *COMMAND]
+    fit(*arguments, "--precondition=none", "--memory=40MB", command=measured)
+    assert int(Path("peak").read_text()) * 1024 < 60e6
+
+
 def test_predictions_and_their_warnings_do_not_depend_on_the_cap():
     fit(LOANS, "--target=outcome")
     whole, capped = (
