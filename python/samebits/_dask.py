@@ -24,6 +24,15 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "to_delayed") and hasattr(data, "chunks")
 
 
+def distinct(column: Any) -> Any:
+    """The different cells of a Dask array of text, and none for one of numbers."""
+    from dask import compute, delayed
+
+    chunks = column.to_delayed().ravel() if column.dtype.kind in "OUST" else []
+    parts = compute(*(delayed(lambda chunk: set(chunk.ravel().tolist()))(each) for each in chunks))
+    return np.array(list(set().union(*parts)), object if parts else float)
+
+
 def _chunks(X: Any, columns: dict[str, Any]) -> list[tuple[Any, dict[str, Any], int]]:
     """Each run of rows: the features, the other arrays, and the number of its first row."""
     import dask.array

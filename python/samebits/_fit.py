@@ -135,11 +135,13 @@ def fit(
             setattr(options, kind, kind)
         if _dask.is_dask(X):
             options = options.checked()
+            _choose_for_classes(_dask.distinct(y) if _dask.is_dask(y) else y, options)
             rows = _dask.RemoteRows(X, columns, _tables_of, options)
             remote = rows.census, rows.tallies, rows.digests, rows.run, rows.fetch
             run = partial(_core.fit_remote, *remote)
         else:
             run = partial(_core.fit, *data.tables(columns, options), None)
+            _choose_for_classes(y, options)
     model = train(run, options, started, progress, verbose)
     if _core.own_rank() == 0:
         warn(model.summary["warnings"])
@@ -177,47 +179,53 @@ class _Data:
     ) -> tuple[Any, Table | None, Table | None]:
         """The data or its path, the labels and the weights. `columns` are the arrays beside X."""
         added = {kind: each for kind, each in columns.items() if kind in ("offset", "exposure")}
-        data, weights = self._table(added, options), None
+        (data, verdicts), weights = self._table(added, options), None
+        options.categorical += _tables.named_by_all(verdicts)
         if "weight" in columns:
             weights = _tables.column_table({"weight": columns["weight"]}, "weight")[0]
         if _tables.is_path(data) and _tables.is_path(columns.get("y")):
             options.labels = columns["y"]
             return data, None, weights
-        return data, _labels(columns.get("y"), options), weights
+        return data, _labels(columns.get("y")), weights
 
-    def _table(self, added: dict[str, Any], options: _core.FitOptions) -> Any:
+    def _table(
+        self, added: dict[str, Any], options: _core.FitOptions
+    ) -> tuple[Any, dict[str, bool | None]]:
         for kind in added:
             if _tables.is_path(self._X):
                 raise Error(f"with a file, {kind} must name one of its columns")
             if kind in (self._columns or {}):
                 raise Error(f"X has a column named {kind!r}. Pass that name, or rename the column.")
         if _tables.is_path(self._X):
-            return self._X
+            return self._X, {}
         if _tables.is_sparse(self._X):
-            return _tables.sparse_table(self._X, "X", added)
+            return _tables.sparse_table(self._X, "X", added), {}
         matrix = _tables.matrix_of(self._X, "X") if self._columns is None else None
         if matrix is not None and not added and not _tables.holds_text(matrix):
-            return _tables.matrix_table(matrix, "X")
+            return _tables.matrix_table(matrix, "X"), {}
         columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
         roles = {options.target, options.weight, options.offset, options.exposure}
         unused = set(options.ignore) - roles
-        table, more = _tables.column_table(columns | added, "X", options.categorical, unused)
+        table, verdicts = _tables.column_table(columns | added, "X", options.categorical, unused)
         table.named = matrix is None or bool(added)
-        options.categorical += _core.from_all_ranks(more)
-        return table
+        return table, verdicts
 
 
-def _labels(y: Any, options: _core.FitOptions) -> Table | None:
+def _labels(y: Any) -> Table | None:
     if y is None:
         return None
-    if _tables.is_path(y):
-        return Table.read(y)
-    table, is_classes = _tables.column_table({"y": y}, "y")
-    if not options.objective and _core.from_all_ranks(is_classes):
+    return Table.read(y) if _tables.is_path(y) else _tables.column_table({"y": y}, "y")[0]
+
+
+def _choose_for_classes(y: Any, options: _core.FitOptions) -> None:
+    """For labels that are classes by their type, though they spell numbers."""
+    if options.objective or y is None or _tables.is_path(y):
+        return
+    is_numbers = isinstance(y, np.ndarray) and not _tables.holds_text(y)
+    if _tables.named_by_all({} if is_numbers else _tables.column_table({"y": y}, "y")[1]):
         classes = set(map(_tables.spelled, np.asarray(y, object).ravel())) - {""}
         two = len(_core.from_all_ranks(sorted(classes)[:3])) == 2
         options.objective = "binary:logistic" if two else "multi:softprob"
-    return table
 
 
 def train(

@@ -134,11 +134,11 @@ class Model:
             return _core.Table.read(X), False
         if _tables.is_sparse(X):
             return _tables.sparse_table(X, "X", offsets), False
-        if self._own.takes_run:
-            if offsets:
-                raise Error("with an offset or an exposure, the model takes only a sparse X")
-            return _tables.matrix_table(_tables.matrix_of(X, "X"), "X"), False
         own = dict(self._own.columns)  # Whether each is categorical.
+        if self._own.takes_run:
+            if not offsets and _tables.columns_of(X) is None:
+                return _tables.matrix_table(_tables.matrix_of(X, "X"), "X"), False
+            own = dict.fromkeys(self.features, False)
         columns = _tables.columns_of(X)
         if columns is None:
             matrix = _tables.matrix_of(X, "X")
@@ -156,7 +156,7 @@ class Model:
 
     def _named(self, columns: list[Any]) -> dict[str, Any]:
         """They are the model's own, in order, or all those of the array that it was fitted to."""
-        names = [name for name, _ in self._own.columns]
+        names = self.features if self._own.takes_run else [name for name, _ in self._own.columns]
         positions = [f"x{i}" for i in range(len(columns))]
         # With offsets from arrays of their own, the width of that array was not recorded.
         unrecorded = (

@@ -154,15 +154,27 @@ def _cells(column: Any, name: str, as_text: bool) -> Array | Texts:
     return _texts([seen.setdefault(word, len(seen)) for word in words], seen)
 
 
-def _must_be_named(column: Any, cells: Array | Texts) -> bool:
-    """Whether it is categorical by its type, though the engine would take it for numbers."""
-    if not isinstance(cells, Texts):
-        return False
-    numeric = [math.isfinite(_core.parse_cell(word)) for word in cells.distinct if word]
-    words = set(cells.distinct) - {""}
-    if all(numeric) and len(set(map(_core.parse_cell, words))) < len(words):
+def _must_be_named(column: Any, cells: Array | Texts) -> bool | None:
+    """Whether it is categorical by its type, though the engine would take it for numbers.
+
+    None leaves that to the rows of other ranks.
+    """
+    words = set(cells.distinct) - {""} if isinstance(cells, Texts) else set()
+    numbers = [value for value in map(_core.parse_cell, words) if math.isfinite(value)]
+    if len(set(numbers)) < len(numbers) == len(words):
         warn(["levels that spell the same number, such as 1.1 and 1.10, count as one"])
-    return any(numeric) and (all(numeric) or _is_declared(column))
+    if not words or _is_declared(column):
+        return bool(numbers) or None
+    return len(numbers) == len(words)
+
+
+def named_by_all(verdicts: dict[str, bool | None]) -> list[str]:
+    """The columns to name as categorical. Every rank must call it."""
+    wanted, refused = (
+        _core.from_all_ranks([name for name, own in verdicts.items() if own is verdict])
+        for verdict in (True, False)
+    )
+    return [name for name in wanted if name not in refused]
 
 
 def column_table(
@@ -170,8 +182,8 @@ def column_table(
     source: str,
     categorical: Collection[str] = (),
     unused: Collection[str] = (),
-) -> tuple[Table, list[str]]:
-    """The table, and the further columns that must be named as categorical."""
+) -> tuple[Table, dict[str, bool | None]]:
+    """The table, and whether each column must be named as categorical."""
     cells: dict[str, Array | Texts] = {}
     for name, column in columns.items():
         place = source if name == source else f"{source}, column {name!r},"
@@ -184,4 +196,4 @@ def column_table(
     blank = np.broadcast_to(math.nan, rows)
     table = Table.of_columns(source, rows, [cells.get(name, blank) for name in columns])
     table.names, table.named = list(columns), True
-    return table, [name for name, each in cells.items() if _must_be_named(columns[name], each)]
+    return table, {name: _must_be_named(columns[name], each) for name, each in cells.items()}

@@ -40,9 +40,10 @@ class SparseRows {
     for (Index i = begin; i < end; ++i) {
       const Index column = columns_[i];
       T value = values_[i];
-      if (adjustments_ != nullptr)
-        value =
-            std::isnan(value) ? adjustments_[2 * column] : value * adjustments_[(2 * column) + 1];
+      if (adjustments_ != nullptr) {
+        const T* const own = adjustments_ + (3 * column);
+        value = std::isnan(value) ? own[0] : std::fma(value, own[1], own[2]);
+      }
       body(column, squared_ ? value * value : value);
     }
   }

@@ -10,6 +10,12 @@
 
 namespace samebits::detail {
 
+bool SparseCells::starts_at_zero() const {
+  return has_width || std::any_of(columns.as<std::int32_t>() + starts.front(),
+                                  columns.as<std::int32_t>() + starts.back(),
+                                  [](std::int32_t column) { return column == 0; });
+}
+
 std::string Table::text(Index row, Index column) const {
   return is_written(column) ? std::string(written(row, column))
                             : fmt::format("{}", number(row, column));

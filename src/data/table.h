@@ -28,6 +28,9 @@ struct SparseCells {
   std::vector<Index> starts;  ///< Of each row's entries, and then their end.
   Buffer columns, values;     ///< In i32, rising in each row, and in f64.
 
+  /// Whether column 0 is a feature: in LIBSVM text, only if it has an entry.
+  [[nodiscard]] bool starts_at_zero() const;
+
   void fields(auto& each) { each(width, has_width, starts, columns, values); }
 };
 

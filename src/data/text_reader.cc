@@ -157,7 +157,9 @@ std::optional<Table> TextReader::next(Index bytes) {
   std::string text = take_lines(bytes);
   if (text.empty()) return std::nullopt;
   const Index lines_before = lines_;
-  const bool is_last = taken_ == buffer_.size() && !fill();
+  bool is_last = false;
+  while (!is_last && buffer_.find_first_not_of(" \t\r\n", taken_) == std::string::npos)
+    is_last = !fill();
   if (!is_last) {
     finish_row(text, ends_quoted(text, false));
     lines_ += count_lines(text);

@@ -16,11 +16,7 @@ constexpr Index kMostClassSpellings = kSpellingsPerLevel * kMostClasses;
 
 // The width and the first index are the file's, whichever rows are dropped.
 Census::Sparse count_entries(const SparseCells& cells, std::span<const Index> rows) {
-  Census::Sparse found{cells.width, 0, cells.has_width};
-  for (std::size_t row = 0; !found.starts_at_zero && row + 1 < cells.starts.size(); ++row) {
-    found.starts_at_zero = cells.starts[row] < cells.starts[row + 1] &&
-                           cells.columns.as<std::int32_t>()[cells.starts[row]] == 0;
-  }
+  Census::Sparse found{cells.width, 0, cells.starts_at_zero()};
   const double* const values = cells.values.as<double>();
   for (const Index row : rows) {
     found.entries += std::count_if(values + cells.starts[row], values + cells.starts[row + 1],
@@ -34,6 +30,11 @@ Census::Sparse count_entries(const SparseCells& cells, std::span<const Index> ro
 void Census::join(const Census& later) {
   if (later.targets == 0) return;
   if (targets == 0) return void(*this = later);
+  if (source != later.source)
+    fail(
+        "some rows are from {}, and others from {}\nGive every rank the same path, or its own "
+        "array.",
+        source, later.source);
   if (names != later.names || features != later.features || target_place != later.target_place ||
       sparse.has_value() != later.sparse.has_value()) {
     fail("{}: some rows have the columns {}, and others {}", source, quote_list(names),

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "learn/sparse_moments.h"
 #include "ops/ops.h"
 #include "runtime/function.h"
 #include "runtime/values.h"
@@ -67,42 +68,9 @@ void check_sizes(const Dataset& data, const Tensor& spread, const Tensor& reach)
   }
 }
 
-Tensor weighted_sums(const Dataset& data, const Tensor& x) {
-  return matmul(transpose(data.weight), x);
-}
-
-Tensor sparse_means(const Dataset& data) {
-  const Tensor total = sum_along(data.weight, 0);
-  if (!data.has_missing) return weighted_sums(data, data.x) / total;
-  const Tensor ones = full({1, data.x.shape()[1]}, 1, data.x.dtype());
-  const Tensor present = total - weighted_sums(data, with_fills(data.x, ones, ones * 0.0));
-  // The two sums have different orders, so a column with no value leaves some rounding.
-  const Tensor has_values = less(total * (64 * epsilon(total.dtype())), present);
-  return where(has_values, weighted_sums(data, with_fills(data.x, ones * 0.0, ones)) / present,
-               0.0);
-}
-
-// Sparse rows are never centred. A variance within the rounding of its two terms is none.
-Tensor prepare_sparse(Dataset& data, const Tensor& mean, const Tensor& kept, double total_weight) {
-  const Tensor centre = kept ? mean * kept : mean;
-  if (kept || data.has_missing) data.x = with_fills(data.x, centre, kept ? kept : ones_like(mean));
-  const Tensor squares = weighted_sums(data, square(data.x)) / total_weight;
-  const Tensor variance = squares - square(centre);
-  const Tensor spread = evaluate(
-      {sqrt(where(less(variance, 64 * epsilon(mean.dtype()) * squares), 0.0, variance))})[0];
-  check_sizes(data, spread, Tensor());
-  return spread;
-}
-
 }  // namespace
 
-Tensor with_fills(const Tensor& x, const Tensor& fills, const Tensor& factors) {
-  return adjusted(x, evaluate({transpose(concatenate({fills, factors}, 0))})[0]);
-}
-
 Tensor ColumnMoments::size() const { return spread + abs(mean); }
-
-Tensor ColumnMoments::uncentred(const Tensor& x) const { return centred ? x + mean : x; }
 
 ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   const Tensors first =
@@ -115,8 +83,11 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   }
   const bool centre = options.precondition == "auto" && options.intercept;
   const Tensor kept = choose_bases(data.columns, mean, options);
-  if (is_sparse(data.x))
-    return {mean, prepare_sparse(data, mean, kept, total_weight), total_weight, false};
+  if (is_sparse(data.x)) {
+    const ColumnMoments moments = prepare_sparse(data, mean, kept, total_weight, centre);
+    check_sizes(data, moments.spread, Tensor());
+    return moments;
+  }
   const auto without_bases = [&](const Tensor& x) { return kept ? where(kept, x, 0.0) : x; };
   if (centre && data.borrowed && options.hidden.empty() && data.x.bytes() > kLargestCentredCopy) {
     data.x = data.x - mean;
@@ -135,7 +106,12 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
   if (options.l2 == 0) second.push_back(max_along(abs(centred), 0));
   second = evaluate(second);
   check_sizes(data, second[0], options.l2 == 0 ? second[1] : Tensor());
-  return {mean, second[0], total_weight, centre};
+  return {mean,
+          second[0],
+          total_weight,
+          centre,
+          centre ? mean : Tensor(),
+          centre ? data.x + mean : data.x};
 }
 
 }  // namespace samebits::detail

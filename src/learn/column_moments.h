@@ -6,21 +6,19 @@ namespace samebits::detail {
 
 struct ColumnMoments {
   /// Stored rows: each feature's weighted mean and standard deviation. A base level has no spread.
-  Tensor mean, spread;
+  Tensor mean, spread{};
   double total_weight;
-  bool centred;  ///< Whether the means have been subtracted from the features.
+  bool centred = false;  ///< Whether all the means have been subtracted from the features.
+  Tensor shift{};        ///< A row of what has been subtracted, or an empty handle.
+  Tensor uncentred;      ///< The prepared features, without that.
 
   [[nodiscard]] Tensor size() const;  ///< A row: roughly, each feature's distance from zero.
-  [[nodiscard]] Tensor uncentred(const Tensor& x) const;
 };
-
-/// Sparse rows with the row `fills` in place of NaN, and the other entries times the row `factors`.
-Tensor with_fills(const Tensor& x, const Tensor& fills, const Tensor& factors);
 
 /// Measures the features, and fills the missing ones with their means. It chooses the base
 /// levels and zeroes their indicators, so that their weights have no gradient. For the `auto`
 /// preconditioner it subtracts the means too, unless there is no intercept to take them up. All
-/// that is done in place, unless the features are borrowed. Sparse ones are never centred.
+/// that is done in place, unless the features are borrowed.
 ///
 /// Throws if a feature or the weights are too large to square or to add, or if a feature is too
 /// small to square and no penalty makes it negligible.

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
-#include "learn/column_moments.h"
+#include "learn/sparse_moments.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
@@ -55,7 +55,7 @@ Predictions Predictor::predict(Table& table, std::span<const double> offsets) {
                              {table.rows, row[1]}, 0);
   if (std::ranges::max(encoded.missing) > 0) {
     const Tensor fill = constant(model_.fill, row, dtype);
-    x = sparse ? with_fills(x, fill, ones_like(fill)) : if_nan(x, fill, x);
+    x = sparse ? with_entries(x, fill, 1.0) : if_nan(x, fill, x);
   }
   Tensor margin = forward(model_.network(), model_.affines(dtype), x).output;
   if (!offsets.empty()) margin = margin + from_values(offsets, dtype, {table.rows, 1}, 0);
@@ -89,6 +89,7 @@ Predictions Predictor::of_features(Table& table, std::span<const double> offsets
   if (table.sparse) {
     // In LIBSVM text an index is a name, and in a matrix it is a position.
     const bool by_name = !table.sparse->has_width;
+    has_index_zero_ = has_index_zero_ || table.sparse->starts_at_zero();
     if (!by_name) check_width(table, table.sparse->width, model_);
     if (by_name && !model_.takes_run() && model_.array_width != model_.inputs())
       fail("{}: it is LIBSVM text, but the model takes named columns", table.source);
@@ -104,6 +105,11 @@ Predictions Predictor::of_features(Table& table, std::span<const double> offsets
 }
 
 void Predictor::report() const {
+  if (columns_[0].is_run() && columns_[0].first == 0 && !has_index_zero_) {
+    warn(
+        "the LIBSVM text has no index 0, but the model's features begin with x0: if the text "
+        "counts from 1, every feature is misread");
+  }
   warn_of_missing(columns_, missing_, "the training mean");
   const std::string cells = describe_cells(columns_, unknown_, "cell");
   if (cells.empty()) return;

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "learn/model_state.h"
+#include "learn/sparse_moments.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
@@ -21,6 +22,12 @@ void check_init(const ModelState& init, const Dataset& data) {
   if (init.classes != data.classes && !init.classes.empty() && !data.classes.empty()) {
     fail("the --init model has the classes {}, but {} has {}", quote_list(init.classes),
          data.source, quote_list(data.classes));
+  }
+  if (init.takes_run() || data.columns[0].is_run()) {
+    const std::vector<std::string> own = feature_names(init.columns);
+    const std::vector<std::string> all = feature_names(data.columns);
+    if (own.size() <= all.size() && std::equal(own.begin(), own.end(), all.begin())) return;
+    fail("{}: the --init model needs the features {} first", data.source, quote_list(own));
   }
   for (const InputColumn& column : init.columns) {
     const auto found = std::ranges::find(data.columns, column.name, &InputColumn::name);
@@ -104,7 +111,7 @@ Affines starting_layers(const Problem& problem, const Dataset& data, const Colum
   Affines layers;
   if (options.init) {
     layers = layers_from_init(problem, data, options.init->state());
-    if (moments.centred) layers[0] = layers[0].shifted(moments.mean);
+    if (moments.shift) layers[0] = layers[0].shifted(moments.shift);
     // Without an L1 term, a linear softmax's optimum has weights that add up to zero over the
     // classes, and the preconditioner keeps to those.
     if (problem.is_linear() && problem.outputs() > 1 && options.l1 == 0) {
@@ -114,8 +121,14 @@ Affines starting_layers(const Problem& problem, const Dataset& data, const Colum
   } else if (problem.is_linear()) {
     layers = filled_layers(problem.network, problem.dtype(), 0, 0);
   } else {
-    layers = glorot_layers(problem.network, moments.spread, options.seed);
-    if (!moments.centred) layers[0] = layers[0].shifted(-moments.mean);
+    // A rare column's spread is slight, and would give it a huge weight. Its entries' size is used.
+    const Tensor spread =
+        is_sparse(problem.x)
+            ? where(moments.spread, moments.spread / sqrt(entry_shares(problem.x)), 0.0)
+            : moments.spread;
+    layers = glorot_layers(problem.network, spread, options.seed);
+    if (!moments.centred)
+      layers[0] = layers[0].shifted(moments.shift ? moments.shift - moments.mean : -moments.mean);
   }
   // Far from the labels' own level, Newton's steps on a log link overshoot or crawl, and a network
   // saturates its units to make up the difference.

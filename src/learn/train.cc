@@ -122,7 +122,7 @@ void diagnose(const Fit& fit, Summary& summary) {
 // Of the layers in the user's units. As in XGBoost, it does not see --scale-pos-weight.
 double training_metric(const Problem& problem, const Affines& layers, const ColumnMoments& moments,
                        const FitOptions& options) {
-  const Tensor outputs = forward(problem.network, layers, moments.uncentred(problem.x)).output;
+  const Tensor outputs = forward(problem.network, layers, moments.uncentred).output;
   const Tensor weight =
       problem.weight / where(equal(problem.y, 1.0), options.scale_pos_weight, 1.0);
   return values_of(
@@ -131,7 +131,7 @@ double training_metric(const Problem& problem, const Affines& layers, const Colu
 
 // The layers in the user's units.
 Affines finished_layers(const Problem& problem, Affines layers, const ColumnMoments& moments) {
-  if (moments.centred) layers[0] = layers[0].shifted(-moments.mean);
+  if (moments.shift) layers[0] = layers[0].shifted(-moments.shift);
   Tensor& intercepts = layers.back().intercepts;
   if (problem.objective.link == Link::softmax) {
     intercepts = intercepts - (sum_along(intercepts, 0) / static_cast<double>(problem.outputs()));

@@ -21,8 +21,8 @@ bool is_sparse(const Tensor& x);
 /// As many as there is room for.
 Index entry_count(const Tensor& x);
 
-/// `adjustments` is stored, with a row for each column: what stands in for a NaN, and the factor of
-/// any other value. They replace those that `x` had.
+/// `adjustments` is stored, with a row for each column: what stands in for a NaN, and the factor
+/// and the addend of any other entry. They replace those that `x` had.
 Tensor adjusted(const Tensor& x, const Tensor& adjustments);
 
 /// What replaces a square of sparse rows or a product with them, and otherwise nothing.

@@ -47,7 +47,7 @@ Index reach_of(const Operand& operand, const Instruction& instruction, Index row
   // An operand that is indexed reaches further than its strides show.
   const Kind kind = primitive(instruction.op).kind;
   if (kind == Kind::gather) last += (instruction.limit - 1) * instruction.pitch;
-  if (kind == Kind::sparse && last == 0) last = 2 * instruction.limit;
+  if (kind == Kind::sparse && last == 0) last = 3 * instruction.limit;
   return (last + 1) * size_of(operand.dtype);
 }
 

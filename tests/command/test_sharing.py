@@ -155,6 +155,12 @@ def test_text_is_cut_between_rows_whatever_its_quotes(ending):
     assert message in on_ranks(3, *arguments, status=2).stderr
 
 
+def test_blank_lines_after_one_column_are_no_rows():
+    Path("x.csv").write_text("x\n" + "1\n2\n\n" * 341 + "3\n" + "\n" * 3000)
+    np.save("y.npy", np.sin(np.arange(1024)))
+    expect_the_same(["x.csv", "--labels=y.npy"], ranks=[3], caps=[(0, "100KB")])
+
+
 def test_standard_input_and_arrays_in_column_order():
     expected = fit(LOANS, "--target=outcome")["fingerprint"]
     piped = ["-", "--target=outcome", "--memory=400KB"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 from sklearn.linear_model import LogisticRegression
 
@@ -53,6 +54,29 @@ def test_the_gradient_vanishes(objective, columns):
     assert abs(gradient).max() < 1e-8
 
 
+@pytest.mark.parametrize(("dtype", "far"), [("f64", 1e12), ("f32", 1e6)])
+@pytest.mark.parametrize("columns", [12, 20_000])
+def test_a_column_far_from_zero_and_a_constant_one(dtype, far, columns):
+    x, y = generate_sparse("binary", 2000, columns)
+    near = np.round(8 * (y + np.random.default_rng(0).normal(size=len(y)))) / 8
+    losses = []
+    for first in (near, near + far):
+        wider = sparse.hstack([np.c_[first, np.full(len(y), 0.7)], x], "csr")
+        summary = fit(write_libsvm(wider, y), f"--dtype={dtype}")
+        assert summary["status"] == "converged"
+        losses.append(summary["loss"])
+    assert losses[1] == pytest.approx(losses[0], rel=1e-12 if dtype == "f64" else 1e-5)
+
+
+def test_a_network_starts_small_and_a_dense_model_can_be_the_start():
+    x, y = generate_sparse("binary", 900, 400)
+    data = write_libsvm(x, y, first=0)
+    assert fit(data, "--hidden=4", "--max-iter=1")["initial_loss"] < 0.8
+    optimum = fit(*write_arrays(x.toarray(), y))["loss"]
+    assert "has no index 0" in run("predict", MODEL, write_libsvm(x, y, name="from1")).stderr
+    assert fit(data, f"--init={MODEL}")["initial_loss"] == pytest.approx(optimum, rel=1e-12)
+
+
 def test_an_l1_term_on_wide_rows():
     x, y = generate_sparse("binary", 2000, 20_000)
     assert fit(write_libsvm(x, y), "--l1=1", "--l2=0.1")["status"] == "converged"
@@ -68,10 +92,10 @@ def test_an_l1_term_on_wide_rows():
 @pytest.mark.parametrize("options", [[], ["--dtype=f32"], ["--hidden=4", "--max-iter=3"]])
 def test_predictions_do_not_depend_on_the_storage(options):
     x, y = generate_sparse("multi", 700, 2500, per_row=40)
-    dense, sparse = write_arrays(x.toarray(), y), [write_libsvm(x, y, first=0)]
-    for data in (dense, sparse):
+    dense, rows = write_arrays(x.toarray(), y), [write_libsvm(x, y, first=0)]
+    for data in (dense, rows):
         fit(*data, "--objective=multi:softprob", *options, *["--max-iter=3"] * (len(options) < 2))
-        assert run("predict", MODEL, sparse[0]).stdout == run("predict", MODEL, dense[0]).stdout
+        assert run("predict", MODEL, rows[0]).stdout == run("predict", MODEL, dense[0]).stdout
 
 
 def test_every_way_of_running_gives_one_file():

@@ -64,6 +64,7 @@ def test_sparse_rows_with_weights_and_an_exposure_reach_the_dense_optimum():
     ours, dense = sb.fit(x, y, **options), sb.fit(x.toarray(), y, **options)
     np.testing.assert_allclose(ours.coef, dense.coef, atol=1e-8)
     exposure = options["exposure"]
+    np.testing.assert_array_equal(*(ours.predict(X, exposure=exposure) for X in (x, x.toarray())))
     np.testing.assert_allclose(
         ours.predict(x, exposure=exposure), dense.predict(x, exposure=exposure)
     )
@@ -112,8 +113,17 @@ for data, options in ((x, {}), (wide, {}), (x, {"hidden": 4, "max_iter": 5})):
     assert shared.summary["ranks"] == 5
 assert sb.fit(sys.argv[1], target="outcome", comm=comm).fingerprint == sys.argv[2]
 
+rows = x.tolist()
+rows[2990][0] = None  # Only one rank then has objects.
+assert sb.fit(rows[own] or x[:0], y[own], comm=comm).fingerprint == sb.fit(rows, y).fingerprint
+
 x[2900, 1] = np.inf
-for data, cause in ((x[own], "row 2901"), (x[own] if comm.rank != 3 else [1], "has the shape")):
+stray = np.array([*map(str, range(2999)), "?"])
+for data, cause in (
+    (x[own], "row 2901"),
+    (x[own] if comm.rank != 3 else [1], "has the shape"),
+    ({"z": stray[own]}, "is not a number"),
+):
     try:
         sb.fit(data, y[own], comm=comm)
     except sb.Error as error:
@@ -168,6 +178,14 @@ def test_sparse_chunks_unknown_sizes_and_text_labels():
     assert file_of(sb.fit(kept, y[ROWS % 3 > 0])) == file_of(
         sb.fit(dense[ROWS % 3 > 0], y[ROWS % 3 > 0])
     )
+
+
+def test_dask_labels_that_spell_numbers_are_classes():
+    x, y = generate("multi", 600, 3)
+    labels = y.astype(int).astype(str)
+    expected = file_of(sb.fit(x, labels))
+    for given in (labels, da.from_array(labels, 100)):
+        assert file_of(sb.fit(da.from_array(x, 250), given)) == expected
 
 
 def test_dask_errors_name_the_row_and_wide_rows_are_fetched():

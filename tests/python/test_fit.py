@@ -255,7 +255,9 @@ def test_fixtures_of_every_format_version_open():
     rows = ROOT / "tests/fixtures/rows.csv"
     for path in (ROOT / "tests/fixtures").glob("*.safetensors"):
         with warnings.catch_warnings(action="ignore"):
-            ours = sb.load(path).predict(pl.read_csv(rows))
+            ours = sb.load(path).predict(
+                rows.with_suffix(".svm") if "sparse" in path.name else pl.read_csv(rows)
+            )
         assert np.array_equal(
             ours, np.loadtxt(path.with_suffix(".csv"), ours.dtype, delimiter=",", skiprows=1)
         )

@@ -229,3 +229,9 @@ def test_an_exception_reaches_the_caller():
         sb.minimize(lambda x: 1 / 0, START)
     with pytest.raises(ZeroDivisionError):
         sb.minimize(sb.compile(traced), START, callback=lambda x: 1 / 0)
+
+
+@pytest.mark.parametrize(("start", "level"), [(np.float32([1e-3, 1e-3]), 1e2), ([1e-9, 1e-9], 1e7)])
+def test_a_step_that_is_lost_in_rounding_is_not_taken_for_a_minimum(start, level):
+    result = sb.minimize(lambda x: ((x - 3) ** 2).sum() + level, start)
+    np.testing.assert_allclose(result.x, 3, atol=0.1)

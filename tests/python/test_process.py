@@ -110,3 +110,15 @@ def test_only_numpy_is_imported():
     )
     imported = set(output_of(sys.executable, "-c", script).split())
     assert not imported & {"scipy", "pandas", "polars", "sklearn", "torch"}
+
+
+def test_a_daemon_thread_at_work_does_not_spoil_the_exit():
+    program = """
+import threading, time, numpy as np, samebits as sb
+def work():
+    while True:
+        sb.matmul(np.ones((99, 99)), np.ones((99, 99)))
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0
