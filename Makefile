@@ -35,7 +35,7 @@ test: configure-all
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	tools/lint --python
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
 
 test-matrix: build-all
 	tools/install-packages matrix

@@ -37,7 +37,7 @@ std::optional<fs::path> find_plugin(std::string_view name) {
     if (own.filename() == "samebits.scripts") folders.push_back(own / "../samebits");
   }
   for (const fs::path& folder : folders) {
-    const fs::path file = folder / fmt::format("libsamebits_{}.so", name);
+    fs::path file = folder / fmt::format("libsamebits_{}.so", name);
     if (std::error_code ignored; fs::exists(file, ignored)) return file;
   }
   return std::nullopt;

@@ -55,7 +55,7 @@ struct Opened {
 // Keeps tables in memory up to a quarter of the cap, and the rest on disk.
 class Keeper {
  public:
-  void keep(SharedTable table) {
+  void keep(const SharedTable& table) {
     const Index rows = table->rows;
     if (rows == 0) return;
     held_ += table->bytes();

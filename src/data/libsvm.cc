@@ -16,7 +16,7 @@ bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 // Without its end and its comment.
 std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(
+  const std::string_view line = text.substr(
       0, std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
   text.remove_prefix(line.size());
   text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));

@@ -18,7 +18,8 @@ namespace {
 // With fewer rows, any text column has about as many levels as rows.
 constexpr Index kRowsToJudgeIdentifiers = 20;
 
-const Census& with_drops_reported(const Census& census) {
+// The rows that were dropped are told of first, since they may explain an error about the target.
+Target target_of(const Census& census, const FitOptions& options) {
   for (Index i = 0; const std::string& name : census.names) {
     ++i;
     if (name.empty())
@@ -28,7 +29,7 @@ const Census& with_drops_reported(const Census& census) {
   if (census.incomplete > 0)
     warn("dropped " + counted(census.incomplete, "row") + " with missing values");
   if (census.kept == 0) fail("{}: every row has a missing value or a weight of 0", census.source);
-  return census;
+  return {census, options};
 }
 
 InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census,
@@ -100,7 +101,7 @@ void Tally::join(const Tally& later) {
 Encoding::Encoding(const Census& census, const FitOptions& options)
     : options(options),
       source(census.source),
-      target(with_drops_reported(census), options),
+      target(target_of(census, options)),
       array_width(census.named || census.sparse ? 0 : std::ssize(census.names)),
       rows(census.kept) {
   const ObjectiveRule& rule = target.objective();

@@ -94,7 +94,7 @@ Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureFor
   const Tensor class_totals = transpose(sum_along(h, 0));
   if (form >= CurvatureForm::diagonal) {
     const Tensor last = class_totals * (problem.intercept ? 1.0 : 0.0);
-    const Tensor diagonal = Affine{matmul(transpose(h), square(problem.x)), last}.joined();
+    Tensor diagonal = Affine{matmul(transpose(h), square(problem.x)), last}.joined();
     if (form == CurvatureForm::diagonal) return diagonal;
     return concatenate({diagonal, Affine{matmul(transpose(h), problem.x), class_totals}.joined()},
                        0);

@@ -15,8 +15,8 @@ constexpr Index kFewValues = 30;
 
 // Whether all are labels of the objective, and not all are 0 or 1.
 bool are_soft(const Survey& labels, const ObjectiveRule& rule) {
-  return rule.labels.contains(labels.least) && rule.labels.contains(labels.greatest) &&
-         !(labels.whole && labels.least >= 0 && labels.greatest <= 1);
+  const bool are_bits = labels.whole && labels.least >= 0 && labels.greatest <= 1;
+  return rule.labels.contains(labels.least) && rule.labels.contains(labels.greatest) && !are_bits;
 }
 
 void hint_at_objective(const Survey& labels, Index distinct) {
@@ -54,7 +54,8 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const std::optional<Levels> levels = Levels::collect(survey, kMostClasses);
   const Index distinct = levels ? levels->size() : kMostClasses + 1;
   const bool soft = chosen && are_soft(survey, *rule_);
-  if (distinct == 1 && !(chosen && (rule_->needs_numbers() || (!rule_->classifies && soft)))) {
+  const bool accepts_one_value = chosen && (rule_->needs_numbers() || (!rule_->classifies && soft));
+  if (distinct == 1 && !accepts_one_value) {
     fail("{}: every label is {}, so there is nothing to tell apart", place_,
          quote(survey.spellings[0]));
   }

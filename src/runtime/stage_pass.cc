@@ -104,6 +104,7 @@ std::string run_packed_stage(std::string_view packed, std::span<const Region> ar
   own.rest(arguments, pieces);
   const Buffer arena = allocate_host(own.program.arena_bytes);
   std::vector<Buffer> memory;
+  memory.reserve(arguments.size());
   for (const auto& [array, bytes] : arguments)
     memory.push_back(array < 0 ? allocate_host(bytes) : Buffer{arrays[array], {}});
   for (const auto& [argument, offset, bytes] : pieces)

@@ -1,5 +1,7 @@
 #include "runtime/team.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "runtime/context.h"
 
@@ -55,8 +57,9 @@ std::string Team::receive(int from) {
 
 std::string Team::broadcast(std::string bytes) {
   if (rank_ > 0) bytes = receive(parent());
-  const std::vector<int> below = children();
-  for (auto child = below.rbegin(); child != below.rend(); ++child) send(*child, bytes);
+  std::vector<int> below = children();
+  std::ranges::reverse(below);  // The largest subtree first.
+  for (const int child : below) send(child, bytes);
   return bytes;
 }
 

@@ -88,7 +88,7 @@ void together(const Work& work) {
 }
 
 template <class T>
-T from_first_rank(T own) {
+T from_first_rank(const T& own) {
   return rank_count() == 1 ? own : unpack<T>(context().team->broadcast(pack(own)));
 }
 

@@ -58,10 +58,9 @@ class GpuExecutable final : public Executable {
   Recording& recorded(int stage, Subtree leaves, const Make& make) {
     const std::tuple key(stage, leaves.first, leaves.count);
     if (const auto found = recordings_.find(key); found != recordings_.end()) return found->second;
-    JobList list = make();
+    const JobList list = make();
     if (workspace_.bytes < list.scratch_end) workspace_ = device_.allocate(list.scratch_end);
-    return recordings_
-        .try_emplace(key, device_, std::move(list), geometry_.group_size, bases_.size())
+    return recordings_.try_emplace(key, device_, list, geometry_.group_size, bases_.size())
         .first->second;
   }
 

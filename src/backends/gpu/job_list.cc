@@ -110,7 +110,7 @@ void JobList::add_reduction(Nest nest) {
     const Index groups = blocks(job.results * leaves, group_bits_);
     return add_tree(Kernel::reduce_across, std::move(nest), groups, 0);
   }
-  const int item_bits = bits_below(kPerThread * geometry_.group_size / kLanes);
+  const int item_bits = bits_below(Index{kPerThread} * geometry_.group_size / kLanes);
   job.span_bits = std::min(bits_above(leaves), item_bits);
   job.width_bits = item_bits - job.span_bits;
   job.spans = blocks(leaves, job.span_bits);

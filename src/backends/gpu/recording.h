@@ -10,8 +10,8 @@ namespace samebits::detail::gpu {
 /// A job list on the device. Only its bases are ever sent again, and only when they have changed.
 class Recording {
  public:
-  Recording(Device& device, JobList list, int group_size, std::size_t base_count)
-      : device_(device), launches_(std::move(list.launches)), sent_(base_count) {
+  Recording(Device& device, const JobList& list, int group_size, std::size_t base_count)
+      : device_(device), launches_(list.launches), sent_(base_count) {
     std::vector<std::byte> image;
     const auto pack = [&](Region table) {
       const Index offset = std::ssize(image);
