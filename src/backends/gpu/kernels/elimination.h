@@ -13,7 +13,7 @@ SAMEBITS_INLINE Index find_pivot(const Group& group, const Plane<T>& a, Index k,
     const Index later = std::max(one, other);
     return scalar::abs(a(earlier, k)) < scalar::abs(a(later, k)) ? later : earlier;
   };
-  Index* const best = group.shared<Index>();
+  auto* const best = group.shared<Index>();
   const int thread = group.thread();
   best[thread] = k;
   for (Index i = k + 1 + thread; i < size; i += group.size())

@@ -118,8 +118,8 @@ SAMEBITS_INLINE void matmul(const Task& task) {
   to.first += span * task.window(0).term_stride;
 #pragma unroll
   for (int i = 0; i < kResults; ++i) {
-    const Index column = (a_block << a_bits) + x + (i % kWidth * width);
-    const Index row = (b_block << b_bits) + y + (i / kWidth * height);
+    const Index column = (a_block << a_bits) + x + (Index{i % kWidth} * width);
+    const Index row = (b_block << b_bits) + y + (Index{i / kWidth} * height);
     if (y < height && column < job.extent[0] && row < job.extent[1]) to(row, column) = chains[i];
   }
 }
