@@ -14,6 +14,7 @@ import fashion
 import network
 import overhead
 import package
+import reading
 import sharing
 import sparse
 import tables
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "residual": burgers.evaluation,
     "iteration": burgers.iteration,
     "burgers": burgers.training,
+    "reading": reading.run,
     "sparse": sparse.run,
     "memory": sharing.memory,
     "ranks": sharing.ranks,

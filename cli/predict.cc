@@ -108,7 +108,7 @@ int run_predict(PredictArguments arguments) {
   refuse_overwrite(arguments.output, arguments.data);
   const ModelState model = load_model(arguments.model);
   const Output output = choose_output(arguments.as, model);
-  const std::vector<Chunk> chunks = read_chunks(arguments.data);
+  const std::vector<Chunk> chunks = read_chunks(arguments.data, {{}, arguments.keep});
   if (chunks.empty()) refuse_empty(display_name(arguments.data));
 
   Predictor predictor(model, output);

@@ -3,6 +3,7 @@ include(FetchContent)
 
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(ZLIB REQUIRED)
 
 # Makes the target samebits_<name>: the system's package, or its header, or else the headers in
 # FOLDER of Debian's copy of the source release. PACKAGE lists the arguments of find_package.
@@ -53,7 +54,7 @@ samebits_dependency(random123 HEADER Random123/philox.h
   SHA256 0ed9bf1de7732303f35529ff9b42b0ab84e1fbeaad8ba97768440d8e2b109e87)
 
 # Those with compiled code, which the users of the installed static library link too.
-set(samebits_linked Threads::Threads OpenSSL::Crypto ${CMAKE_DL_LIBS})
+set(samebits_linked Threads::Threads OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set(samebits_linked_packages)
 foreach(name IN ITEMS hwy fmt)
   if(TARGET ${name}::${name} AND NOT SAMEBITS_FETCH)

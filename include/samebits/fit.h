@@ -48,6 +48,7 @@ struct FitOptions {
   /// Hears of the start and of each iteration. It returns false to stop, with the best model so
   /// far.
   std::function<bool(const Progress&)> progress{};
+  TextFormat format{};
 };
 
 /// Trains on a CSV or .npy file.

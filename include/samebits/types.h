@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace samebits {
@@ -30,6 +31,14 @@ struct Progress {
   std::int64_t evaluations = 0;
   double value = 0;             ///< The best so far.
   std::span<const double> x{};  ///< Its point, during the call. `fit` leaves it empty.
+};
+
+/// How a file of delimited text is written. What is left empty or 0 is detected.
+struct TextFormat {
+  std::string delimiter{};       ///< "comma", "semicolon", "tab", "bar" or the mark itself.
+  std::string decimal{};         ///< "point" or "comma".
+  std::string encoding{};        ///< A name that iconv knows.
+  std::int64_t header_line = 0;  ///< From 1.
 };
 
 /// The enumerator's own name.

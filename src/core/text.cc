@@ -12,10 +12,13 @@
 namespace samebits::detail {
 namespace {
 
-struct CodePoint {
-  char32_t value;
-  std::size_t bytes;  // 0 if the text does not start with a well-formed character.
-};
+bool acts_on_terminal(char32_t c) {
+  const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0);
+  const bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return control || reorders_text;
+}
+
+}  // namespace
 
 CodePoint first_code_point(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
@@ -33,14 +36,6 @@ CodePoint first_code_point(std::string_view text) {
   if (value < kSmallest[bytes] || value > 0x10FFFF || surrogate) return {};
   return {value, bytes};
 }
-
-bool acts_on_terminal(char32_t c) {
-  const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0);
-  const bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-  return control || reorders_text;
-}
-
-}  // namespace
 
 std::size_t valid_utf8_prefix(std::string_view text) {
   std::size_t length = 0;

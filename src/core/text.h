@@ -9,6 +9,13 @@
 
 namespace samebits::detail {
 
+struct CodePoint {
+  char32_t value;
+  std::size_t bytes;  ///< 0 if the text does not start with a well-formed character.
+};
+
+CodePoint first_code_point(std::string_view text);
+
 /// The length of the longest prefix that is well-formed UTF-8.
 std::size_t valid_utf8_prefix(std::string_view text);
 

@@ -12,18 +12,7 @@
 namespace samebits::detail {
 namespace {
 
-using namespace std::string_view_literals;
 namespace fs = std::filesystem;
-
-// Formats that people bring, by their first bytes, and the way out.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherFormats = {{
-    {"\x1f\x8b", "it is compressed\nPipe it in: gzip -dc FILE | samebits ... -"},
-    {"PK\x03\x04", "it is a spreadsheet or a zip archive\nSave the table as CSV."},
-    {"\xd0\xcf\x11\xe0", "it is a spreadsheet\nSave the table as CSV."},
-    {"PAR1\x15", "it is a Parquet file\nSave the table as CSV."},
-    {"\xff\xfe", "it is UTF-16 text\nSave it as UTF-8."},
-    {"\xfe\xff", "it is UTF-16 text\nSave it as UTF-8."},
-}};
 
 // Its table can take nine times a text's bytes.
 constexpr Index kTextPerChunk = 8;
@@ -40,9 +29,6 @@ struct Opened {
     if (start == kNpyMagic) {
       array = open_npy(file);
       return;
-    }
-    for (const auto& [magic, problem] : kOtherFormats) {
-      if (start.starts_with(magic)) fail("{}: cannot be read: {}", file->name(), problem);
     }
     if (path.extension() == ".npy") fail("{}: it does not begin as a .npy file does", file->name());
   }
@@ -85,11 +71,13 @@ std::vector<Chunk> chunks_of_text(TextReader& text) {
   return keeper.chunks;
 }
 
-std::vector<Chunk> chunks_of_pipe(const fs::path& path) {
+std::vector<Chunk> chunks_of_pipe(const fs::path& path, const ReadOptions& options) {
   const Opened opened(path);
   if (!opened.array) {
-    TextReader text(*opened.file, opened.start);
-    return chunks_of_text(text);
+    TextReader text(*opened.file, opened.start, options);
+    std::vector<Chunk> chunks = chunks_of_text(text);
+    text.report();
+    return chunks;
   }
   Keeper keeper;
   for (const Chunk& chunk : chunks_of(*opened.array, 0, opened.array->rows))
@@ -115,11 +103,11 @@ TableAccess access_to(Table table) {
           }};
 }
 
-TableAccess open_table(const fs::path& path) {
+TableAccess open_table(const fs::path& path, const ReadOptions& options) {
   if (!is_pipe(path)) {
     if (const std::optional<TableAccess> array = Opened(path).array) return *array;
   }
-  return access_to(read_table(path));
+  return access_to(read_table(path, options));
 }
 
 std::vector<Chunk> chunks_of(const TableAccess& table, Index first, Index count) {
@@ -133,31 +121,34 @@ std::vector<Chunk> chunks_of(const TableAccess& table, Index first, Index count)
   return chunks;
 }
 
-std::vector<Chunk> read_chunks(const fs::path& path) {
+std::vector<Chunk> read_chunks(const fs::path& path, const ReadOptions& options) {
   std::vector<Chunk> chunks;
   std::optional<Opened> opened;
   std::optional<TextReader> text;
   together([&] {
     if (is_pipe(path)) {
-      if (own_rank() == 0) chunks = chunks_of_pipe(path);
+      if (own_rank() == 0) chunks = chunks_of_pipe(path, options);
     } else if (const std::optional<TableAccess>& array = opened.emplace(path).array) {
       const Index first = array->rows * own_rank() / rank_count();
       chunks = chunks_of(*array, first, (array->rows * (own_rank() + 1) / rank_count()) - first);
     } else {
-      text.emplace(*opened->file, opened->start);
+      text.emplace(*opened->file, opened->start, options);
     }
   });
   if (!text) return chunks;
   if (rank_count() > 1) text->keep_to_own_share();
   together([&] { chunks = chunks_of_text(*text); });
+  text->report();
   return chunks;
 }
 
-Table read_table(const fs::path& path) {
+Table read_table(const fs::path& path, const ReadOptions& options) {
   const Opened opened(path);
   if (opened.array) return std::move(*opened.array->load(0, opened.array->rows));
-  std::optional<Table> table = TextReader(*opened.file, opened.start).next(kWholeFile);
+  TextReader text(*opened.file, opened.start, options);
+  std::optional<Table> table = text.next(kWholeFile);
   if (!table || table->rows == 0) refuse_empty(opened.file->name());
+  text.report();
   return std::move(*table);
 }
 

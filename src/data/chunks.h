@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "data/dialect.h"
 #include "data/table.h"
 
 namespace samebits::detail {
@@ -26,17 +27,17 @@ struct TableAccess {
 TableAccess access_to(Table table);
 
 /// An array in a file stays there. Anything else is read whole.
-TableAccess open_table(const std::filesystem::path& path);
+TableAccess open_table(const std::filesystem::path& path, const ReadOptions& options = {});
 
 std::vector<Chunk> chunks_of(const TableAccess& table, Index first, Index count);
 
 /// Reads delimited text, LIBSVM text or a .npy array, told apart by their contents. Text is parsed
 /// once, and what passes the cap waits in a temporary file. In a team, each rank gets a run of the
-/// rows, in the order of the ranks; only rank 0 reads a pipe.
-std::vector<Chunk> read_chunks(const std::filesystem::path& path);
+/// rows, in the order of the ranks; only rank 0 reads a pipe, gzip or UTF-16.
+std::vector<Chunk> read_chunks(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// The same as one table, whatever the scope.
-Table read_table(const std::filesystem::path& path);
+Table read_table(const std::filesystem::path& path, const ReadOptions& options = {});
 
 [[noreturn]] void refuse_empty(const std::string& source);
 

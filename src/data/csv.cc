@@ -1,233 +1,186 @@
 #include "data/csv.h"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
-#include <cstring>
-#include <set>
+#include <cmath>
+#include <unordered_map>
 
 #include "core/error.h"
 #include "core/float_mode.h"
-#include "core/interruption.h"
 #include "core/text.h"
-#include "core/thread_pool.h"
-#include "runtime/row_executor.h"
+#include "data/recoder.h"
+#include "data/splitter.h"
 
 namespace samebits::detail {
 namespace {
 
-constexpr std::string_view kDelimiters = ",\t;|";
+// Below this, the shortest form of a whole number is its digits.
+constexpr double kSpelledInFull = 1e15;
 
-bool ends_line(char c) { return c == '\n' || c == '\r'; }
-
-void require_utf8(std::string_view text, const std::string& source, Index lines_before) {
-  const std::size_t good = std::min(valid_utf8_prefix(text), text.find('\0'));
-  if (good == text.size()) return;
-  fail("{}, line {}: the byte {} is not UTF-8 text\nSave the table as CSV in UTF-8.", source,
-       lines_before + 1 + std::ranges::count(text.substr(0, good), '\n'),
-       printable(text.substr(good, 1)));
+// A whole number that may be a code, and that its value would not spell: 007, +1 or a long one.
+bool is_code(std::string_view text, double value) {
+  const bool odd =
+      text[0] == '+' || (text[0] == '0' && text.size() > 1) || std::abs(value) >= kSpelledInFull;
+  return odd && std::ranges::all_of(text.substr(1), is_digit);
 }
 
-// Moves the contents of the cells to the front of the text, over their delimiters and quotes.
-class Splitter {
- public:
-  Splitter(Table& table, Index lines_before, bool is_last)
-      : table_(table),
-        text_(table.cells),
-        delimiter_(find_delimiter(text_)),
-        is_last_(is_last),
-        line_(lines_before + 1) {}
+// The cells of one column whose text is kept. Each distinct one is decoded and read once.
+struct Vocabulary {
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  struct Entry {
+    std::int32_t code;
+    double value;
+  };
 
-  void run() {
-    read_header();
-    // No cell is shorter than its delimiter.
-    const auto lines = static_cast<std::size_t>(std::ranges::count(text_, '\n')) + 1;
-    table_.ends.reserve(std::min(lines * table_.names.size(), text_.size()));
-    while (read_ < text_.size()) {
-      // With one column a blank line is an empty cell, unless nothing follows it.
-      const bool blank_is_cell = table_.width() == 1 && (read_ < content_end_ || !is_last_);
-      if (!blank_is_cell && skip_blank_line()) continue;
-      const Index line = line_;
-      const Index count = read_record();
-      if (count != table_.width()) {
-        fail("{}, line {}: the row has {}, but the header has {}", table_.source, line,
-             counted(count, "cell"), table_.width());
-      }
-      table_.lines.push_back(line);
-      stop_if_interrupted();
+  std::unordered_map<std::string, Entry, Hash, std::equal_to<>> by_bytes;
+  Words words;
+};
+
+class RowParser {
+ public:
+  RowParser(const TextPiece& piece, const Dialect& dialect)
+      : dialect_(dialect),
+        width_(std::ssize(dialect.columns)),
+        text_(contents_of(piece), dialect.header.delimiter, piece.line),
+        decoder_(dialect.only_utf8),
+        vocabularies_(width_) {
+    for (const ColumnForm& form : dialect.columns) {
+      const char mark = static_cast<char>(form.decimal);
+      const bool is_quick = form.is_plain && !form.is_written && mark != dialect.header.delimiter;
+      quick_marks_.push_back(is_quick ? mark : '\0');
     }
-    table_.rows = std::ssize(table_.lines);
-    text_.resize(written_);
+  }
+
+  ParsedRows run(double* numbers) {
+    while (text_.at != text_.end) {
+      line_ = text_.line;
+      if (!read_row(numbers + (parsed_.rows * width_))) continue;
+      parsed_.lines.add(parsed_.rows++, line_);
+    }
+    for (Index column = 0; column < width_; ++column) {
+      if (vocabularies_[column])
+        parsed_.words.emplace_back(column, std::move(vocabularies_[column]->words));
+    }
+    return std::move(parsed_);
   }
 
  private:
-  [[nodiscard]] bool is_padding(char c) const { return c == ' ' || (c == '\t' && c != delimiter_); }
-  [[nodiscard]] bool ends_cell(char c) const {
-    return c == delimiter_ || ends_line(c) || c == '\0';
+  static std::string_view contents_of(const TextPiece& piece) {
+    const std::string_view all = piece.text;
+    return piece.is_last ? all.substr(0, all.find_last_not_of(" \t\r\n") + 1) : all;
   }
 
-  // The string's terminator stops every scan: the text itself holds no NUL.
-  [[nodiscard]] char peek() const { return text_[read_]; }
-
-  void skip_padding() {
-    while (is_padding(peek())) ++read_;
-  }
-
-  void skip_line_end() {
-    if (peek() == '\r') ++read_;
-    if (peek() == '\n') ++read_;
-    ++line_;
-  }
-
-  bool skip_blank_line() {
-    skip_padding();
-    if (peek() != '\0' && !ends_line(peek())) return false;
-    skip_line_end();
+  // Says whether it is kept.
+  bool read_row(double* numbers) {
+    Index count = 0;
+    bool is_filled = false, is_overfull = false;
+    do {
+      const Index column = count++;
+      if (column < width_ && read_quickly(quick_marks_[column], numbers[column])) {
+        is_filled = true;
+        continue;
+      }
+      const Index line = text_.line;
+      const std::string_view cell = text_.take_cell();
+      if (!text_.fault.empty()) fail("{}: {}", place(line, column), text_.fault);
+      is_filled = is_filled || !cell.empty();
+      is_overfull = is_overfull || (!cell.empty() && column >= width_);
+      if (column < width_) numbers[column] = cell.empty() ? kNaN : read_slowly(cell, column);
+    } while (text_.take_delimiter());
+    if (!is_filled && width_ > 1) {
+      if (count > 1) parsed_.findings.add(0, bit_of(kEmptyRow), line_);
+      return false;
+    }
+    if (count < width_ || count > dialect_.header.most_cells || is_overfull) refuse_row(count);
     return true;
   }
 
-  void read_header() {
-    content_end_ = text_.find_last_not_of(" \t\r\n") + 1;
-    if (content_end_ <= read_) fail("{}: the file is empty", table_.source);
-    while (skip_blank_line()) {
-    }
-    const Index line = line_;
-    read_record();
-    std::set<std::string> seen;
-    for (Index begin = 0; const Index end : table_.ends) {
-      const std::string& name = table_.names.emplace_back(text_, begin, end - begin);
-      if (!name.empty() && !seen.insert(name).second) {
-        fail("{}, line {}: two columns are named {}\nRename one of them.", table_.source, line,
-             quote(name));
-      }
-      begin = end;
-    }
-    table_.ends.clear();
-    written_ = 0;
+  // A bare number, straight from the text.
+  bool read_quickly(char decimal_mark, double& value) {
+    const char* const first = text_.at;
+    if (decimal_mark == '\0' || first == text_.end) return false;
+    // The text's terminator follows its last character.
+    if (first[0] == '0' && is_digit(first[1])) return false;
+    const auto [last, error] = fast_float::from_chars_advanced(
+        first, text_.end, value,
+        fast_float::parse_options(fast_float::chars_format::general, decimal_mark));
+    const bool is_read = error == std::errc() && std::abs(value) < kSpelledInFull &&
+                         text_.ends_cell(last) && last - first <= kLongestCell;
+    if (is_read) text_.at = last;
+    return is_read;
   }
 
-  Index read_record() {
-    for (Index count = 1;; ++count) {
-      skip_padding();
-      const std::size_t begin = written_;
-      if (peek() == '"') {
-        read_quoted();
-      } else if (!read_short()) {
-        read_plain();
-      }
-      while (written_ > begin && is_padding(text_[written_ - 1])) --written_;
-      table_.ends.push_back(static_cast<Index>(written_));
-      if (peek() != delimiter_) {
-        skip_line_end();
-        return count;
-      }
-      ++read_;
+  double read_slowly(std::string_view bytes, Index column) {
+    std::unique_ptr<Vocabulary>& known = vocabularies_[column];
+    if (known) {
+      const auto found = known->by_bytes.find(bytes);
+      if (found != known->by_bytes.end()) return use(*known, found->second);
     }
+    const ColumnForm& form = dialect_.columns[column];
+    Marks marks = 0;
+    const std::optional<std::string_view> text = decoder_.decode(bytes, marks);
+    if (!text) refuse_bytes(place(line_, column), bytes);
+    const auto [value, own_marks] = read_cell(*text, form.decimal);
+    parsed_.findings.add(column, marks | own_marks, line_);
+    if (!form.is_written && !std::isinf(value) &&
+        (std::isnan(value) || !(is_letter(text->front()) || is_code(*text, value))))
+      return value;
+    if (!known) known = std::make_unique<Vocabulary>();
+    const Vocabulary::Entry entry{static_cast<std::int32_t>(known->words.texts.size()), value};
+    known->words.texts.emplace_back(*text);
+    known->by_bytes.emplace(bytes, entry);
+    return use(*known, entry);
   }
 
-  // Up to eight bytes of a cell, without a branch for each, and says whether that was all of it.
-  // The gap that dropped delimiters have left must have room for all eight.
-  bool read_short() {
-    constexpr std::uint64_t kOnes = 0x0101010101010101;
-    std::uint64_t eight = 0;
-    if (read_ + sizeof eight > text_.size() || written_ + sizeof eight > read_) return false;
-    std::memcpy(&eight, &text_[read_], sizeof eight);
-    // The lowest bit that is set marks the first byte below `limit`.
-    const auto below = [](std::uint64_t bytes, std::uint64_t limit) {
-      return (bytes - (limit * kOnes)) & ~bytes & (0x80 * kOnes);
-    };
-    const std::uint64_t stops = below(eight ^ (kOnes * delimiter_), 1) | below(eight, '\r' + 1);
-    const auto length = static_cast<std::size_t>(std::countr_zero(stops)) / 8;
-    std::memcpy(&text_[written_], &eight, sizeof eight);
-    read_ += length;
-    written_ += length;
-    return ends_cell(peek());
+  double use(Vocabulary& known, Vocabulary::Entry entry) const {
+    known.words.codes.resize(parsed_.rows, Words::kNone);
+    known.words.codes.push_back(entry.code);
+    return entry.value;
   }
 
-  // On copies of the members, since a store of a character could change any of them.
-  void read_plain() {
-    const char delimiter = delimiter_;
-    const char* const first = text_.data() + read_;
-    const char* from = first;
-    char* to = text_.data() + written_;
-    for (char c = *from; c != delimiter && (c > '\r' || (c != '\0' && !ends_line(c)));
-         c = *++from) {
-      *to++ = c;
-    }
-    read_ += from - first;
-    written_ += from - first;
+  [[nodiscard]] std::string place(Index line, Index column) const {
+    return fmt::format(
+        "{}, line {}, column {}", dialect_.source, line,
+        column < width_ ? quote(dialect_.header.names[column]) : std::to_string(column + 1));
   }
 
-  void read_quoted() {
-    const Index opened = line_;
-    ++read_;
-    skip_padding();
-    while (peek() != '"' || text_[++read_] == '"') {
-      if (peek() == '\0') fail("{}, line {}: a quote is never closed", table_.source, opened);
-      if (ends_line(peek())) {
-        skip_line_end();
-        text_[written_++] = '\n';
-      } else {
-        text_[written_++] = text_[read_++];
-      }
-    }
-    skip_padding();
-    if (!ends_cell(peek())) {
-      fail(
-          "{}, line {}: a quote is not closed at the end of its cell\n"
-          "Inside quotes, write a quote twice.",
-          table_.source, opened);
-    }
+  [[noreturn]] void refuse_row(Index count) const {
+    const TableHeader& header = dialect_.header;
+    const std::string cause =
+        count < width_
+            ? fmt::format("It ends before column {}.", quote(header.names[count]))
+            : fmt::format("It goes on after column {}: quote any cell that has {} in it.",
+                          quote(header.names.back()), delimiter_name(header.delimiter));
+    fail(
+        "{}, line {}: the row has {}, but the header has {}\n{}\nIf the header is not line {}, or "
+        "the delimiter is another, pass --header-line or --delimiter.",
+        dialect_.source, line_, counted(count, "cell"), width_, cause, header.line);
   }
 
-  Table& table_;
-  std::string& text_;
-  char delimiter_;
-  bool is_last_;
-  std::size_t read_ = 0;
-  std::size_t written_ = 0;
-  std::size_t content_end_ = 0;
-  Index line_;
+  const Dialect& dialect_;
+  Index width_;
+  Splitter text_;
+  CellDecoder decoder_;
+  std::string quick_marks_;  // By column: its decimal mark, or 0 if it is always read slowly.
+  std::vector<std::unique_ptr<Vocabulary>> vocabularies_;
+  Index line_ = 0;  // Where the row began.
+  ParsedRows parsed_;
 };
-
-void parse_numbers(Table& table) {
-  constexpr Index kBatch = 16384;
-  constexpr Index kWorkPerCell = 20;
-  const DefaultFloatMode mode;
-  const Index count = std::ssize(table.ends);
-  table.numbers = allocate_host(count * size_of(DType::f64));
-  const std::string_view cells = table.cells;
-  parallel_for(threads_for(count * kWorkPerCell), ceil_div(count, kBatch), [&](Index batch, int) {
-    if (interrupted()) return;
-    for (Index cell = batch * kBatch; cell < std::min(count, (batch + 1) * kBatch); ++cell) {
-      const Index begin = cell == 0 ? 0 : table.ends[cell - 1];
-      table.numbers.as<double>()[cell] = parse_cell(cells.substr(begin, table.ends[cell] - begin));
-    }
-  });
-  stop_if_interrupted();
-}
 
 }  // namespace
 
-char find_delimiter(std::string_view text) {
-  std::array<Index, kDelimiters.size()> counts{};
-  bool quoted = false;
-  for (const char c : text.substr(std::min(text.size(), text.find_first_not_of(" \r\n")))) {
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (ends_line(c)) break;
-    if (const auto which = kDelimiters.find(c); which != std::string_view::npos) ++counts[which];
-  }
-  return kDelimiters[std::ranges::max_element(counts) - counts.begin()];
+// A row that is kept has a byte for each column, and one more may be begun.
+Index most_rows_in(const TextPiece& piece, const Dialect& dialect) {
+  return std::min(piece.lines + (ends_line(piece.text.back()) ? 0 : 1),
+                  1 + (std::ssize(piece.text) / std::ssize(dialect.columns)));
 }
 
-Table parse_csv(std::string text, std::string source, Index lines_before, bool is_last) {
-  require_utf8(text, source, lines_before);
-  Table table;
-  table.source = std::move(source);
-  table.named = true;
-  table.cells = std::move(text);
-  Splitter(table, lines_before, is_last).run();
-  parse_numbers(table);
-  return table;
+ParsedRows parse_rows(const TextPiece& piece, const Dialect& dialect, double* numbers) {
+  const DefaultFloatMode mode;
+  return RowParser(piece, dialect).run(numbers);
 }
 
 }  // namespace samebits::detail

@@ -1,19 +1,31 @@
+// Parses some rows of delimited text. Any number of threads may, each its own.
 #pragma once
 
-#include <string>
-
+#include "data/findings.h"
 #include "data/table.h"
 
 namespace samebits::detail {
 
-/// Parses UTF-8 text with a header line, as RFC 4180 with any line ending. The delimiter is the
-/// commonest of comma, tab, semicolon and bar in the header. Blank lines and the spaces around a
-/// cell are dropped.
-///
-/// If the rows are a later part of a file, `lines_before` have been left out after the header.
-Table parse_csv(std::string text, std::string source, Index lines_before = 0, bool is_last = true);
+/// Whole rows.
+struct TextPiece {
+  std::string text;
+  Index line;    ///< The number of the first.
+  Index lines;   ///< How many end in it.
+  bool is_last;  ///< Whether only blank lines follow. It is set only in a table of one column.
+};
 
-/// The commonest in the header.
-char find_delimiter(std::string_view text);
+/// All that a table holds of them, but their numbers.
+struct ParsedRows {
+  Index rows = 0;
+  std::vector<std::pair<Index, Words>> words;  ///< With their columns.
+  LineNumbers lines;
+  Findings findings;
+};
+
+/// The rows of numbers that `parse_rows` may write.
+Index most_rows_in(const TextPiece& piece, const Dialect& dialect);
+
+/// Rows of empty cells are dropped, but with one column a blank line is a missing value.
+ParsedRows parse_rows(const TextPiece& piece, const Dialect& dialect, double* numbers);
 
 }  // namespace samebits::detail

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <unordered_map>
 
 #include "core/error.h"
 #include "core/interruption.h"
 #include "core/text.h"
+#include "data/names.h"
 #include "data/survey.h"
 #include "runtime/context.h"
 
@@ -22,29 +22,34 @@ class Encoder {
         positions_(locate_columns(table, columns)),
         dtype_(dtype),
         largest_(largest_of(dtype)),
-        result_(result) {}
+        result_(result),
+        levels_by_code_(columns.size()) {
+    Index feature = 0;
+    for (std::size_t i = 0; i < columns.size(); feature += columns[i++].width()) {
+      const bool goes_on = i > 0 && !columns[i - 1].categorical() && !columns[i].categorical() &&
+                           positions_[i] == positions_[i - 1] + 1;
+      if (!goes_on) runs_.push_back({i, 0, feature});
+      ++runs_.back().count;
+      if (columns[i].categorical() && !table.words.empty())
+        levels_by_code_[i].assign(table.words[positions_[i]].texts.size(), kNotLookedUp);
+    }
+  }
 
   /// Calls `set(feature, value)` in order, for every numeric feature and every indicator that is
   /// not 0.
   template <class Set>
   void encode(Index row, const Set& set) {
-    Index first = 0;
-    for (std::size_t i = 0; i < columns_.size(); first += columns_[i++].width()) {
-      const InputColumn& column = columns_[i];
-      const ColumnRef cells{&table_, positions_[i]};
-      const double value = cells.number(row);
-      if (std::isnan(value)) {
-        ++result_.missing[i];
-        for (Index k = 0; !column.has_many_levels() && k < column.width(); ++k)
-          set(first + k, kNaN);
-      } else if (!column.categorical()) {
-        // Adding 0 makes -0 and 0 the same data.
-        set(first, std::abs(value) <= largest_ ? value + 0.0 : require_number(cells, row, dtype_));
-      } else if (const auto level = column.levels.find(cells, row)) {
-        set(first + *level, 1.0);
-      } else {
-        ++result_.unknown[i];
+    for (const Run& run : runs_) {
+      if (!columns_[run.column].categorical() && table_.dtype == DType::f64) {
+        const std::span values = table_.row(row).subspan(positions_[run.column], run.count);
+        if (are_within(values, largest_)) {
+          // Adding 0 makes -0 and 0 the same data.
+          for (Index k = 0; k < std::ssize(values); ++k) set(run.feature + k, values[k] + 0.0);
+          continue;
+        }
       }
+      for (std::size_t k = 0; k < run.count; ++k)
+        encode_cell(row, run.column + k, run.feature + static_cast<Index>(k), set);
     }
   }
 
@@ -61,12 +66,50 @@ class Encoder {
   }
 
  private:
+  // A categorical column, or numeric ones that are side by side in the table too.
+  struct Run {
+    std::size_t column, count;
+    Index feature;
+  };
+  static constexpr std::int32_t kNoLevel = -1, kNotLookedUp = -2;
+
+  template <class Set>
+  void encode_cell(Index row, std::size_t i, Index first, const Set& set) {
+    const InputColumn& column = columns_[i];
+    const ColumnRef cells{&table_, positions_[i]};
+    const double value = cells.number(row);
+    if (std::isnan(value)) {
+      ++result_.missing[i];
+      for (Index k = 0; !column.has_many_levels() && k < column.width(); ++k) set(first + k, kNaN);
+    } else if (!column.categorical()) {
+      set(first, std::abs(value) <= largest_ ? value + 0.0 : require_number(cells, row, dtype_));
+    } else if (const std::int32_t level = level_of(row, i); level != kNoLevel) {
+      set(first + level, 1.0);
+    } else {
+      ++result_.unknown[i];
+      if (result_.first_unknown.empty())
+        result_.first_unknown = fmt::format("{} ({})", quote(cells.text(row)), cells.place(row));
+    }
+  }
+
+  std::int32_t level_of(Index row, std::size_t i) {
+    const ColumnRef cells{&table_, positions_[i]};
+    const std::int32_t code = cells.code(row);
+    std::int32_t once = kNotLookedUp;
+    std::int32_t& level = code == Words::kNone ? once : levels_by_code_[i][code];
+    if (level == kNotLookedUp)
+      level = static_cast<std::int32_t>(columns_[i].levels.find(cells, row).value_or(kNoLevel));
+    return level;
+  }
+
   const Table& table_;
   const InputColumns& columns_;
   std::vector<Index> positions_;
   DType dtype_;
   double largest_;
   EncodedFeatures& result_;
+  std::vector<Run> runs_;
+  std::vector<std::vector<std::int32_t>> levels_by_code_;
 };
 
 // Whether the table's numbers are their own encoding.
@@ -113,14 +156,21 @@ std::vector<std::string> feature_names(const InputColumns& columns) {
   return names;
 }
 
-std::vector<Index> locate_columns(const Table& table, const InputColumns& columns) {
-  std::unordered_map<std::string_view, Index> by_name;
-  for (Index i = 0; i < table.width(); ++i) by_name.emplace(table.names[i], i);
-  std::vector<Index> positions;
+std::vector<std::string> categorical_names(const InputColumns& columns) {
+  std::vector<std::string> names;
   for (const InputColumn& column : columns) {
-    const auto found = by_name.find(column.name);
-    positions.push_back(found != by_name.end() ? found->second
-                                               : table.require(column.name, "the model"));
+    if (column.categorical()) names.push_back(column.name);
+  }
+  return names;
+}
+
+std::vector<Index> locate_columns(const Table& table, const InputColumns& columns) {
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &InputColumn::name);
+  std::vector<Index> positions;
+  for (const std::optional<Index>& found : find_names(table.names, names)) {
+    if (!found) table.refuse_absent(names[positions.size()], "the model");
+    positions.push_back(*found);
   }
   return positions;
 }

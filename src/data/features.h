@@ -44,6 +44,9 @@ Index most_entries_of(const InputColumn& column, Index rows, Index missing);
 /// "column" or "column=level", for each feature.
 std::vector<std::string> feature_names(const InputColumns& columns);
 
+/// The names of those that are categorical.
+std::vector<std::string> categorical_names(const InputColumns& columns);
+
 /// Where each of `columns` is in the table.
 std::vector<Index> locate_columns(const Table& table, const InputColumns& columns);
 
@@ -54,6 +57,7 @@ struct EncodedFeatures {
   std::vector<Index> missing, unknown;  ///< Counts of cells, by column.
   bool borrowed = false;                ///< Whether the matrix is the caller's own.
   Buffer entry_columns{}, entry_values{};
+  std::string first_unknown{};  ///< That cell and its place.
 };
 
 /// Fills the arrays of sparse rows, in order. It leaves zeros out.

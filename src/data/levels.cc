@@ -1,5 +1,7 @@
 #include "data/levels.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,8 +11,11 @@ namespace {
 // Beyond this, different whole numbers (long codes, say) parse to one value.
 constexpr double kExactIntegers = 0x1p53;
 
-bool is_plain_number(const std::string& text) {
-  return std::abs(parse_cell(text)) < kExactIntegers;
+bool is_exact(double value) { return std::abs(value) < kExactIntegers; }
+
+// Among decimal commas, 1.5 is a word. As a level it is still that number.
+double value_of(double number, std::string_view text) {
+  return std::isinf(number) ? parse_cell(text) : number;
 }
 
 // Byte by byte: levels are short, and a call of memcmp would take longer.
@@ -32,20 +37,27 @@ std::optional<Index> position_in(const Sorted& sorted, const Key& key, Less less
 }  // namespace
 
 Levels::Levels(std::vector<std::string> names) : names_(std::move(names)) {
-  if (!std::ranges::all_of(names_, is_plain_number)) return;
+  if (!std::ranges::all_of(names_, is_exact, parse_cell)) return;
   for (const std::string& name : names_) values_.push_back(parse_cell(name));
 }
 
 std::optional<Levels> Levels::collect(const Survey& survey, Index most) {
   if (survey.too_many) return std::nullopt;
-  std::vector<std::string> names = survey.spellings;
-  if (std::ranges::all_of(names, is_plain_number)) {
+  std::vector<Spelling> cells = survey.spellings;
+  for (Spelling& cell : cells) cell.value = value_of(cell.value, cell.text);
+  if (std::ranges::all_of(cells, is_exact, &Spelling::value)) {
+    // A model's levels are plain, however the file wrote them.
+    for (Spelling& cell : cells) {
+      if (parse_cell(cell.text) != cell.value) cell.text = fmt::format("{}", cell.value);
+    }
     // Of the spellings of one value, the first by bytes stays, whichever row came first.
-    std::ranges::sort(names, {}, [](const std::string& name) {
-      return std::pair(parse_cell(name), std::string_view(name));
-    });
-    names.erase(std::ranges::unique(names, {}, parse_cell).begin(), names.end());
+    std::ranges::sort(cells, {},
+                      [](const Spelling& cell) { return std::tie(cell.value, cell.text); });
+    cells.erase(std::ranges::unique(cells, {}, &Spelling::value).begin(), cells.end());
   }
+  std::vector<std::string> names;
+  names.reserve(cells.size());
+  for (Spelling& cell : cells) names.push_back(std::move(cell.text));
   if (std::ssize(names) > most) return std::nullopt;
   return Levels(std::move(names));
 }
@@ -62,10 +74,11 @@ std::optional<Index> Levels::find(std::string_view text) const {
 }
 
 std::optional<Index> Levels::find(ColumnRef column, Index row) const {
-  if (!values_.empty()) return find_value(column.number(row));
-  const Table& table = *column.table;
-  return table.is_written(column.index) ? find(table.written(row, column.index))
-                                        : find(column.text(row));
+  const double number = column.number(row);
+  const std::int32_t code = column.code(row);
+  if (code == Words::kNone) return values_.empty() ? find(column.text(row)) : find_value(number);
+  const std::string& text = column.table->words[column.index].texts[code];
+  return values_.empty() ? find(text) : find_value(value_of(number, text));
 }
 
 }  // namespace samebits::detail

@@ -55,7 +55,7 @@ class Parser {
 
   Table run() {
     std::vector<double> labels;
-    std::vector<Index> lines;
+    LineNumbers lines;
     while (!text_.empty()) {
       std::string_view line = take_line(text_);
       ++line_;
@@ -63,7 +63,7 @@ class Parser {
       if (label.empty()) continue;
       labels.push_back(parse_cell(label));
       if (std::isinf(labels.back())) refuse(label, "is not a label: a line begins with one number");
-      lines.push_back(line_);
+      lines.add(std::ssize(labels) - 1, line_);
       read_entries(line);
       stop_if_interrupted();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/error.h"
@@ -16,13 +17,12 @@ namespace {
 bool looks_like_number(std::string_view text) {
   constexpr std::array<std::string_view, 14> kMarks = {
       ",", ".", "'", " ", "%", "$", "(", ")", "€", "£", "¥", "\u2212", "\u00a0", "\u202f"};
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  if (text.empty() || is_letter(text.front())) return false;
+  if (text.empty() || is_letter(text.front()) || looks_like_date(text)) return false;
   bool digits = false;
   while (!text.empty()) {
     const auto* const mark =
         std::ranges::find_if(kMarks, [&](auto m) { return text.starts_with(m); });
-    const bool digit = text.front() >= '0' && text.front() <= '9';
+    const bool digit = is_digit(text.front());
     const bool sign = text.front() == '-' || text.front() == '+';
     if (!digit && mark == kMarks.end() && (!sign || digits)) return false;
     digits = digits || digit;
@@ -34,12 +34,12 @@ bool looks_like_number(std::string_view text) {
 // Many different numbers among very few different words, such as "?" for a value that is missing.
 bool has_placeholders(const Survey& survey) {
   constexpr std::size_t kNumbersPerWord = 5;
-  if (survey.numbers == 0) return false;
+  if (survey.numbers == survey.truths) return false;
   std::set<double> numbers;
   std::size_t words = 0;
-  for (const std::string& cell : survey.spellings) {
-    if (const double value = parse_cell(cell); std::isfinite(value)) {
-      numbers.insert(value);
+  for (const Spelling& cell : survey.spellings) {
+    if (std::isfinite(cell.value)) {
+      numbers.insert(cell.value);
     } else {
       ++words;
     }
@@ -52,9 +52,50 @@ void count_word(Survey& survey, ColumnRef column, Index row) {
     survey.first_word = column.text(row);
     survey.first_word_place = column.place(row);
   }
-  survey.is_array = !column.table->is_written(column.index);
-  if (survey.is_array || looks_like_number(column.table->written(row, column.index)))
+  const std::int32_t code = column.code(row);
+  survey.is_array = code == Words::kNone;
+  if (survey.is_array || looks_like_number(column.table->words[column.index].texts[code]))
     ++survey.formatted;
+}
+
+void count_cell(Survey& survey, ColumnRef column, Index row) {
+  const double value = column.number(row);
+  if (std::isinf(value)) return count_word(survey, column, row);
+  if (std::isnan(value)) return;
+  ++survey.numbers;
+  const std::int32_t code = column.code(row);
+  if (code != Words::kNone && is_letter(column.table->words[column.index].texts[code][0]))
+    ++survey.truths;
+}
+
+// The columns that have no text, in runs that can be checked at once.
+std::vector<std::pair<Index, Index>> runs_of_numbers(const Table& table) {
+  std::vector<std::pair<Index, Index>> runs;
+  for (Index column = 0; table.dtype == DType::f64 && column < table.width(); ++column) {
+    if (!table.words.empty() && !table.words[column].codes.empty()) continue;
+    if (runs.empty() || runs.back().second != column) runs.emplace_back(column, column);
+    ++runs.back().second;
+  }
+  return runs;
+}
+
+// Throws if the word is a number with another decimal mark, or with either.
+void refuse_other_decimal(const std::string& place, std::string_view word) {
+  const double point = read_cell(word, Decimal::point).value;
+  const double comma = read_cell(word, Decimal::comma).value;
+  if (std::isfinite(point) && std::isfinite(comma) && point != comma) {
+    fail(
+        "{}: {} is {} with a decimal point, and {} with a decimal comma\nPass --decimal point or "
+        "--decimal comma.",
+        place, quote(word), point, comma);
+  }
+  if (std::isfinite(point) != std::isfinite(comma)) {
+    const auto* const mark = std::isfinite(point) ? "point" : "comma";
+    fail(
+        "{0}: {1} needs a decimal {2}, which the column is not read with\nCorrect it, or pass "
+        "--decimal {2} if the whole file is so.",
+        place, quote(word), mark);
+  }
 }
 
 }  // namespace
@@ -65,58 +106,87 @@ void Survey::join(const Survey& later, Index most) {
     first_word = later.first_word;
     first_word_place = later.first_word_place;
   }
+  if (first_place.empty()) first_place = later.first_place;
   seen += later.seen;
   numbers += later.numbers;
   words += later.words;
   formatted += later.formatted;
+  truths += later.truths;
   least = std::min(least, later.least);
   greatest = std::max(greatest, later.greatest);
   whole = whole && later.whole;
-  std::vector<std::string> both;
-  std::ranges::set_union(spellings, later.spellings, std::back_inserter(both));
+  std::vector<Spelling> both;
+  std::ranges::set_union(spellings, later.spellings, std::back_inserter(both), {}, &Spelling::text,
+                         &Spelling::text);
   too_many = too_many || later.too_many || std::ssize(both) > most;
-  spellings = too_many ? std::vector<std::string>() : std::move(both);
+  spellings = too_many ? std::vector<Spelling>() : std::move(both);
 }
 
 std::vector<Survey> survey_columns(const Table& table, std::span<const Index> rows) {
   std::vector<Survey> surveys(table.width());
-  std::vector<Index> numbers(table.width());
+  const auto runs = runs_of_numbers(table);
+  std::vector<Index> whole_rows(runs.size());
   for (const Index row : rows) {
-    for (Index column = 0; column < table.width(); ++column) {
-      const double value = table.number(row, column);
-      if (std::isfinite(value)) ++numbers[column];
-      if (std::isinf(value)) count_word(surveys[column], {&table, column}, row);
+    Index column = 0;
+    const auto count_until = [&](Index end) {
+      for (; column < end; ++column) count_cell(surveys[column], {&table, column}, row);
+    };
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      const auto [first, end] = runs[i];
+      count_until(first);
+      if (!are_within(table.row(row).subspan(first, end - first), largest_of(DType::f64))) continue;
+      ++whole_rows[i];
+      column = end;
     }
+    count_until(table.width());
     stop_if_interrupted();
   }
-  for (Index column = 0; column < table.width(); ++column)
-    surveys[column].numbers = numbers[column];
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    for (Index column = runs[i].first; column < runs[i].second; ++column)
+      surveys[column].numbers += whole_rows[i];
+  }
   return surveys;
 }
 
+void take_range(Survey& survey, ColumnRef column, std::span<const Index> rows) {
+  for (const Index row : rows) {
+    const double value = column.number(row) + 0.0;
+    if (std::isnan(value)) continue;
+    if (survey.first_place.empty()) survey.first_place = column.place(row);
+    survey.least = std::min(survey.least, value);
+    survey.greatest = std::max(survey.greatest, value);
+    survey.whole = survey.whole && value == std::floor(value);
+  }
+}
+
 void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, Index most) {
+  take_range(survey, column, rows);
   const Table& table = *column.table;
-  std::unordered_set<std::string_view> spellings;
-  std::unordered_set<double> numbers;  // Of an array.
+  const std::span<const std::string> texts =
+      table.words.empty() ? std::span<const std::string>() : table.words[column.index].texts;
+  std::vector<bool> is_known(texts.size());
+  std::unordered_map<std::string_view, double> spellings;
+  std::unordered_set<double> numbers;  // Those that have no text.
   for (const Index row : rows) {
     const double value = column.number(row) + 0.0;
     if (std::isnan(value)) continue;
     ++survey.seen;
-    survey.least = std::min(survey.least, value);
-    survey.greatest = std::max(survey.greatest, value);
-    survey.whole = survey.whole && value == std::floor(value);
     if (survey.too_many) continue;
-    if (table.is_written(column.index)) {
-      spellings.insert(table.written(row, column.index));
-    } else {
+    if (const std::int32_t code = column.code(row); code == Words::kNone) {
       numbers.insert(value);
+    } else if (!is_known[code]) {
+      is_known[code] = true;
+      spellings.emplace(texts[code], value);
     }
     survey.too_many = std::ssize(spellings) + std::ssize(numbers) > most;
   }
   if (survey.too_many) return;
-  survey.spellings.assign(spellings.begin(), spellings.end());
-  for (const double number : numbers) survey.spellings.push_back(fmt::format("{}", number));
-  std::ranges::sort(survey.spellings);
+  std::vector<Spelling>& all = survey.spellings;
+  all.reserve(spellings.size() + numbers.size());
+  for (const auto& [text, value] : spellings) all.push_back({std::string(text), value});
+  for (const double number : numbers) all.push_back({fmt::format("{}", number), number});
+  std::ranges::sort(all, {}, &Spelling::text);
+  all.erase(std::ranges::unique(all, {}, &Spelling::text).begin(), all.end());
 }
 
 bool is_text(const std::string& name, const Survey& survey) {
@@ -125,6 +195,7 @@ bool is_text(const std::string& name, const Survey& survey) {
   const std::string& place = survey.first_word_place;
   const std::string& word = survey.first_word;
   if (survey.is_array) fail("{}: {} is not a finite number", place, quote(word));
+  refuse_other_decimal(place, word);
   if (looks_like_number(word)) {
     fail("{}: {} is not a plain number\nWrite numbers like 1234.5, or pass --categorical {}.",
          place, quote(word), quote(name));
@@ -137,6 +208,7 @@ bool is_text(const std::string& name, const Survey& survey) {
 double require_number(ColumnRef column, Index row, DType dtype) {
   const double value = column.number(row);
   if (std::isinf(value)) {
+    refuse_other_decimal(column.place(row), column.text(row));
     fail("{}: {} is not a finite number", column.place(row), quote(column.text(row)));
   }
   if (dtype == DType::f32 && std::abs(value) > std::numeric_limits<float>::max()) {

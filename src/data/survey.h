@@ -9,16 +9,28 @@
 
 namespace samebits::detail {
 
+struct Spelling {
+  std::string text;
+  double value;  ///< Infinite for a word.
+
+  void fields(auto& each) { each(text, value); }
+};
+
 struct Survey {
   Index numbers = 0, words = 0;
   Index formatted = 0;  ///< Those of the words that are numbers in a form that is not read.
+  Index truths = 0;     ///< Those of the numbers that are TRUE or FALSE.
   std::string first_word, first_word_place;
-  bool is_array = false;  ///< If so, a word is an infinity.
+  bool is_declared = false;  ///< Whether the user named it as categorical.
+  bool is_array = false;     ///< If so, a word is an infinity.
 
   // Of the cells that have had a closer look.
   Index seen = 0;
-  std::vector<std::string> spellings;  ///< The distinct cells, by their bytes, missing ones aside.
-  bool too_many = false;               ///< If so, there are none.
+  std::vector<Spelling> spellings;  ///< The distinct cells, by their bytes, missing ones aside.
+  bool too_many = false;            ///< If so, there are none.
+
+  // Of those whose range was taken.
+  std::string first_place;
   double least = kInfinity, greatest = -kInfinity;
   bool whole = true;
 
@@ -26,22 +38,25 @@ struct Survey {
   void join(const Survey& later, Index most);
 
   [[nodiscard]] bool is_mostly_words() const {
-    return words > 0 && numbers + formatted <= words - formatted;
+    return words > 0 && numbers - truths + formatted <= words - formatted;
   }
 
   void fields(auto& each) {
-    each(numbers, words, formatted, first_word, first_word_place, is_array, seen, spellings,
-         too_many, least, greatest, whole);
+    each(numbers, words, formatted, truths, first_word, first_word_place, is_declared, is_array,
+         seen, spellings, too_many, first_place, least, greatest, whole);
   }
 };
 
 /// Counts the cells of every column, over `rows`.
 std::vector<Survey> survey_columns(const Table& table, std::span<const Index> rows);
 
+void take_range(Survey& survey, ColumnRef column, std::span<const Index> rows);
+
+/// It takes the range too.
 void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, Index most);
 
 /// Whether a column is text. It needs a closer look if it is mostly words. Throws if it is numbers
-/// with stray words among them, or numbers in a form that is not read, such as 1,5 or 12%: taking
+/// with stray words among them, or numbers in a form that is not read, such as 1,23,4: taking
 /// those as levels would misread them in silence.
 bool is_text(const std::string& name, const Survey& survey);
 

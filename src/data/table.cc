@@ -1,12 +1,12 @@
 #include "data/table.h"
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "data/names.h"
 
 namespace samebits::detail {
 
@@ -17,24 +17,28 @@ bool SparseCells::starts_at_zero() const {
 }
 
 std::string Table::text(Index row, Index column) const {
-  return is_written(column) ? std::string(written(row, column))
-                            : fmt::format("{}", number(row, column));
+  if (const auto own = code(row, column); own != Words::kNone) return words[column].texts[own];
+  const double value = number(row, column);
+  return std::isnan(value) && !lines.empty() ? "" : fmt::format("{}", value);
 }
 
-std::optional<Index> Table::find(std::string_view name) const {
-  const auto found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt : std::optional(found - names.begin());
-}
+std::optional<Index> Table::find(std::string_view name) const { return find_name(names, name); }
 
 Index Table::require(std::string_view name, std::string_view wanted_by) const {
   if (const auto column = find(name)) return *column;
-  fail("{}: there is no column {} for {}\nThe columns are {}.", source, quote(name), wanted_by,
-       quote_list(names));
+  refuse_absent(name, wanted_by);
+}
+
+void Table::refuse_absent(std::string_view name, std::string_view wanted_by) const {
+  fail("{}: there is no column {} for {}\nThe columns are {}.{}", source, quote(name), wanted_by,
+       quote_list(names),
+       lines.empty() || sparse ? ""
+                               : "\nIf that is not the header, pass --header-line or --delimiter.");
 }
 
 std::string Table::place_of_row(Index row) const {
   return fmt::format("{}, {} {}", source, lines.empty() ? "row" : "line",
-                     lines.empty() ? first_row + row + 1 : lines[row]);
+                     lines.empty() ? first_row + row + 1 : lines.at(row));
 }
 
 std::string Table::place(Index row, Index column) const {
@@ -45,19 +49,13 @@ std::string Table::place(Index column) const {
   return fmt::format("{}, column {}", source, quote(names[column]));
 }
 
-double parse_cell(std::string_view text) {
-  using namespace std::string_view_literals;
-  std::string_view digits = text;
-  if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
-  double value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto parsed = fast_float::from_chars(end - digits.size(), end, value);
-  // Out of range still gives the rounded value: 0 or infinity.
-  if (parsed.ec != std::errc::invalid_argument && parsed.ptr == end && !std::isnan(value))
-    return value;
-  constexpr std::array kMissing = {""sv,     "NA"sv,   "N/A"sv, "n/a"sv, "#N/A"sv,
-                                   "null"sv, "NULL"sv, "NaN"sv, "nan"sv, "-nan"sv};
-  return std::ranges::find(kMissing, text) != kMissing.end() ? kNaN : kInfinity;
+// On the bits, so that the loop becomes vector code.
+bool are_within(std::span<const double> values, double largest) {
+  constexpr std::uint64_t kSize = ~std::uint64_t{0} >> 1U;
+  const std::uint64_t room = kSize - std::bit_cast<std::uint64_t>(largest);
+  std::uint64_t carries = 0;
+  for (const double value : values) carries |= (std::bit_cast<std::uint64_t>(value) & kSize) + room;
+  return carries <= kSize;
 }
 
 Table make_table(std::string source, Index rows, Index width, DType dtype) {
@@ -82,8 +80,13 @@ Table borrow_table(std::string source, const void* numbers, Index rows, Index wi
 
 Index Table::bytes() const {
   const Index entries = sparse ? sparse->starts.back() - sparse->starts.front() : 0;
-  return (rows * row_bytes()) + std::ssize(cells) + region_of(ends).bytes + region_of(lines).bytes +
-         (entries * Index{sizeof(std::int32_t) + sizeof(double)});
+  Index total = (rows * row_bytes()) + lines.bytes() +
+                (entries * Index{sizeof(std::int32_t) + sizeof(double)});
+  for (const Words& column : words) {
+    total += region_of(column.codes).bytes;
+    for (const std::string& text : column.texts) total += Index{sizeof text} + std::ssize(text);
+  }
+  return total;
 }
 
 Table Table::slice(Index first, Index count) const {
@@ -98,15 +101,9 @@ Table Table::slice(Index first, Index count) const {
              numbers.share(first * row_bytes(), count * row_bytes()),
              dtype,
              true};
-  part.lines = cut(lines, first, count);
-  part.ends = cut(ends, first * width(), count * width());
-  if (!part.ends.empty()) {
-    const Index begin = first == 0 ? 0 : ends[(first * width()) - 1];
-    part.cells = cells.substr(begin, part.ends.back() - begin);
-    for (Index& end : part.ends) end -= begin;
-  }
+  part.lines = lines.slice(first, count);
   for (const Words& column : words)
-    part.words.push_back({column.distinct, cut(column.codes, first, count)});
+    part.words.push_back({column.texts, cut(column.codes, first, count)});
   if (sparse) {
     part.sparse = {sparse->width, sparse->has_width, cut(sparse->starts, first, count + 1),
                    sparse->columns, sparse->values};

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "data/cells.h"
+#include "data/line_numbers.h"
 
 namespace samebits::detail {
 
-/// A column of text, as its distinct cells and the number of each row's.
+/// The text of a column's cells: for each row, its position among some texts.
 struct Words {
-  std::vector<std::string> distinct;
+  static constexpr std::int32_t kNone = -1;  ///< The cell is known by its number alone.
+
+  std::vector<std::string> texts;
   std::vector<std::int32_t> codes;
 
-  void fields(auto& each) { each(distinct, codes); }
+  void fields(auto& each) { each(texts, codes); }
 };
 
 /// A model has a weight for each, and its optimiser some 70 numbers.
@@ -49,19 +53,16 @@ struct Table {
   DType dtype = DType::f64;
   bool borrowed = false;  ///< Whether `numbers` are the caller's, and so must not be written.
 
-  // Only in a table that was read from text.
-  std::string cells{};        ///< Their contents, end to end.
-  std::vector<Index> ends{};  ///< Where each cell ends in `cells`.
-  std::vector<Index> lines{};
+  LineNumbers lines{};  ///< Empty unless it was read from text.
 
-  /// Only in one from a data frame, by column. A column of numbers has no codes.
+  /// By column, or empty. A column of numbers may have no codes.
   std::vector<Words> words{};
 
   /// If there are any, they are the features, and the columns hold the rest.
   std::optional<SparseCells> sparse{};
 
   void fields(auto& each) {
-    each(source, names, named, rows, first_row, numbers, dtype, cells, ends, lines, words, sparse);
+    each(source, names, named, rows, first_row, numbers, dtype, lines, words, sparse);
   }
 
   [[nodiscard]] Index bytes() const;
@@ -69,9 +70,6 @@ struct Table {
   /// It borrows the numbers.
   [[nodiscard]] Table slice(Index first, Index count) const;
 
-  [[nodiscard]] bool is_written(Index column) const {
-    return !ends.empty() || (!words.empty() && !words[column].codes.empty());
-  }
   [[nodiscard]] Index width() const { return std::ssize(names); }
   [[nodiscard]] Index row_bytes() const { return width() * size_of(dtype); }
 
@@ -80,21 +78,25 @@ struct Table {
     return dtype == DType::f64 ? numbers.as<double>()[cell] : numbers.as<float>()[cell];
   }
 
-  /// A cell as it was written.
-  [[nodiscard]] std::string text(Index row, Index column) const;
-
-  /// The same without a copy, for a column that `is_written`.
-  [[nodiscard]] std::string_view written(Index row, Index column) const {
-    if (ends.empty()) return words[column].distinct[words[column].codes[row]];
-    const Index cell = (row * width()) + column;
-    const Index begin = cell == 0 ? 0 : ends[cell - 1];
-    return {cells.data() + begin, static_cast<std::size_t>(ends[cell] - begin)};
+  /// Of a table in f64.
+  [[nodiscard]] std::span<const double> row(Index row) const {
+    return {numbers.as<double>() + (row * width()), names.size()};
   }
 
+  /// A cell's position among its column's texts.
+  [[nodiscard]] std::int32_t code(Index row, Index column) const {
+    return words.empty() || words[column].codes.empty() ? Words::kNone : words[column].codes[row];
+  }
+
+  /// A cell as it was written, if that was kept, and otherwise its number's shortest form.
+  [[nodiscard]] std::string text(Index row, Index column) const;
+
+  /// In any letter case, as `find_name` does.
   [[nodiscard]] std::optional<Index> find(std::string_view name) const;
 
   /// Throws if there is no such column. `wanted_by` names the option or the thing that needs it.
   [[nodiscard]] Index require(std::string_view name, std::string_view wanted_by) const;
+  [[noreturn]] void refuse_absent(std::string_view name, std::string_view wanted_by) const;
 
   /// The start of a message: the file, the line or row, and the column.
   [[nodiscard]] std::string place(Index row, Index column) const;
@@ -109,13 +111,14 @@ struct ColumnRef {
 
   [[nodiscard]] const std::string& name() const { return table->names[index]; }
   [[nodiscard]] double number(Index row) const { return table->number(row, index); }
+  [[nodiscard]] std::int32_t code(Index row) const { return table->code(row, index); }
   [[nodiscard]] std::string text(Index row) const { return table->text(row, index); }
   [[nodiscard]] std::string place(Index row) const { return table->place(row, index); }
   [[nodiscard]] std::string place() const { return table->place(index); }
 };
 
-/// What a cell holds, as in `Table::numbers`: one correctly rounded parse.
-double parse_cell(std::string_view text);
+/// Whether none is NaN, or further than `largest` from 0.
+bool are_within(std::span<const double> values, double largest);
 
 /// A table of zeros, with the columns x0, x1 and so on.
 Table make_table(std::string source, Index rows, Index width, DType dtype);

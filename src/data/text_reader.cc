@@ -2,170 +2,155 @@
 
 #include <algorithm>
 
+#include "core/float_mode.h"
 #include "core/interruption.h"
-#include "data/csv.h"
+#include "core/thread_pool.h"
 #include "data/libsvm.h"
+#include "data/names.h"
+#include "data/splitter.h"
+#include "data/table_builder.h"
 #include "runtime/team.h"
 
 namespace samebits::detail {
 namespace {
 
-constexpr Index kBlock = Index{1} << 16;
+// What the dialect is told from: that many bytes, and a few lines even if they are longer.
+constexpr Index kSampleBytes = Index{1} << 20, kSampleLines = 3;
 
-Index count_lines(std::string_view text) {
-  Index lines = std::ranges::count(text, '\n');
-  for (auto at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1))
-    lines += text.substr(at + 1, 1) != "\n" ? 1 : 0;
-  return lines;
+// A piece and its numbers stay in a core's cache. A batch is a fork and a join.
+constexpr Index kPieceBytes = Index{96} << 10, kPiecesPerThread = 24, kMostPieces = 256;
+
+constexpr Index kFarAhead = 4096;  // Batches.
+
+// What the file's name and the options do not say already.
+std::vector<std::string> describe_text(const std::string& source, const TextStream& stream,
+                                       const std::optional<Dialect>& dialect,
+                                       const TextFormat& given) {
+  std::vector<std::string> phrases;
+  const std::string name = folded(source);
+  if (stream.is_compressed() && !name.ends_with(".gz")) phrases.emplace_back("gzip");
+  if (given.encoding.empty() && !stream.encoding().empty()) phrases.push_back(stream.encoding());
+  if (!dialect) return phrases;
+  const TableHeader& header = dialect->header;
+  const char usual = name.ends_with(".tsv") || name.ends_with(".tsv.gz") ? '\t' : ',';
+  if (given.delimiter.empty() && header.delimiter != usual && header.most_cells > 1)
+    phrases.push_back(delimiter_name(header.delimiter) + " between the cells");
+  if (header.follows_titles)
+    phrases.push_back(fmt::format("the header on line {}, after title rows", header.line));
+  return phrases;
 }
-
-// What a rank finds in its part of the file, which begins with a line but perhaps inside a quote.
-struct Scan {
-  Index begin = 0, lines = 0;
-  std::array<bool, 2> ends_quoted = {false, true};  // By whether it begins so.
-};
 
 }  // namespace
 
-TextReader::TextReader(InputFile& file, std::string start)
-    : file_(file), buffer_(std::move(start)) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (buffer_.starts_with(kByteOrderMark)) position_ = taken_ = kByteOrderMark.size();
-  fill();
-  is_libsvm_ = looks_like_libsvm(std::string_view(buffer_).substr(taken_));
-  if (is_libsvm_) return;
-  for (std::string line = "\n";
-       !line.empty() && header_.find_first_not_of(" \t\r\n") == std::string::npos;)
-    header_ += line = take_lines(1);
-  // A quoted name may go on in the next line, and the first delimiter with it.
-  delimiter_ = find_delimiter(header_);
-  finish_row(header_, ends_quoted(header_, false));
-  delimiter_ = find_delimiter(header_);
-  parse_csv(header_, file.name());
-}
-
-bool TextReader::fill() {
-  const std::string more = file_.read(kBlock);
-  buffer_.erase(0, std::exchange(taken_, 0));
-  buffer_ += more;
-  return !more.empty();
-}
-
-void TextReader::move_to(Index position) {
-  file_.seek(position_ = position);
-  buffer_.clear();
-  taken_ = 0;
-}
-
-// That many bytes and the rest of their line, or fewer at the end.
-std::string TextReader::take_lines(Index bytes) {
-  bytes = std::min(bytes, end_ - position_);
-  std::string text;
-  if (bytes <= 0) return text;
-  const Index available = file_.remaining().value_or(0) + std::ssize(buffer_);
-  text.reserve(std::min(bytes, available) + (bytes > 1 ? kBlock + std::ssize(header_) : 0));
-  while (taken_ < buffer_.size() || fill()) {
-    const std::string_view rest = std::string_view(buffer_).substr(taken_);
-    const auto short_by = static_cast<std::size_t>(std::max<Index>(1, bytes - std::ssize(text)));
-    const std::size_t line_end = rest.find_first_of("\r\n", short_by - 1);
-    const std::size_t count = line_end == std::string_view::npos ? rest.size() : line_end + 1;
-    text += rest.substr(0, count);
-    taken_ += count;
-    stop_if_interrupted();
-    if (line_end == std::string_view::npos) continue;
-    if (text.back() == '\r' && (taken_ < buffer_.size() || fill()) && buffer_[taken_] == '\n')
-      text += buffer_[taken_++];
-    break;
+TextReader::TextReader(InputFile& file, std::string start, const ReadOptions& options)
+    : source_(file.name()),
+      stream_(file, std::move(start), options.format.encoding),
+      lines_(stream_, source_),
+      threads_(context().threads) {
+  const DefaultFloatMode mode;
+  const TextFormat& format = options.format;
+  require(format.header_line >= 0, "--header-line", format.header_line, "1 or more");
+  while (lines_.line() < format.header_line && !lines_.take_rows(1).text.empty()) {
   }
-  position_ += std::ssize(text);
-  return text;
-}
-
-// A quote opens a cell only at its start, as in `parse_csv`.
-bool TextReader::ends_quoted(std::string_view lines, bool quoted) const {
-  if (is_libsvm_) return false;
-  const std::string_view padding = delimiter_ == '\t' ? " " : " \t";
-  for (auto at = lines.find('"'); at != std::string_view::npos; at = lines.find('"', at + 1)) {
-    if (quoted) {
-      quoted = lines.substr(at + 1, 1) == "\"";
-      at += quoted ? 1 : 0;
-    } else {
-      const std::size_t before = lines.substr(0, at).find_last_not_of(padding);
-      quoted = before == std::string_view::npos || lines[before] == delimiter_ ||
-               lines[before] == '\n' || lines[before] == '\r';
-    }
+  TextPiece first = lines_.take_rows(kSampleBytes);
+  while (lines_.line() < first.line + kSampleLines) {
+    const std::string more = lines_.take_rows(1).text;
+    if (more.empty()) break;
+    first.text += more;
   }
-  return quoted;
-}
-
-// Appends lines until no quote is open, and returns how many.
-Index TextReader::finish_row(std::string& text, bool quoted) {
-  Index count = 0;
-  for (std::string line; quoted && !(line = take_lines(1)).empty(); ++count) {
-    quoted = ends_quoted(line, true);
-    text += line;
-  }
-  return count;
-}
-
-Index TextReader::line_start_from(Index position) {
-  if (position == 0) {
-    move_to(0);
-  } else {
-    move_to(position - 1);
-    take_lines(1);
-  }
-  return position_;
+  TextSample sample{source_, first.text, first.line,
+                    lines_.had_byte_order_mark() || !stream_.encoding().empty()};
+  if (!format.delimiter.empty() || !looks_like_libsvm(sample.text))
+    lines_.respect_quotes(dialect_.emplace(sample, options).header.delimiter);
+  lines_.put_back(sample.text, sample.line);
+  detected_ = describe_text(source_, stream_, dialect_, format);
 }
 
 void TextReader::keep_to_own_share() {
-  const Index first = position_;
-  const Index bytes =
-      file_.remaining().value_or(0) + std::ssize(buffer_) - static_cast<Index>(taken_);
-  const auto start_of = [&](Index rank) {
-    if (rank > 0)
-      return line_start_from(first + std::min(bytes, ceil_div(bytes, rank_count()) * rank));
-    move_to(first);
-    return first;
-  };
-  const int rank = own_rank();
-  const Index next_begin = start_of(rank + 1);
-  Scan own{start_of(rank)};
-  end_ = next_begin;
-  for (std::string text; !(text = take_lines(16 * kBlock)).empty();) {
-    own.lines += count_lines(text);
-    for (bool& quoted : own.ends_quoted) quoted = ends_quoted(text, quoted);
+  is_shared_ = true;
+  if (stream_.size()) return lines_.keep_to_own_share();
+  has_rows_ = own_rank() == 0;
+}
+
+std::vector<TextPiece> TextReader::take_batch(Index& bytes_left) {
+  std::vector<TextPiece> batch;
+  const Index most = kPieceBytes * std::min(kMostPieces, kPiecesPerThread * threads_);
+  for (Index taken = 0; bytes_left > 0 && taken < most;) {
+    TextPiece piece = lines_.take_rows(std::min(bytes_left, kPieceBytes));
+    if (piece.text.empty()) break;
+    piece.is_last = dialect_ && dialect_->columns.size() == 1 && lines_.only_blanks_follow();
+    taken += std::ssize(piece.text);
+    bytes_left -= std::ssize(piece.text);
+    batch.push_back(std::move(piece));
   }
-  bool quoted = false;
-  const std::vector<Scan> scans = from_each_rank(own);
-  for (const Scan& earlier : std::span(scans).first(rank)) {
-    lines_ += earlier.lines;
-    quoted = earlier.ends_quoted.at(quoted ? 1 : 0);
-  }
-  // A row belongs to the rank in whose part it begins.
-  end_ = kWholeFile;
-  std::string others;
-  move_to(next_begin);
-  finish_row(others, own.ends_quoted.at(quoted ? 1 : 0));
-  const Index end = position_;
-  move_to(own.begin);
-  lines_ += finish_row(others, quoted);
-  end_ = end;
+  return batch;
 }
 
 std::optional<Table> TextReader::next(Index bytes) {
-  std::string text = take_lines(bytes);
-  if (text.empty()) return std::nullopt;
-  const Index lines_before = lines_;
-  bool is_last = false;
-  while (!is_last && buffer_.find_first_not_of(" \t\r\n", taken_) == std::string::npos)
-    is_last = !fill();
-  if (!is_last) {
-    finish_row(text, ends_quoted(text, false));
-    lines_ += count_lines(text);
+  if (!has_rows_) return std::nullopt;
+  std::vector<TextPiece> batch = take_batch(bytes);
+  if (batch.empty()) return std::nullopt;
+  if (dialect_) return parse_batches(*dialect_, std::move(batch), bytes);
+  const Index lines_before = batch[0].line - 1;
+  std::string text;
+  text.reserve(std::clamp<Index>(lines_.remaining().value_or(0), 0, std::max<Index>(0, bytes)));
+  for (; !batch.empty(); batch = take_batch(bytes)) {
+    for (const TextPiece& piece : batch) text += piece.text;
   }
-  if (is_libsvm_) return parse_libsvm(text, file_.name(), lines_before);
-  return parse_csv(std::move(text.insert(0, header_)), file_.name(), lines_before, is_last);
+  return parse_libsvm(text, source_, lines_before);
+}
+
+// While the pieces of one batch are parsed, one thread reads the next.
+Table TextReader::parse_batches(const Dialect& dialect, std::vector<TextPiece> batch,
+                                Index bytes_left) {
+  TableBuilder builder(dialect);
+  while (!batch.empty()) {
+    const Index count = std::ssize(batch);
+    std::vector<Index> starts = {0};
+    Index bytes = 0;
+    for (const TextPiece& piece : batch) {
+      starts.push_back(starts.back() + most_rows_in(piece, dialect));
+      bytes += std::ssize(piece.text);
+    }
+    const Index to_come = std::min(lines_.remaining().value_or(bytes_left), bytes_left);
+    const Index batches = 1 + std::clamp<Index>(ceil_div(to_come, bytes), 0, kFarAhead);
+    double* const room = builder.room_for(starts.back(), starts.back() * batches);
+    const auto numbers_of = [&](Index i) { return room + (starts[i] * dialect.columns.size()); };
+    std::vector<ParsedRows> parsed(count);
+    std::vector<std::exception_ptr> errors(count + 1);
+    std::vector<TextPiece> following;
+    parallel_for(static_cast<int>(std::min<Index>(threads_, count)), count + 1,
+                 [&](Index task, int /*worker*/) {
+                   const Index i = task == 0 ? count : task - 1;
+                   try {
+                     if (i < count) {
+                       parsed[i] = parse_rows(batch[i], dialect, numbers_of(i));
+                     } else {
+                       following = take_batch(bytes_left);
+                     }
+                   } catch (...) {
+                     errors[i] = std::current_exception();
+                   }
+                 });
+    for (const std::exception_ptr& error : errors) {
+      if (error) std::rethrow_exception(error);
+    }
+    for (Index i = 0; i < count; ++i) {
+      findings_.join(parsed[i].findings);
+      builder.add(std::move(parsed[i]), numbers_of(i));
+    }
+    batch = std::move(following);
+  }
+  return std::move(builder).finish();
+}
+
+void TextReader::report() {
+  if (!dialect_) return report_detected(source_, detected_);
+  if (is_shared_) {
+    findings_ = agree([&] { return findings_; },
+                      [](Findings& earlier, const Findings& later) { earlier.join(later); });
+  }
+  findings_.report(*dialect_, detected_);
 }
 
 }  // namespace samebits::detail

@@ -5,6 +5,7 @@
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "data/levels.h"
+#include "data/suspects.h"
 #include "learn/selection.h"
 #include "runtime/team.h"
 
@@ -64,7 +65,8 @@ Census take_census(const Sources& sources, const FitOptions& options,
   const DefaultFloatMode mode;
   const Table& data = *sources.data;
   const Selection chosen(sources, options);
-  const std::vector<Survey> surveys = survey_columns(data, chosen.rows);
+  std::vector<Survey> surveys = survey_columns(data, chosen.rows);
+  for (Index i = 0; i < data.width(); ++i) surveys[i].is_declared = chosen.declared[i];
   Census census{data.source,
                 data.names,
                 data.named,
@@ -83,10 +85,11 @@ Census take_census(const Sources& sources, const FitOptions& options,
   look_closer(census.target, chosen.target, chosen.rows, sources.classes ? 0 : kMostClassSpellings);
   for (const Index column : chosen.features) {
     Survey& survey = census.surveys.emplace_back(surveys[column]);
-    if (survey.is_mostly_words() ||
-        std::ranges::count(options.categorical, data.names[column]) > 0 ||
+    if (survey.is_mostly_words() || survey.is_declared ||
         (!closer.empty() && closer[census.surveys.size() - 1])) {
       look_closer(survey, {&data, column}, chosen.rows, kMostLevelSpellings);
+    } else if (has_suspect_name(data.names[column])) {
+      take_range(survey, {&data, column}, chosen.rows);
     }
   }
   if (data.sparse) census.sparse = count_entries(*data.sparse, chosen.rows);

@@ -6,6 +6,8 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
+#include "data/names.h"
+#include "data/suspects.h"
 #include "learn/hessian.h"
 #include "learn/model_state.h"
 #include "learn/offsets.h"
@@ -14,9 +16,6 @@
 
 namespace samebits::detail {
 namespace {
-
-// With fewer rows, any text column has about as many levels as rows.
-constexpr Index kRowsToJudgeIdentifiers = 20;
 
 // The rows that were dropped are told of first, since they may explain an error about the target.
 Target target_of(const Census& census, const FitOptions& options) {
@@ -32,21 +31,20 @@ Target target_of(const Census& census, const FitOptions& options) {
   return {census, options};
 }
 
-InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census,
-                            const FitOptions& options) {
+InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census) {
   const auto place = [&] { return fmt::format("{}, column {}", census.source, quote(name)); };
   if (survey.numbers + survey.words == 0) warn(place() + ": every value is missing");
-  const bool declared = std::ranges::count(options.categorical, name) > 0;
-  if (!declared && !is_text(name, survey)) return {name};
+  if (!survey.is_declared && !is_text(name, survey)) {
+    warn_of_suspect_numbers(name, survey);
+    return {name};
+  }
   std::optional<Levels> levels = Levels::collect(survey, kMostLevels);
   if (!levels) {
     fail("{}: there are more than {} levels\nIf these are identifiers or dates, pass --ignore {}.",
          place(), kMostLevels, quote(name));
   }
-  if (!declared && census.kept >= kRowsToJudgeIdentifiers && 2 * levels->size() > census.kept) {
-    warn(fmt::format("{}: {} in {} look like identifiers or dates; --ignore leaves a column out",
-                     place(), counted(levels->size(), "level"), counted(census.kept, "row")));
-  }
+  if (survey.is_declared || !warn_of_suspect_text(survey, *levels, census.kept))
+    warn_of_near_levels(place(), *levels);
   return {name, std::move(*levels)};
 }
 
@@ -66,8 +64,11 @@ void require_distinct_names(const InputColumns& columns, const std::string& sour
 }
 
 void set_named_bases(InputColumns& columns, const FitOptions& options, const std::string& source) {
+  if (options.base.empty()) return;
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &InputColumn::name);
   for (const auto& [name, level] : options.base) {
-    const auto column = std::ranges::find(columns, name, &InputColumn::name);
+    const auto column = columns.begin() + find_name(names, name).value_or(std::ssize(names));
     if (column == columns.end() || !column->categorical()) {
       fail("{}: --base names {}, which is not a categorical feature", source, quote(name));
     }
@@ -111,7 +112,7 @@ Encoding::Encoding(const Census& census, const FitOptions& options)
   }
   for (std::size_t i = 0; i < census.features.size(); ++i) {
     const Survey& survey = census.surveys[i];
-    columns.push_back(describe_column(census.names[census.features[i]], survey, census, options));
+    columns.push_back(describe_column(census.names[census.features[i]], survey, census));
     entries += most_entries_of(columns.back(), rows, rows - survey.numbers - survey.words);
   }
   require_distinct_names(columns, source);
@@ -147,21 +148,25 @@ Tally Encoding::encode(const Sources& sources,
   for (std::size_t first = 0; first < chosen.rows.size(); first += most) {
     const auto own =
         std::span(chosen.rows).subspan(first, std::min(most, chosen.rows.size() - first));
-    const std::vector<double> labels = target.labels_of(chosen.target, own);
-    std::vector<double> weights(own.size());
+    // One vector serves for each in turn: beside a narrow table, they are not small.
+    std::vector<double> values = target.labels_of(chosen.target, own);
+    const Buffer labels = to_host_column(values, dtype);
+    tally.join({{}, std::ranges::count(values, 1), std::ranges::count_if(values, [](double y) {
+                  return y > 0;
+                })});
+    values.resize(own.size());
     for (std::size_t i = 0; i < own.size(); ++i) {
-      weights[i] = (chosen.weight ? chosen.weight->number(own[i]) : 1) *
-                   (labels[i] == 1 ? options.scale_pos_weight : 1);
+      values[i] = (chosen.weight ? chosen.weight->number(own[i]) : 1) *
+                  (values[i] == 1 ? options.scale_pos_weight : 1);
     }
-    const std::vector<double> offsets =
-        OffsetColumns{options.offset, options.exposure}.read(data, own, dtype);
+    const Buffer weights = to_host_column(values, dtype);
+    values = OffsetColumns{options.offset, options.exposure}.read(data, own, dtype);
     const EncodedFeatures x = encode_features(data, columns, own, dtype);
-    tally.join({x.missing, std::ranges::count(labels, 1),
-                std::ranges::count_if(labels, [](double y) { return y > 0; })});
+    tally.join({x.missing});
     take({layout,
           std::ssize(own),
-          {x.matrix, to_host_column(labels, dtype), to_host_column(weights, dtype),
-           to_host_column(offsets, dtype), x.entry_columns, x.entry_values}},
+          {x.matrix, labels, weights, to_host_column(values, dtype), x.entry_columns,
+           x.entry_values}},
          x.borrowed);
   }
   return tally;

@@ -50,6 +50,7 @@ Predictions Predictor::predict(Table& table, std::span<const double> offsets) {
   const EncodedFeatures encoded = encode_features(table, columns_, rows, dtype);
   add_counts(missing_, encoded.missing);
   add_counts(unknown_, encoded.unknown);
+  if (first_unknown_.empty()) first_unknown_ = encoded.first_unknown;
   Tensor x = sparse ? sparse_features(encoded, table.rows, row[1], dtype)
                     : stored(moved_to(context().backend->memory(), encoded.matrix), dtype,
                              {table.rows, row[1]}, 0);
@@ -116,7 +117,9 @@ void Predictor::report() const {
   warn(columns_[0].is_run()
            ? "left out " + counted(unknown_[0], "value") +
                  " of indices that the model was not fitted with"
-           : "counted " + cells + " as no level: the model was not fitted with these values");
+           : "counted " + cells +
+                 " as no level: the model was not fitted with these values, such as " +
+                 first_unknown_);
 }
 
 }  // namespace samebits::detail

@@ -34,6 +34,7 @@ class Predictor {
   Output output_;
   InputColumns columns_;
   std::vector<Index> missing_, unknown_;
+  std::string first_unknown_;
   bool told_of_host_ = false, has_index_zero_ = false;
 };
 

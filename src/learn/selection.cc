@@ -28,33 +28,37 @@ ColumnRef find_target(const Sources& sources, const FitOptions& options) {
   return {&data, data.require(options.target, "--target")};
 }
 
-std::optional<ColumnRef> find_weight(const Sources& sources, const FitOptions& options) {
+std::optional<ColumnRef> find_weight(const Sources& sources, ColumnRef target,
+                                     const FitOptions& options) {
   if (sources.weights && !options.weight.empty())
     fail("give either a weight column or weights, not both");
   if (sources.weights) return ColumnRef{sources.weights.get(), 0};
   if (options.weight.empty()) return std::nullopt;
-  if (options.weight == options.target) fail("the target cannot be the --weight column too");
-  return ColumnRef{sources.data.get(), sources.data->require(options.weight, "--weight")};
+  const Index column = sources.data->require(options.weight, "--weight");
+  if (!sources.labels && column == target.index)
+    fail("the target cannot be the --weight column too");
+  return ColumnRef{sources.data.get(), column};
 }
 
-std::vector<Index> find_features(const Table& data, const FitOptions& options) {
+std::vector<Index> find_features(const Table& data, ColumnRef target,
+                                 const std::optional<ColumnRef>& weight,
+                                 const FitOptions& options) {
   if (data.sparse &&
       !(options.ignore.empty() && options.categorical.empty() && options.base.empty()))
     fail("{}: sparse data takes no --ignore, --categorical or --base", data.source);
   std::vector<bool> left_out(data.width());
   for (const std::string& name : options.ignore) left_out[data.require(name, "--ignore")] = true;
   for (const Index i : OffsetColumns{options.offset, options.exposure}.locate(data)) {
-    if (data.names[i] == options.target) fail("the target cannot be an offset or an exposure too");
+    if (target.table == &data && i == target.index)
+      fail("the target cannot be an offset or an exposure too");
     left_out[i] = true;
   }
-  for (const std::string& name : options.categorical)
-    std::ignore = data.require(name, "--categorical");
+  if (target.table == &data) left_out[target.index] = true;
+  if (weight && weight->table == &data) left_out[weight->index] = true;
   std::vector<Index> positions;
   if (data.sparse) return positions;
   for (Index i = 0; i < data.width(); ++i) {
-    const std::string& name = data.names[i];
-    if (!name.empty() && !left_out[i] && name != options.target && name != options.weight)
-      positions.push_back(i);
+    if (!data.names[i].empty() && !left_out[i]) positions.push_back(i);
   }
   if (positions.empty()) fail("{}: no column is left to learn from", data.source);
   return positions;
@@ -70,10 +74,13 @@ bool has_missing_entry(const SparseCells& cells, Index row) {
 
 Selection::Selection(const Sources& sources, const FitOptions& options)
     : target(find_target(sources, options)),
-      weight(find_weight(sources, options)),
-      features(find_features(*sources.data, options)),
+      weight(find_weight(sources, target, options)),
+      features(find_features(*sources.data, target, weight, options)),
+      declared(sources.data->width()),
       rows(all_rows(*sources.data)) {
   const Table& data = *sources.data;
+  for (const std::string& name : options.categorical)
+    declared[data.require(name, "--categorical")] = true;
   std::vector<ColumnRef> never_filled = {target};
   if (weight) {
     never_filled.push_back(*weight);

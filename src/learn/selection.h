@@ -12,6 +12,7 @@ struct Selection {
   ColumnRef target;
   std::optional<ColumnRef> weight;
   std::vector<Index> features;  ///< None if they are the table's sparse cells.
+  std::vector<bool> declared;   ///< By column: whether it is named as categorical.
   std::vector<Index> rows;
   Index weightless = 0, incomplete = 0;  ///< The rows that were dropped.
 };

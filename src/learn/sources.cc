@@ -11,12 +11,17 @@ namespace samebits::detail {
 void refuse_two_targets() { fail("give either --target or --labels, not both"); }
 
 Shard::Shard(const std::filesystem::path& data, Columns columns, const FitOptions& options)
-    : chunks_(read_chunks(data)), columns_(std::move(columns)) {
+    : chunks_(read_chunks(data, {options.format, options.categorical})),
+      columns_(std::move(columns)) {
   const Index rows = number_rows();
   if (rows == 0) refuse_empty(display_name(data));
   first_of_columns_ = first_row_;
   together([&] {
-    if (!options.labels.empty()) columns_.labels = open_table(options.labels);
+    if (!options.labels.empty()) {
+      const TextFormat format{.decimal = options.format.decimal,
+                              .encoding = options.format.encoding};
+      columns_.labels = open_table(options.labels, {format, options.categorical});
+    }
     if (columns_.labels && !options.target.empty()) refuse_two_targets();
     check_columns(rows, display_name(data));
   });

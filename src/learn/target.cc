@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "data/suspects.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {
@@ -48,7 +49,7 @@ Target::Target(const Census& census, const FitOptions& options)
 void Target::choose(const Census& census, const FitOptions& options) {
   const Survey& survey = census.target;
   const bool chosen = rule_ != nullptr;
-  const bool declared = std::ranges::count(options.categorical, census.target_name) > 0;
+  const bool declared = survey.is_declared;
   const bool text =
       declared || ((!chosen || !rule_->needs_numbers()) && is_text(census.target_name, survey));
   const std::optional<Levels> levels = Levels::collect(survey, kMostClasses);
@@ -57,7 +58,7 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const bool accepts_one_value = chosen && (rule_->needs_numbers() || (!rule_->classifies && soft));
   if (distinct == 1 && !accepts_one_value) {
     fail("{}: every label is {}, so there is nothing to tell apart", place_,
-         quote(survey.spellings[0]));
+         quote(survey.spellings[0].text));
   }
   if (!chosen) {
     const auto* const many = text ? "multi:softprob" : "reg:squarederror";
@@ -74,6 +75,7 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const bool two_numbers = distinct == 2 && rule_->classifies && !soft;
   if (rule_->link == Link::softmax ||
       (logit && (text || two_numbers || !options.positive.empty()))) {
+    if (levels) warn_of_near_levels(place_, *levels);
     take_classes(levels, options.positive);
   } else if (!chosen) {
     hint_at_objective(survey, distinct);

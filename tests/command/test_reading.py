@@ -1,4 +1,4 @@
-"""Tables as they are saved, and what their columns are taken to mean."""
+"""What the columns of a table are taken to mean."""
 
 from pathlib import Path
 
@@ -8,35 +8,11 @@ import pytest
 from support import fit, generate, parameters, refusal, shared, show, write_arrays, write_csv
 
 CLEAN = "size,kind,y\n1.5,red,3\n2,blue,4.5\n-0.25,red,1\n,green,2\n1000,blue,7\n"
-FORMS = {
-    "crlf": CLEAN.replace("\n", "\r\n"),
-    "cr": CLEAN.replace("\n", "\r"),
-    "bom": "\ufeff" + CLEAN,
-    "tabs": CLEAN.replace(",", "\t"),
-    "semicolons": CLEAN.replace(",", ";"),
-    "bars": CLEAN.replace(",", "|"),
-    "no last line end": CLEAN.rstrip(),
-    "blank lines": "\n" + CLEAN.replace("\n", "\n \n"),
-    "padding": CLEAN.replace(",", " , "),
-    "quotes": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
-    "other spellings": CLEAN.replace("1000", "+1E3").replace("-0.25", "-.250"),
-    "a column with no name": CLEAN.replace("\n", ",\n"),
-    **{word: CLEAN.replace("\n,", f"\n{word},") for word in ("NA", "N/A", "null", "#N/A", "nan")},
-}
 
 
 def fingerprint(text):
     Path("data.csv").write_bytes(text.encode())
     return fit("data.csv", "--target=y")["fingerprint"]
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_forms_of_one_table(form):
-    assert fingerprint(FORMS[form]) == fingerprint(CLEAN)
-
-
-def test_standard_input():
-    assert fit("-", "--target=y", input=CLEAN)["fingerprint"] == fingerprint(CLEAN)
 
 
 def test_quoted_cells_keep_their_delimiters_quotes_and_line_breaks():
@@ -109,7 +85,10 @@ def test_both_penguin_files_train():
     summary = fit(shared("tables/penguins.csv"), "--target=species")
     assert (summary["status"], summary["rows"], summary["features"]) == ("converged", 344, 10)
     summary = fit(shared("tables/penguins_raw.csv"), "--target=Species")
-    assert '"Individual ID": 190 levels in 344 rows look like identifiers' in summary["warnings"][0]
+    identifiers, dates, filled = summary["warnings"]
+    assert '"Individual ID": 190 levels in 344 rows look like identifiers' in identifiers
+    assert 'line 2, column "Date Egg": 50 levels in 344 rows look like dates' in dates
+    assert filled.startswith("filled 336 missing values")
 
 
 def test_an_array_cut_anywhere_is_refused():

@@ -1,0 +1,57 @@
+// What the text of one cell means.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "core/dtype.h"
+
+namespace samebits::detail {
+
+/// A number such as -1.5e3, by one correctly rounded parse. It is infinite if it is out of range.
+std::optional<double> parse_plain(std::string_view text);
+
+/// As in `Table::numbers`: a plain number, 1 and 0 for TRUE and FALSE, NaN for a missing value, and
+/// infinity for anything else.
+double parse_cell(std::string_view text);
+
+/// With `either`, a number is read only if the choice makes no difference to it.
+enum class Decimal : char { point = '.', comma = ',', either = 0 };
+
+inline constexpr std::array<std::string_view, 9> kCurrencies = {"$", "€", "£", "¥", "₹",
+                                                                "₩", "₽", "₺", "₪"};
+
+/// What a cell or a row may show, of which the user is told. Each is the number of a bit.
+enum Mark : std::uint8_t {
+  kDecimalComma,
+  kThousands,
+  kPerCent,
+  kNoPerCent,  ///< In a number other than 0.
+  kBrackets,
+  kTruth,
+  kUtf8,  ///< Beyond ASCII.
+  kWindows1252,
+  kEmptyRow,
+  kFirstCurrency
+};
+using Marks = std::uint32_t;
+constexpr Marks bit_of(int mark) { return Marks{1} << mark; }
+inline constexpr Marks kAnyCurrency = (bit_of(kCurrencies.size()) - 1) << kFirstCurrency;
+
+struct Reading {
+  double value = kInfinity;
+  Marks marks = 0;
+};
+
+/// As `parse_cell`, and numbers as a spreadsheet shows them, such as ($1,234.50) or 12,5 %. Their
+/// digits are parsed once, so 12.3% is exactly 0.123.
+Reading read_cell(std::string_view text, Decimal decimal);
+
+/// Such as 2024-03-31, 31.03.2024, 3/31/24 or 31-Mar-24, with or without a time.
+bool looks_like_date(std::string_view text);
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+}  // namespace samebits::detail

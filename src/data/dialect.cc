@@ -1,0 +1,116 @@
+#include "data/dialect.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "data/names.h"
+#include "data/recoder.h"
+#include "data/splitter.h"
+
+namespace samebits::detail {
+namespace {
+
+// More are looked at only while the decimal mark is in doubt.
+constexpr Index kRowsForForms = 200;
+
+// Counts of a column's cells.
+struct Evidence {
+  Index words = 0, numbers = 0;
+  Index points = 0, commas = 0;  // Numbers that need that decimal mark.
+  Index doubtful = 0;            // Those with two readings, and more than digits and a point.
+  Marks marks = 0;
+
+  [[nodiscard]] bool is_text() const { return words > numbers; }
+};
+
+struct Witnesses {
+  std::vector<Evidence> columns;
+  std::string doubtful_cell{};
+  bool has_decisive_cell = false;
+
+  void hear(std::string_view cell, Index column) {
+    Evidence& evidence = columns[column];
+    const Reading point = read_cell(cell, Decimal::point);
+    if (std::isnan(point.value)) return;
+    const bool has_mark = cell.find_first_of(".,") != std::string_view::npos;
+    const Reading comma = has_mark ? read_cell(cell, Decimal::comma) : point;
+    const bool with_point = std::isfinite(point.value), with_comma = std::isfinite(comma.value);
+    ++(with_point || with_comma ? evidence.numbers : evidence.words);
+    evidence.marks |= point.marks | comma.marks;
+    if (with_point != with_comma) {
+      ++(with_point ? evidence.points : evidence.commas);
+      has_decisive_cell = true;
+    } else if (has_mark && with_point && !parse_plain(cell)) {
+      ++evidence.doubtful;
+      if (doubtful_cell.empty() && cell.find(',') != std::string_view::npos) doubtful_cell = cell;
+    }
+  }
+};
+
+Witnesses hear_rows(const TextSample& sample, const TableHeader& header) {
+  const Index width = std::ssize(header.names);
+  Witnesses heard{std::vector<Evidence>(width)};
+  Splitter text(sample.text, header.delimiter, sample.line);
+  CellDecoder decoder(sample.only_utf8);
+  for (Index row = 0; text.at != text.end; ++row) {
+    const bool is_usual = header.delimiter == ',' && heard.doubtful_cell.empty();
+    if (row >= kRowsForForms && (heard.has_decisive_cell || is_usual)) break;
+    Index column = 0;
+    do {
+      Marks ignored = 0;
+      const std::optional<std::string_view> cell = decoder.decode(text.take_cell(), ignored);
+      if (cell && column < width) heard.hear(*cell, column);
+      ++column;
+    } while (text.take_delimiter());
+  }
+  return heard;
+}
+
+std::optional<Decimal> as_decimal(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  if (name == "point" || name == ".") return Decimal::point;
+  require(name == "comma" || name == ",", "--decimal", quote(name), "point or comma");
+  return Decimal::comma;
+}
+
+// A column's own numbers decide, then those of the others, and then the delimiter. Spreadsheets
+// write semicolons where the decimal mark is a comma, so there even 1.234 has two readings.
+Decimal decimal_of(const Evidence& own, const Evidence& all, char delimiter) {
+  if (own.points != own.commas) return own.points > own.commas ? Decimal::point : Decimal::comma;
+  if ((all.points > 0) != (all.commas > 0)) return all.points > 0 ? Decimal::point : Decimal::comma;
+  if (delimiter == ',') return Decimal::point;
+  return delimiter == ';' || all.commas > 0 || own.doubtful > 0 ? Decimal::either : Decimal::point;
+}
+
+}  // namespace
+
+Dialect::Dialect(TextSample& sample, const ReadOptions& options)
+    : source(sample.source),
+      only_utf8(sample.only_utf8),
+      header(take_header(sample, options.format)) {
+  const std::optional<Decimal> given = as_decimal(options.format.decimal);
+  const Witnesses heard = hear_rows(sample, header);
+  Evidence all;
+  for (const Evidence& own : heard.columns) {
+    if (own.is_text()) continue;
+    (own.points >= own.commas ? all.points : all.commas) += std::max(own.points, own.commas);
+    all.doubtful += own.doubtful;
+  }
+  for (const Evidence& own : heard.columns) {
+    Decimal decimal = given.value_or(decimal_of(own, all, header.delimiter));
+    if (!given && own.points > 0 && own.points == own.commas) decimal = Decimal::point;
+    columns.push_back({decimal, own.words > 0, own.is_text(),
+                       own.numbers > 0 && (own.marks & bit_of(kPerCent)) == 0,
+                       !given && decimal == Decimal::comma && !own.is_text() &&
+                           (own.marks & bit_of(kDecimalComma)) != 0});
+  }
+  for (const std::string& name : options.written) {
+    if (const auto column = find_name(header.names, name)) columns[*column].is_written = true;
+  }
+  if (!given && header.delimiter == ',' && all.points + all.commas == 0 && all.doubtful > 0)
+    doubtful_cell = heard.doubtful_cell;
+}
+
+}  // namespace samebits::detail

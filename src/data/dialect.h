@@ -1,0 +1,36 @@
+// How a file of delimited text is written. It follows from the first lines alone, so that every
+// thread and rank reads its part in the same way.
+#pragma once
+
+#include "data/cells.h"
+#include "data/header.h"
+
+namespace samebits::detail {
+
+struct ReadOptions {
+  TextFormat format{};
+  /// Columns whose numbers are wanted as they are written, such as 1.50. Words always are.
+  std::vector<std::string> written{};
+};
+
+struct ColumnForm {
+  Decimal decimal = Decimal::point;
+  bool is_written = false;  ///< Whether the text of every cell is kept.
+  bool is_text = false;     ///< Whether it began with more words than numbers.
+  bool is_plain = false;    ///< Whether it began with numbers that have no per cent sign.
+  bool has_decimal_commas = false;
+};
+
+struct Dialect {
+  /// It leaves the sample only the rows.
+  Dialect(TextSample& sample, const ReadOptions& options);
+
+  std::string source;
+  bool only_utf8;
+  TableHeader header;
+  std::vector<ColumnForm> columns;
+  /// A cell such as 1,234 in which only the delimiter says that the comma is not a decimal one.
+  std::string doubtful_cell;
+};
+
+}  // namespace samebits::detail

@@ -1,0 +1,38 @@
+// Finds the delimiter and the column names of delimited text, from its first lines.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.h"
+#include "samebits/types.h"
+
+namespace samebits::detail {
+
+inline constexpr Index kMostColumns = Index{1} << 20;
+
+/// Whole lines from the start of a file.
+struct TextSample {
+  std::string source;
+  std::string_view text;
+  Index line;      ///< The number of the first.
+  bool only_utf8;  ///< Whether the encoding is settled.
+};
+
+struct TableHeader {
+  char delimiter;
+  std::vector<std::string> names;
+  Index most_cells;  ///< Of a row. Those that have no column must be empty.
+  Index line;
+  bool follows_titles;
+  bool is_windows_1252;
+};
+
+/// It leaves the sample only the rows. What `format` gives is not looked for.
+TableHeader take_header(TextSample& sample, const TextFormat& format);
+
+/// "tabs", "semicolons" and so on.
+std::string delimiter_name(char delimiter);
+
+}  // namespace samebits::detail

@@ -1,0 +1,53 @@
+#include "data/table_builder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.h"
+#include "core/growth.h"
+
+namespace samebits::detail {
+
+TableBuilder::TableBuilder(const Dialect& dialect) {
+  table_.source = dialect.source;
+  table_.names = dialect.header.names;
+  table_.named = true;
+}
+
+double* TableBuilder::room_for(Index rows, Index expected) {
+  const Index needed = (table_.rows + rows) * table_.row_bytes();
+  if (needed > table_.numbers.bytes) {
+    // Pages cost nothing until they are written, but a limit on addresses counts them.
+    const Index hoped = (table_.rows + expected) * table_.row_bytes();
+    grow_host(table_.numbers, std::clamp(hoped, needed, 2 * needed));
+  }
+  return table_.numbers.as<double>() + (table_.rows * table_.width());
+}
+
+void TableBuilder::add(ParsedRows parsed, const double* numbers) {
+  double* const place = table_.numbers.as<double>() + (table_.rows * table_.width());
+  if (place != numbers) std::memmove(place, numbers, parsed.rows * table_.row_bytes());
+  for (auto& [column, own] : parsed.words) {
+    table_.words.resize(table_.width());
+    Words& all = table_.words[column];
+    const auto first = static_cast<std::int32_t>(all.texts.size());
+    if (first + own.texts.size() > std::numeric_limits<std::int32_t>::max())
+      fail("{}: it has too many texts to hold at once\nPass --memory.", table_.place(column));
+    std::ranges::move(own.texts, std::back_inserter(all.texts));
+    all.codes.resize(table_.rows, Words::kNone);
+    for (const std::int32_t code : own.codes)
+      all.codes.push_back(code == Words::kNone ? code : first + code);
+  }
+  table_.lines.append(parsed.lines, table_.rows);
+  table_.rows += parsed.rows;
+}
+
+Table TableBuilder::finish() && {
+  table_.numbers.bytes = table_.rows * table_.row_bytes();
+  for (Words& column : table_.words) {
+    if (!column.codes.empty()) column.codes.resize(table_.rows, Words::kNone);
+  }
+  return std::move(table_);
+}
+
+}  // namespace samebits::detail
