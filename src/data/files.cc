@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::size_t kFileBlock = std::size_t{1} << 16U;
+
 [[noreturn]] void cannot_be(std::string_view done, const std::string& name) {
   const int number = errno;
   throw FileError(
@@ -27,8 +29,31 @@ int keep_open(std::FILE* /*file*/) { return 0; }
 int close_file(std::FILE* file) { return std::fclose(file); }
 
 bool is_stream(const fs::path& path) {
+  // Whatever file a descriptor leads to was opened by someone else, perhaps to be added to.
+  const fs::path folder = path.parent_path();
+  if (path == "/dev/stdout" || path == "/dev/stderr" || folder == "/dev/fd" ||
+      folder == "/proc/self/fd") {
+    return true;
+  }
   std::error_code ignored;
   return fs::is_other(fs::status(path, ignored));
+}
+
+int open_own(const fs::path& path, int flags) {
+  return above_standard_streams(open(path.c_str(), flags | O_CLOEXEC, 0666));
+}
+
+void keep_permissions(const fs::path& old_file, int descriptor) {
+  if (struct stat old{}; stat(old_file.c_str(), &old) == 0) fchmod(descriptor, old.st_mode & 0777U);
+}
+
+// So that a new name outlasts a power cut. The file is in place already, and some file systems
+// cannot do this, so a failure is not reported.
+void sync_folder(const fs::path& folder) {
+  const int descriptor = open_own(folder, O_RDONLY | O_DIRECTORY);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
 }
 
 }  // namespace
@@ -67,14 +92,21 @@ std::string InputFile::read(std::size_t most) {
 }
 
 void InputFile::read_rest(std::string& text) {
-  constexpr std::size_t kBlock = std::size_t{1} << 16U;
   text.reserve(text.size() + std::max<Index>(0, remaining().value_or(0)));
-  for (std::string block = read(kBlock); !block.empty(); block = read(kBlock)) text += block;
+  for (std::string block = read(kFileBlock); !block.empty(); block = read(kFileBlock))
+    text += block;
 }
 
-OutputFile::OutputFile(const fs::path& path) : name_(printable(path.string())), target_(path) {
+int above_standard_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(descriptor);
+  return moved;
+}
+
+OutputFile::OutputFile(const fs::path& path) : name_(printable(path.string())) {
   if (is_stream(path)) {
-    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    descriptor_ = open_own(path, O_WRONLY | O_APPEND);
     if (descriptor_ < 0) give_up();
     return;
   }
@@ -82,13 +114,15 @@ OutputFile::OutputFile(const fs::path& path) : name_(printable(path.string())), 
   if (fs::is_directory(path, error) || !path.has_filename()) {
     fail("{}: cannot be written: it is not the name of a file", name_.empty() ? quote("") : name_);
   }
-  if (fs::path linked = fs::canonical(path, error); !error) target_ = std::move(linked);
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = target_.parent_path() / fmt::format(".samebits-{}-{}.tmp", getpid(), attempt);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) give_up();
+  target_ = fs::canonical(path, error);
+  if (error == std::errc::filename_too_long) {
+    errno = error.value();
+    give_up();
   }
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777U);
+  if (error) target_ = path;
+  descriptor_ = open_own(folder(), O_TMPFILE | O_RDWR);
+  if (descriptor_ < 0) open_named();
+  keep_permissions(target_, descriptor_);
 }
 
 OutputFile::~OutputFile() {
@@ -110,13 +144,59 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+fs::path OutputFile::folder() const {
+  return target_.has_parent_path() ? target_.parent_path() : ".";
+}
+
+bool OutputFile::take_temporary_name(const std::function<bool(const char*)>& create) {
+  for (int attempt = 0;; ++attempt) {
+    fs::path name = folder() / fmt::format(".samebits-{}-{}.tmp", getpid(), attempt);
+    if (create(name.c_str())) {
+      temporary_ = std::move(name);
+      return true;
+    }
+    if (errno != EEXIST) return false;
+  }
+}
+
+void OutputFile::open_named() {
+  const auto create = [&](const char* name) {
+    descriptor_ = open_own(name, O_WRONLY | O_CREAT | O_EXCL);
+    return descriptor_ >= 0;
+  };
+  if (!take_temporary_name(create)) give_up();
+}
+
+// A link cannot replace a file, so the contents get a name of their own, just before the rename.
+void OutputFile::name_contents() {
+  const std::string own = fmt::format("/proc/self/fd/{}", descriptor_);
+  const auto link = [&](const char* name) {
+    return linkat(AT_FDCWD, own.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (take_temporary_name(link)) return;
+  // Without /proc or hard links, they are copied.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> from(fdopen(descriptor_, "rb"), close_file);
+  if (!from) give_up();
+  descriptor_ = -1;
+  open_named();
+  keep_permissions(target_, descriptor_);
+  std::rewind(from.get());
+  std::string block(kFileBlock, '\0');
+  while (const std::size_t count = std::fread(block.data(), 1, block.size(), from.get()))
+    write({block.data(), count});
+  if (std::ferror(from.get()) != 0 || fsync(descriptor_) != 0) give_up();
+}
+
 void OutputFile::commit() {
-  if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
+  if (target_.empty()) return;
+  if (fsync(descriptor_) != 0) give_up();
+  if (temporary_.empty()) name_contents();
+  if (close(std::exchange(descriptor_, -1)) != 0 ||
       std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     give_up();
   }
   temporary_.clear();
+  sync_folder(folder());
 }
 
 }  // namespace samebits::detail

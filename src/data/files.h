@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -49,8 +50,13 @@ class InputFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
 
+/// Moves a descriptor that has taken the number of a closed standard stream, so that nothing which
+/// is printed lands in its file. Any other, and -1, is returned as it is.
+int above_standard_streams(int descriptor);
+
 /// Replaces a file in one step, on `commit`. Until then, and after any failure, it is as it was.
-/// A device or a pipe is written directly.
+/// Where the file system allows, the new contents have no name before that, so a kill leaves
+/// nothing behind. A device, a pipe or a descriptor such as /dev/stdout is written directly.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -66,9 +72,15 @@ class OutputFile {
 
  private:
   [[noreturn]] void give_up() const;
+  [[nodiscard]] std::filesystem::path folder() const;
+  /// Tries names beside the target until `create` finds one free. Returns whether it then worked.
+  bool take_temporary_name(const std::function<bool(const char*)>& create);
+  void open_named();
+  void name_contents();
 
   std::string name_;
-  std::filesystem::path target_, temporary_;
+  std::filesystem::path target_;     // Empty if it is written directly.
+  std::filesystem::path temporary_;  // Empty while the new contents have no name.
   int descriptor_ = -1;
 };
 

@@ -32,7 +32,8 @@ int open_nameless(const std::string& folder) {
 
 }  // namespace
 
-ScratchFile::ScratchFile() : folder_(scratch_folder()), descriptor_(open_nameless(folder_)) {
+ScratchFile::ScratchFile()
+    : folder_(scratch_folder()), descriptor_(above_standard_streams(open_nameless(folder_))) {
   if (descriptor_ < 0) give_up();
 }
 
