@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <fstream>
-#include <string>
 #include <thread>
 
+#include "core/cgroup.h"
 #include "core/dtype.h"
 
 namespace samebits::detail {
@@ -18,19 +18,6 @@ int affinity_cores() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
-
-// Lines of /proc/self/cgroup read "id:controllers:path". Version 2 lists no controllers.
-std::filesystem::path own_cgroup() {
-  std::ifstream file("/proc/self/cgroup");
-  std::string unified;
-  for (std::string id, controllers, path; std::getline(file, id, ':') &&
-                                          std::getline(file, controllers, ':') &&
-                                          std::getline(file, path);) {
-    if (("," + controllers + ",").find(",cpu,") != std::string::npos) return path;
-    if (controllers.empty()) unified = path;
-  }
-  return unified;
 }
 
 }  // namespace
@@ -53,7 +40,7 @@ std::optional<int> cgroup_quota(const std::filesystem::path& root, std::filesyst
 }
 
 int usable_cores() {
-  static const std::optional<int> quota = cgroup_quota("/sys/fs/cgroup", own_cgroup());
+  static const std::optional<int> quota = cgroup_quota("/sys/fs/cgroup", own_cgroup("cpu"));
   const int cores = affinity_cores();
   return std::min(cores, quota.value_or(cores));
 }
