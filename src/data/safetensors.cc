@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "core/text.h"
 #include "data/hash.h"
 
 namespace samebits::detail {
@@ -13,7 +14,6 @@ using nlohmann::json;  // It sorts its keys.
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kHashDigits = 64;
-constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
 constexpr int kDeepestHeader = 3;
 // No string can hold this, since the quotes inside strings are escaped.
 constexpr std::string_view kChecksumKey = R"("sha256":")";
@@ -58,6 +58,21 @@ Archive::Array parse_array(const Origin& file, const json& entry, std::string_vi
 
 }  // namespace
 
+// The parser can tell a callback the depth, but then takes quadratic time over a list of objects.
+Index nesting_depth(std::string_view json_text) {
+  Index depth = 0, deepest = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json_text.size(); ++i) {
+    const char c = json_text[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (c == '[' || c == '{') deepest = std::max(deepest, ++depth);
+    if (c == ']' || c == '}') --depth;
+  }
+  return deepest;
+}
+
 std::string stored_bytes(const Archive::Array& array) {
   std::string bytes(array.values.size() * size_of(array.dtype), '\0');
   narrow(array.values, array.dtype, reinterpret_cast<std::byte*>(bytes.data()));
@@ -79,6 +94,12 @@ std::string serialise(const Archive& archive) {
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
   const std::uint64_t length = text.size();
+  if (length > kLongestHeader) {
+    fail(
+        "the file cannot be saved: its header takes {}, and may take {}\nUse fewer or shorter "
+        "names of columns, levels and classes.",
+        size_text(std::ssize(text)), size_text(kLongestHeader));
+  }
   std::string bytes =
       std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text + data;
   bytes.replace(bytes.find(kChecksumKey) + kChecksumKey.size(), kHashDigits, sha256(bytes));
@@ -95,22 +116,27 @@ Archive parse_archive(std::string bytes, std::string_view place, std::string_vie
   const Origin file{place, kind};
   if (bytes.size() < kLengthBytes) refuse(file, "it is too short to have a header");
   const std::uint64_t length = header_length(bytes);
-  if (length > kLongestHeader) refuse(file, "it does not begin as a safetensors file does");
+  if (length > kLongestHeader) {
+    refuse(file, "it does not begin as a safetensors file does, with a header of at most " +
+                     size_text(kLongestHeader));
+  }
   const std::size_t header_end = kLengthBytes + length;
   if (bytes.size() < header_end) refuse(file, "it ends inside its header");
   check_checksum(file, bytes, header_end);
 
   const std::string_view view = bytes;
+  const std::string_view text = view.substr(kLengthBytes, length), data = view.substr(header_end);
+  if (nesting_depth(text) > kDeepestHeader) refuse(file, "its header is nested too deeply");
   try {
-    const json header = json::parse(view.substr(kLengthBytes, length), [&](int depth, auto, auto&) {
-      if (depth > kDeepestHeader) refuse(file, "its header is nested too deeply");
-      return true;
-    });
+    const json header = json::parse(text);
     Archive archive;
     header.at("__metadata__").get_to(archive.metadata);
+    Index unclaimed = std::ssize(data);  // Tensors that share bytes could fill any memory.
     for (const auto& [name, entry] : header.items()) {
-      if (name != "__metadata__")
-        archive.arrays[name] = parse_array(file, entry, view.substr(header_end));
+      if (name == "__metadata__") continue;
+      const Archive::Array& array = archive.arrays[name] = parse_array(file, entry, data);
+      unclaimed -= std::ssize(array.values) * size_of(array.dtype);
+      if (unclaimed < 0) refuse(file, "its tensors overlap");
     }
     return archive;
   } catch (const json::exception&) {

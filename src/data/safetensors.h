@@ -9,10 +9,17 @@
 
 namespace samebits::detail {
 
+/// In bytes. It is the format's own limit.
+inline constexpr std::uint64_t kLongestHeader = 100'000'000;
+
+/// How deeply a JSON text's arrays and objects lie within one another.
+Index nesting_depth(std::string_view json_text);
+
 /// The array's elements as they are stored: little-endian, in its dtype.
 std::string stored_bytes(const Archive::Array& array);
 
 /// Adds the metadata field "sha256": the hash of the file with that field's 64 digits set to 0.
+/// Throws if the header is too long to be read again.
 std::string serialise(const Archive& archive);
 
 /// The whole file, unless its start shows that it is no archive.
