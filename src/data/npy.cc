@@ -7,14 +7,18 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/memory_limit.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "data/scratch_file.h"
+#include "runtime/context.h"
 
 namespace samebits::detail {
 namespace {
 
 constexpr std::size_t kLongestNpyHeader = 65536;
 constexpr Index kMostCells = Index{1} << 48;
+constexpr Index kNpyBatch = 65536;
 
 template <class T>
 double decode(const char* bytes) {
@@ -61,6 +65,11 @@ struct Header {
   Index rows, width;
 
   [[nodiscard]] DType dtype() const { return type.code == "f4" ? DType::f32 : DType::f64; }
+  [[nodiscard]] Index bytes() const { return rows * width * type.bytes(); }
+  /// Whether each element is stored as a table holds it.
+  [[nodiscard]] bool is_native() const {
+    return type.code[0] == 'f' && type.bytes() == size_of(dtype()) && !big_endian;
+  }
 };
 
 [[noreturn]] void damaged(const InputFile& file) {
@@ -119,22 +128,21 @@ Header read_header(InputFile& file) {
           width};
 }
 
-void read_fully(InputFile& file, std::span<char> to) {
-  if (file.read(to) < to.size()) fail("{}: the file is cut short", file.name());
-}
+// Fills `to` from that offset among the array's bytes.
+using ReadBytes = std::function<void(Index offset, std::span<char> to)>;
 
-// Reads `count` elements, into every `stride`th cell.
+// Reads `count` elements from the one numbered `start`, into every `stride`th cell.
 template <class T>
-void read_elements(InputFile& file, const Header& header, Index count, T* cells, Index stride) {
+void read_elements(const ReadBytes& read, const Header& header, Index start, Index count, T* cells,
+                   Index stride) {
   const Index item = header.type.bytes();
-  if (header.type.code[0] == 'f' && item == sizeof(T) && !header.big_endian && stride == 1)
-    return read_fully(file,
-                      {reinterpret_cast<char*>(cells), static_cast<std::size_t>(count * item)});
-  constexpr Index kBatch = 65536;
-  std::vector<char> bytes(std::min(kBatch, count) * item);
-  for (Index first = 0; first < count; first += kBatch) {
-    const Index size = std::min(kBatch, count - first);
-    read_fully(file, std::span(bytes).first(size * item));
+  if (header.is_native() && stride == 1)
+    return read(start * item,
+                {reinterpret_cast<char*>(cells), static_cast<std::size_t>(count * item)});
+  std::vector<char> bytes(std::min(kNpyBatch, count) * item);
+  for (Index first = 0; first < count; first += kNpyBatch) {
+    const Index size = std::min(kNpyBatch, count - first);
+    read((start + first) * item, std::span(bytes).first(size * item));
     for (Index i = 0; i < size; ++i) {
       char* const element = &bytes[i * item];
       if (header.big_endian) std::reverse(element, element + item);
@@ -143,39 +151,91 @@ void read_elements(InputFile& file, const Header& header, Index count, T* cells,
   }
 }
 
-// `start` is where the elements begin, unless the file can only be read in order.
-Table read_rows(InputFile& file, const Header& header, std::optional<Index> start, Index first,
+void require_room(const std::string& source, Index bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (const auto shortage = shortage_of({.mapped = size, .written = size})) {
+    fail("{}: the array {}\n{}", source, shortage->text,
+         shortage->counts_files ? "Raise the limit, or use fewer rows."
+                                : "Pass --memory to stream its rows from disk.");
+  }
+}
+
+Table read_rows(const std::string& source, const ReadBytes& read, const Header& header, Index first,
                 Index count) {
   const DefaultFloatMode mode;
-  Table table = make_table(file.name(), count, header.width, header.dtype());
+  require_room(source, count * header.width * size_of(header.dtype()));
+  Table table = make_table(source, count, header.width, header.dtype());
   table.first_row = first;
   const Index runs = header.column_major ? header.width : 1;
   const Index per_row = header.width / runs;
   for (Index run = 0; run < runs; ++run) {
-    if (start) file.seek(*start + (((run * header.rows) + first) * per_row * header.type.bytes()));
     with_type(table.dtype, [&]<class T>(T) {
-      read_elements(file, header, count * per_row, table.numbers.as<T>() + run, runs);
+      read_elements(read, header, ((run * header.rows) + first) * per_row, count * per_row,
+                    table.numbers.as<T>() + run, runs);
     });
   }
   return table;
+}
+
+TableAccess access_through(const std::string& source, const ReadBytes& read, const Header& header) {
+  return {source, header.rows, header.width * size_of(header.dtype()),
+          [=](Index first, Index count) {
+            return std::make_shared<Table>(read_rows(source, read, header, first, count));
+          }};
+}
+
+void check_length(const InputFile& file, const Header& header, Index there) {
+  if (there == header.bytes()) return;
+  const bool is_short = there < header.bytes();
+  fail("{}: the file is {}: the header promises {} of data, but there are {}", file.name(),
+       is_short ? "cut short" : "too long", counted(header.bytes(), "byte"),
+       is_short || file.remaining() ? std::to_string(there) : "more");
+}
+
+// Nothing is built on the header's word until the bytes that it promises have come.
+TableAccess receive_in_memory(InputFile& pipe, const Header& header) {
+  require_room(pipe.name(), header.bytes());
+  const Buffer all = reserve_host(header.bytes());
+  const auto count = static_cast<Index>(pipe.read(std::span(all.as<char>(), all.bytes)));
+  check_length(pipe, header, count + std::ssize(pipe.read(1)));
+  if (header.is_native() && !header.column_major) {
+    Table table = borrow_table(pipe.name(), all.address, header.rows, header.width, header.dtype());
+    table.numbers = all;
+    table.borrowed = false;
+    return access_to(std::move(table));
+  }
+  const auto read = [&](Index offset, std::span<char> to) {
+    std::memcpy(to.data(), all.address + offset, to.size());
+  };
+  return access_to(read_rows(pipe.name(), read, header, 0, header.rows));
+}
+
+TableAccess receive_on_disk(InputFile& pipe, const Header& header) {
+  const auto copy = std::make_shared<ScratchFile>();
+  Index count = 0;
+  for (std::string block; count <= header.bytes() && !(block = pipe.read(kNpyBatch)).empty();) {
+    copy->write(count, region_of(block));
+    count += std::ssize(block);
+  }
+  check_length(pipe, header, count);
+  const auto read = [copy](Index offset, std::span<char> to) {
+    std::ranges::copy(copy->read(offset, std::ssize(to)), to.begin());
+  };
+  return access_through(pipe.name(), read, header);
 }
 
 }  // namespace
 
 TableAccess open_npy(const std::shared_ptr<InputFile>& file) {
   const Header header = read_header(*file);
-  const Index bytes = header.rows * header.width * header.type.bytes();
   const std::optional<Index> there = file->remaining();
-  if (there && *there != bytes) {
-    fail("{}: the file is {}: the header promises {} of data, but there are {}", file->name(),
-         *there < bytes ? "cut short" : "too long", counted(bytes, "byte"), *there);
-  }
-  if (!there && header.column_major) return access_to(read_rows(*file, header, {}, 0, header.rows));
-  const auto start = there ? std::optional(file->position()) : std::nullopt;
-  return {file->name(), header.rows, header.width * size_of(header.dtype()),
-          [=](Index first, Index count) {
-            return std::make_shared<Table>(read_rows(*file, header, start, first, count));
-          }};
+  if (!there) return (context().memory == 0 ? receive_in_memory : receive_on_disk)(*file, header);
+  check_length(*file, header, *there);
+  const auto read = [file, start = file->position()](Index offset, std::span<char> to) {
+    file->seek(start + offset);
+    if (file->read(to) < to.size()) fail("{}: the file is cut short", file->name());
+  };
+  return access_through(file->name(), read, header);
 }
 
 }  // namespace samebits::detail
