@@ -6,6 +6,7 @@
 #include "core/float_mode.h"
 #include "data/hash.h"
 #include "data/shared_rows.h"
+#include "learn/limits.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -61,6 +62,13 @@ Dataset held_whole(const Shard& shard, const Encoding& encoding) {
   bool borrowed = false;
   Tally tally;
   shard.for_each([&](const Sources& sources) {
+    // The caller's array may be a mapped file, larger than memory, that is never copied.
+    const bool may_lend = sources.data->borrowed && sources.data->dtype == encoding.options.dtype &&
+                          std::ranges::none_of(encoding.columns, &InputColumn::categorical);
+    // Sparse rows may have far fewer entries than `encoding` allows for.
+    const double bytes =
+        may_lend ? 0 : static_cast<double>(bytes_of(encoding.layout, encoding.rows, 0));
+    check_fit_limits(encoding, {.mapped = bytes, .written = bytes}, !encoding.layout.is_sparse());
     tally = encoding.encode(sources, [&](RowBlock block, bool lent) {
       rows = std::move(block);
       borrowed = lent;
@@ -76,9 +84,14 @@ Dataset held_whole(const Shard& shard, const Encoding& encoding) {
 Dataset with_a_home(const Shard& shard, const Encoding& encoding, Index own_rows) {
   const std::vector<Index> starts =
       share_rows(encoding.rows, encoding.longest_leaf(), rank_count());
-  const Index share = bytes_of(encoding.layout, encoding.rows, encoding.entries) / encoding.rows *
-                      (starts[own_rank() + 1] - starts[own_rank()]);
-  const bool on_disk = context().memory > 0 && share > context().memory / 2;
+  const Index held = starts[own_rank() + 1] - starts[own_rank()];
+  const Index total = bytes_of(encoding.layout, encoding.rows, encoding.entries);
+  const bool on_disk = context().memory > 0 && total / encoding.rows * held > context().memory / 2;
+  // Every rank has addresses for all the rows, and writes its own.
+  const MemoryNeed in_a_file{.mapped_files = static_cast<double>(total)};
+  const MemoryNeed in_memory{.mapped = static_cast<double>(total),
+                             .written = static_cast<double>(bytes_of(encoding.layout, held, 0))};
+  together([&] { check_fit_limits(encoding, on_disk ? in_a_file : in_memory, false); });
   const auto home = std::make_shared<SharedRows>(
       RowStore(encoding.layout, encoding.rows, encoding.entries, on_disk), starts);
   Dealer dealer(home->store(), from_each_rank(own_rows), starts);

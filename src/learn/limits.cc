@@ -1,0 +1,143 @@
+#include "learn/limits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "data/json.h"
+#include "data/safetensors.h"
+#include "runtime/context.h"
+
+namespace samebits::detail {
+namespace {
+
+// The optimiser has two points and a stray one with their gradients, a direction, and the gauge's
+// anchor and scale. The best point is copied out of it.
+constexpr double kVectorsBesideHistory = 10;
+
+// A page takes memory only once it is written, and even a fit with no iteration writes these: two
+// points, a gradient, the scale and the best point.
+constexpr double kWrittenVectors = 5;
+
+// Names are JSON within a JSON string, so a quote or a backslash is escaped twice.
+std::uint64_t stored_length(const std::vector<std::string>& names) {
+  const std::string text = json_text(names);
+  return text.size() + std::ranges::count(text, '"') + std::ranges::count(text, '\\');
+}
+
+// A byte takes at most 7, and quotes and a comma take 5.
+std::uint64_t most_stored_length(const std::vector<std::string>& names) {
+  std::uint64_t length = 0;
+  for (const std::string& name : names) length += (7 * name.size()) + 5;
+  return length;
+}
+
+void check_model_header(const Encoding& encoding) {
+  constexpr std::uint64_t kShortestFill = 4;  // "0.0,"
+  // The length of the names and the fill values, and the column that takes most of it.
+  const auto measure = [&](const auto& length_of) {
+    std::uint64_t longest = length_of(encoding.target.classes()), total = longest;
+    const InputColumn* culprit = nullptr;
+    for (const InputColumn& column : encoding.columns) {
+      const std::uint64_t own = length_of({column.name}) +
+                                (column.categorical() ? length_of(column.levels.names()) : 0) +
+                                (column.is_run() ? 0 : kShortestFill * column.width());
+      total += own;
+      if (own <= longest) continue;
+      longest = own;
+      culprit = &column;
+    }
+    return std::pair(total, culprit);
+  };
+  if (measure(most_stored_length).first <= kLongestHeader) return;
+  const auto [length, culprit] = measure(stored_length);
+  if (length <= kLongestHeader) return;
+  fail(
+      "{}: the names of the columns, levels and classes would take {} of the model's header, which "
+      "may take {}\n{}",
+      encoding.source, size_text(static_cast<Index>(length)), size_text(kLongestHeader),
+      culprit != nullptr ? fmt::format("Shorten them, or pass --ignore {}.", quote(culprit->name))
+                         : "Shorten the names of the classes.");
+}
+
+Index output_count(const Encoding& encoding) {
+  return encoding.target.objective().link == Link::softmax
+             ? std::ssize(encoding.target.classes())
+             : encoding.layout.bytes[kLabels] / encoding.layout.bytes[kWeights];
+}
+
+double parameter_total(const Encoding& encoding) {
+  double count = 0;
+  auto inputs = static_cast<double>(feature_count(encoding.columns));
+  for (const Index width : encoding.options.hidden) {
+    count += static_cast<double>(width) * (inputs + 1);
+    inputs = static_cast<double>(width);
+  }
+  return count + (static_cast<double>(output_count(encoding)) * (inputs + 1));
+}
+
+MemoryNeed optimiser_need(const Encoding& encoding) {
+  const FitOptions& options = encoding.options;
+  const double vector = parameter_total(encoding) * static_cast<double>(size_of(options.dtype));
+  const double history = (2 * options.history) + 1;
+  // With a preconditioner, the changes of gradient are kept too, and the point where it was built.
+  const double others = options.precondition == "none" ? 0 : options.history + 3;
+  return {.mapped = (kVectorsBesideHistory + history + others) * vector,
+          .written = kWrittenVectors * vector,
+          .largest = history * vector};
+}
+
+std::string shape_of_fit(const Encoding& encoding) {
+  return fmt::format("{}, {} and {:.0f} parameters", counted(encoding.rows, "row"),
+                     counted(feature_count(encoding.columns), "feature"),
+                     parameter_total(encoding));
+}
+
+std::string ways_to_shrink(const Encoding& encoding, bool rows_are_larger, bool may_stream) {
+  const FitOptions& options = encoding.options;
+  const InputColumn& widest = *std::ranges::max_element(encoding.columns, {}, &InputColumn::width);
+  std::vector<std::string> ways;
+  if (rows_are_larger && may_stream) ways.emplace_back("--memory to stream the rows from disk");
+  if (!rows_are_larger && !options.hidden.empty()) ways.emplace_back("smaller --hidden widths");
+  if (!rows_are_larger && widest.is_run())
+    ways.emplace_back(
+        "numbering the features without gaps, since each index up to the largest has a weight");
+  if (widest.categorical())
+    ways.push_back(fmt::format("--ignore {}, which has {}", quote(widest.name),
+                               counted(widest.width(), "level")));
+  if (!rows_are_larger && output_count(encoding) > 2 && !encoding.target.classes().empty())
+    ways.push_back(fmt::format("fewer than {} classes", output_count(encoding)));
+  if (!rows_are_larger && options.history > 1)
+    ways.push_back(fmt::format("a --history below {}", options.history));
+  if (options.dtype == DType::f64) ways.emplace_back("--dtype f32");
+  return fmt::format("Try {}{}more memory.", fmt::join(ways, "; "), ways.empty() ? "" : "; or ");
+}
+
+}  // namespace
+
+void check_fit_limits(const Encoding& encoding, const MemoryNeed& rows, bool may_use_gpu) {
+  check_model_header(encoding);
+  const bool on_gpu = may_use_gpu && context().backend->memory() != nullptr;
+  const MemoryNeed vectors = on_gpu ? MemoryNeed() : optimiser_need(encoding);
+  MemoryNeed all{rows.mapped + vectors.mapped, rows.written + vectors.written, vectors.largest,
+                 rows.mapped_files};
+  const auto ways = [&](const Shortage& shortage, double for_vectors) {
+    return ways_to_shrink(encoding, rows.mapped + rows.mapped_files > for_vectors,
+                          !shortage.counts_files && rows.mapped > 0);
+  };
+  if (const auto shortage = shortage_of(all)) {
+    // The history is seldom what is lacking if the rows do not fit by themselves.
+    fail("{}: a fit of {} {}\n{}", encoding.source, shape_of_fit(encoding), shortage->text,
+         ways(*shortage, shortage_of(rows) ? 0 : vectors.mapped));
+  }
+  all.written = rows.written + vectors.mapped;
+  if (const auto shortage = shortage_of(all)) {
+    warn(fmt::format("if it runs for {}, this fit {}. {}",
+                     counted(encoding.options.history, "iteration"), shortage->text,
+                     ways(*shortage, vectors.mapped)));
+  }
+}
+
+}  // namespace samebits::detail
