@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
+#include <csignal>
 #include <thread>
 
 #include "cli/commands.h"
@@ -241,6 +242,7 @@ int run_on_ranks(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace samebits::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error, as a full disk is.
   const bool shards =
       argc > 1 && argv[1] == std::string_view("fit") && samebits::detail::is_among_mpi_ranks();
   return status_of(false, [&] { return shards ? run_on_ranks(argc, argv) : run(argc, argv); });
