@@ -42,10 +42,11 @@ void print_error(std::string_view message) noexcept {
 
 void refuse_overwrite(const std::string& output, const std::string& input) {
   std::error_code absent;
-  if (std::filesystem::is_regular_file(output, absent) &&
-      std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) {
+  const std::string written = output == "-" ? "/dev/stdout" : output;
+  if (std::filesystem::is_regular_file(written, absent) &&
+      std::filesystem::equivalent(written, input == "-" ? "/dev/stdin" : input, absent)) {
     fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
-         printable(output));
+         output == "-" ? "standard output" : printable(output));
   }
 }
 

@@ -15,7 +15,7 @@ void print_result(std::string_view text);
 void print_warning(std::string_view message);
 void print_error(std::string_view message) noexcept;
 
-/// Throws if writing `output` would destroy `input`.
+/// Throws if writing `output` would destroy `input`. For either, "-" is the standard stream.
 void refuse_overwrite(const std::string& output, const std::string& input);
 
 /// A line per iteration if `verbose`. Otherwise, on a terminal, one line that is kept up to date.

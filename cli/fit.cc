@@ -19,10 +19,13 @@ namespace {
 void check_paths(const FitArguments& arguments) {
   namespace fs = std::filesystem;
   if (arguments.model == "-") fail("--model needs the name of a file");
-  refuse_overwrite(arguments.model, arguments.data);
-  refuse_overwrite(arguments.model, arguments.options.labels);
-  OutputFile::check(arguments.model);
   const fs::path& checkpoint = arguments.options.checkpoint;
+  for (const std::string& output : {arguments.model, checkpoint.string(), std::string("-")}) {
+    refuse_overwrite(output, arguments.data);
+    refuse_overwrite(output, arguments.options.labels);
+  }
+  refuse_overwrite("-", checkpoint);
+  OutputFile::check(arguments.model);
   if (!checkpoint.empty() && fs::weakly_canonical(fs::absolute(checkpoint)) ==
                                  fs::weakly_canonical(fs::absolute(arguments.model))) {
     fail("--checkpoint and --model name the same file\nChoose another name for one.");

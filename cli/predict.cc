@@ -21,7 +21,7 @@ namespace {
 class CsvWriter {
  public:
   explicit CsvWriter(const std::string& path) {
-    if (!path.empty() && path != "-") file_.emplace(path);
+    if (path != "-") file_.emplace(path);
     to_terminal_ = !file_ && isatty(STDOUT_FILENO) != 0;
   }
 
@@ -104,6 +104,7 @@ std::vector<std::vector<std::string>> cells_of(const Table& table,
 int run_predict(PredictArguments arguments) {
   arguments.scope.log = print_warning;
   const Scope scope(arguments.scope);
+  if (arguments.output.empty()) arguments.output = "-";
   refuse_overwrite(arguments.output, arguments.model);
   refuse_overwrite(arguments.output, arguments.data);
   const ModelState model = load_model(arguments.model);

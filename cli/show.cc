@@ -6,6 +6,7 @@
 namespace samebits::cli {
 
 int run_show(const std::string& model_path, bool json) {
+  refuse_overwrite("-", model_path);
   const detail::ModelState model = detail::load_model(model_path);
   print_result(json ? detail::json_text(model_record(model)) + "\n" : model_text(model));
   return 0;
