@@ -23,6 +23,7 @@ void check_paths(const FitArguments& arguments) {
   for (const std::string& output : {arguments.model, checkpoint.string(), std::string("-")}) {
     refuse_overwrite(output, arguments.data);
     refuse_overwrite(output, arguments.options.labels);
+    refuse_overwrite(output, arguments.init);
   }
   refuse_overwrite("-", checkpoint);
   OutputFile::check(arguments.model);

@@ -133,7 +133,7 @@ def test_init_matches_features_by_name_and_leads_to_the_same_optimum():
     assert warm["warnings"] == ['the --init model has no weights for "g=w": they start at 0']
     assert warm["loss"] == pytest.approx(fit("b.csv", "--target=y", "--model=cold")["loss"], 1e-13)
 
-    init = ["--target=y", f"--init={MODEL}"]
+    init = ["--target=y", f"--init={MODEL}", "--model=warm"]
     assert "has no hidden layer" in refusal("fit", "b.csv", *init, "--hidden=3")
     assert 'needs the numeric column "x"' in refusal("fit", "b.csv", *init, "--ignore=x")
     write_csv("c.csv", x=[1, 2, 3], g="uvu", y="abd")

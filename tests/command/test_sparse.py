@@ -74,7 +74,8 @@ def test_a_network_starts_small_and_a_dense_model_can_be_the_start():
     assert fit(data, "--hidden=4", "--max-iter=1")["initial_loss"] < 0.8
     optimum = fit(*write_arrays(x.toarray(), y))["loss"]
     assert "has no index 0" in run("predict", MODEL, write_libsvm(x, y, name="from1")).stderr
-    assert fit(data, f"--init={MODEL}")["initial_loss"] == pytest.approx(optimum, rel=1e-12)
+    warm = fit(data, f"--init={MODEL}", "--model=warm")
+    assert warm["initial_loss"] == pytest.approx(optimum, rel=1e-12)
 
 
 def test_an_l1_term_on_wide_rows():
