@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <system_error>
 #include <utility>
 
@@ -29,14 +30,19 @@ int keep_open(std::FILE* /*file*/) { return 0; }
 int close_file(std::FILE* file) { return std::fclose(file); }
 
 bool is_stream(const fs::path& path) {
-  // Whatever file a descriptor leads to was opened by someone else, perhaps to be added to.
-  const fs::path folder = path.parent_path();
-  if (path == "/dev/stdout" || path == "/dev/stderr" || folder == "/dev/fd" ||
-      folder == "/proc/self/fd") {
-    return true;
-  }
   std::error_code ignored;
   return fs::is_other(fs::status(path, ignored));
+}
+
+// The file behind a descriptor was opened by someone else, perhaps to be added to.
+std::optional<int> descriptor_named(const fs::path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  const std::string name = path.filename();
+  int number = -1;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return number;
 }
 
 int open_own(const fs::path& path, int flags) {
@@ -105,8 +111,9 @@ int above_standard_streams(int descriptor) {
 }
 
 OutputFile::OutputFile(const fs::path& path) : name_(printable(path.string())) {
-  if (is_stream(path)) {
-    descriptor_ = open_own(path, O_WRONLY | O_APPEND);
+  if (const std::optional<int> given = descriptor_named(path); given || is_stream(path)) {
+    descriptor_ =
+        given ? fcntl(*given, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : open_own(path, O_WRONLY);
     if (descriptor_ < 0) give_up();
     return;
   }
