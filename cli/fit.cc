@@ -27,8 +27,11 @@ void check_paths(const FitArguments& arguments) {
   }
   refuse_overwrite("-", checkpoint);
   OutputFile::check(arguments.model);
-  if (!checkpoint.empty() && fs::weakly_canonical(fs::absolute(checkpoint)) ==
-                                 fs::weakly_canonical(fs::absolute(arguments.model))) {
+  std::error_code nameless;  // As a pipe is.
+  if (!checkpoint.empty() &&
+      fs::weakly_canonical(fs::absolute(checkpoint), nameless) ==
+          fs::weakly_canonical(fs::absolute(arguments.model), nameless) &&
+      !nameless) {
     fail("--checkpoint and --model name the same file\nChoose another name for one.");
   }
 }
