@@ -5,6 +5,7 @@
 #include "data/hash.h"
 #include "data/row_store.h"
 #include "fitting.h"
+#include "learn/limits.h"
 #include "learn/options.h"
 #include "runtime/stage_pass.h"
 #include "runtime/team.h"
@@ -146,6 +147,7 @@ Fitted fit_remote(const Census& census, const std::vector<Tally>& tallies,
                   double seconds_so_far) {
   return fit_dataset(given, report, seconds_so_far, [&](const FitOptions& options) {
     const Encoding encoding(census, options);
+    check_fit_limits(encoding, {}, false);
     Tally tally;
     for (const Tally& each : tallies) tally.join(each);
     const auto home = std::make_shared<RemoteRows>(encoding, run, fetch);
