@@ -23,4 +23,17 @@ if(SAMEBITS_UNIT_TESTS)
   target_include_directories(operations_bridge PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(operations_bridge PRIVATE -O0)  # Quicker to compile.
   target_link_libraries(operations_bridge PRIVATE samebits)
+  add_library(faulty_disk MODULE command/faulty_disk.cc)
+  target_compile_features(faulty_disk PRIVATE cxx_std_20)
+endif()
+
+# Clang only. tools/fuzz adds coverage to the whole build; without it, this still replays inputs.
+option(SAMEBITS_FUZZ "Build the libFuzzer targets" OFF)
+if(SAMEBITS_FUZZ)
+  find_package(ZLIB REQUIRED)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+  add_executable(fuzz_targets ${fuzz_sources})
+  target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fuzz_targets PRIVATE samebits samebits_internal ZLIB::ZLIB)
+  target_link_options(fuzz_targets PRIVATE -fsanitize=fuzzer)
 endif()
