@@ -11,6 +11,7 @@
 namespace samebits::cli {
 
 inline constexpr int kExitUnfinished = 1;
+inline constexpr int kExitMismatch = 1;
 inline constexpr int kExitBadInput = 2;
 
 struct FitArguments {
@@ -29,9 +30,17 @@ struct PredictArguments {
   ScopeOptions scope;
 };
 
+struct VerifyArguments {
+  std::string model, data, init;
+  FitOptions options;
+  ScopeOptions scope;
+  bool json = false;
+};
+
 int run_fit(FitArguments arguments);
 int run_predict(PredictArguments arguments);
 int run_show(const std::string& model, bool json);
+int run_verify(VerifyArguments arguments);
 int run_info(bool json);
 
 }  // namespace samebits::cli

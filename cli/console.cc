@@ -4,10 +4,11 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
+#include <system_error>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "runtime/team.h"
 
 namespace samebits::cli {
 
@@ -40,15 +41,6 @@ void print_error(std::string_view message) noexcept {
   }
 }
 
-void refuse_overwrite(const std::string& output, const std::string& input) {
-  std::error_code absent;
-  if (std::filesystem::is_regular_file(output, absent) &&
-      std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) {
-    fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
-         printable(output));
-  }
-}
-
 ProgressDisplay::ProgressDisplay(bool quiet, bool verbose)
     : verbose_(verbose), live_(!quiet && !verbose && isatty(STDERR_FILENO) != 0) {}
 
@@ -73,6 +65,14 @@ void ProgressDisplay::update(const Progress& progress) {
 void ProgressDisplay::clear() noexcept {
   if (showing_) tell(kEraseLine);
   showing_ = false;
+}
+
+std::function<void(std::string_view)> warning_printer(ProgressDisplay& display,
+                                                      std::vector<std::string>& warnings) {
+  return [&display, &warnings, is_first = own_rank() == 0](std::string_view message) {
+    display.clear();
+    if (is_first) print_warning(warnings.emplace_back(message));
+  };
 }
 
 }  // namespace samebits::cli

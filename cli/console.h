@@ -1,8 +1,10 @@
 // Results go to standard output. Progress, warnings and errors go to standard error.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/stopwatch.h"
 #include "samebits/types.h"
@@ -14,9 +16,6 @@ void print_result(std::string_view text);
 
 void print_warning(std::string_view message);
 void print_error(std::string_view message) noexcept;
-
-/// Throws if writing `output` would destroy `input`.
-void refuse_overwrite(const std::string& output, const std::string& input);
 
 /// A line per iteration if `verbose`. Otherwise, on a terminal, one line that is kept up to date.
 class ProgressDisplay {
@@ -37,5 +36,9 @@ class ProgressDisplay {
   detail::Stopwatch clock_;
   double next_update_ = 0;
 };
+
+/// A scope's log that, on the first rank, prints each warning and keeps it.
+std::function<void(std::string_view)> warning_printer(ProgressDisplay& display,
+                                                      std::vector<std::string>& warnings);
 
 }  // namespace samebits::cli

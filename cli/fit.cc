@@ -3,65 +3,47 @@
 #include "cli/interrupt.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "data/files.h"
+#include "learn/audited_fit.h"
 #include "learn/description.h"
 #include "learn/model_file.h"
 #include "learn/options.h"
-#include "learn/train.h"
 #include "runtime/team.h"
 
 namespace samebits::cli {
 
 using namespace detail;
 
-namespace {
-
-void check_paths(const FitArguments& arguments) {
-  namespace fs = std::filesystem;
-  if (arguments.model == "-") fail("--model needs the name of a file");
-  refuse_overwrite(arguments.model, arguments.data);
-  refuse_overwrite(arguments.model, arguments.options.labels);
-  OutputFile::check(arguments.model);
-  const fs::path& checkpoint = arguments.options.checkpoint;
-  if (!checkpoint.empty() && fs::weakly_canonical(fs::absolute(checkpoint)) ==
-                                 fs::weakly_canonical(fs::absolute(arguments.model))) {
-    fail("--checkpoint and --model name the same file\nChoose another name for one.");
-  }
-}
-
-}  // namespace
-
 int run_fit(FitArguments arguments) {
   const bool is_first = own_rank() == 0;
   ProgressDisplay display(arguments.quiet || !is_first, arguments.verbose);
   std::vector<std::string> warnings;
-  arguments.scope.log = [&](std::string_view message) {
-    display.clear();
-    if (is_first) print_warning(warnings.emplace_back(message));
-  };
+  arguments.scope.log = warning_printer(display, warnings);
   const Scope scope(arguments.scope);
   if (!arguments.init.empty()) arguments.options.init = Model::load(arguments.init);
   FitOptions options = checked_options(arguments.options);
-  if (is_first) check_paths(arguments);
+  if (arguments.model.empty()) fail("--model needs the name of a file");
+  check_outputs(options, arguments.data, arguments.model, arguments.init);
+  options.progress = [&](const Progress& progress) {
+    display.update(progress);
+    return !InterruptWatch::requested();
+  };
 
   display.show("reading");
   const Stopwatch reading;
+  AuditedFit run(options);
   Dataset data = make_dataset({arguments.data, {}, options}, options);
   const double read_seconds = reading.seconds();
   display.show("preparing");
   const Stopwatch fitting;
   const InterruptWatch interrupt;
-  options.progress = [&](const Progress& progress) {
-    display.update(progress);
-    return !InterruptWatch::requested();
-  };
-  const ModelState model = train(std::move(data), options);
+  ModelState model = run.train(std::move(data));
   const double fit_seconds = fitting.seconds();
   display.clear();
-  if (!is_first) return 0;
-  save_model(model, arguments.model);
+  if (is_first) save_model(model, arguments.model);
   const std::string_view problem = shortfall(model.summary.status, options);
   if (!problem.empty()) warn(problem);
+  const bool finished = run.finish(model);
+  if (!is_first) return 0;
 
   const Backend& backend = *context().backend;
   if (arguments.json) {
@@ -71,10 +53,13 @@ int run_fit(FitArguments arguments) {
         fmt::format("{}, {}, {}{}, {:.3f} s", backend.device(), backend.isa(),
                     rank_count() > 1 ? counted(rank_count(), "rank") + " of " : "",
                     counted(context().threads, "thread"), read_seconds + fit_seconds);
+    const std::string report =
+        options.report.empty() || !finished ? "" : labelled("report", options.report.string());
     print_result(summary_lines(model.summary) + labelled("ran on", machine) +
-                 labelled("model", arguments.model) + labelled("fingerprint", model.fingerprint()));
+                 labelled("model", arguments.model) + report +
+                 labelled("fingerprint", model.fingerprint()));
   }
-  return problem.empty() ? 0 : kExitUnfinished;
+  return problem.empty() && finished ? 0 : kExitUnfinished;
 }
 
 }  // namespace samebits::cli

@@ -141,6 +141,9 @@ CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
   add_text("--init", "MODEL", arguments.init, "Start from this model's weights");
   add_text("--checkpoint", "FILE", options.checkpoint,
            "Keep the run's state here, and resume from it");
+  add_text("--validate", "DATA", options.validate, "Held-out rows to measure the model on");
+  add_text("--validate-labels", "FILE", options.validate_labels, "Their labels, as for --labels");
+  add_text("--report", "FILE.html", options.report, "Write a page on the fit, with plots");
   add_text("--precondition", "HOW", options.precondition, "auto (the default), scatter or none");
   add_real(fit, "--tol", options.tolerance,
            "Relative step to stop at. Default: 1e-9, or 1e-5 in f32");
@@ -177,6 +180,28 @@ CLI::App* add_predict(CLI::App& app, PredictArguments& arguments) {
   return &predict;
 }
 
+CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
+  CLI::App& verify =
+      *app.add_subcommand("verify", "Train again with a model's settings, and compare the bits");
+  FitOptions& options = arguments.options;
+  verify.add_option("MODEL", arguments.model, "From `samebits fit`")->required()->type_name("FILE");
+  verify.add_option("DATA", arguments.data, "What it was fitted to; - for standard input")
+      ->required()
+      ->type_name("FILE");
+  verify.add_option("--labels", options.labels, "If the labels are in a file of their own")
+      ->type_name("FILE");
+  verify.add_option("--init", arguments.init, "The model that it was started from, if any")
+      ->type_name("MODEL");
+  verify.add_option("--target", options.target, "The column of labels that were given as an array")
+      ->type_name("COLUMN");
+  verify
+      .add_option("--weight", options.weight, "The column of weights that were given as an array")
+      ->type_name("COLUMN");
+  verify.add_flag("--json", arguments.json, "Print the result as one JSON object");
+  add_scope(verify, arguments.scope);
+  return &verify;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Training that gives the same bits on any thread count and instruction set.",
                "samebits");
@@ -184,12 +209,14 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   FitArguments fit_arguments;
   PredictArguments predict_arguments;
+  VerifyArguments verify_arguments;
   std::string model;
   bool json = false;
   const CLI::App* const fit = add_fit(app, fit_arguments);
   const CLI::App* const predict = add_predict(app, predict_arguments);
   CLI::App* const show = app.add_subcommand("show", "Print a model's settings and coefficients");
   show->add_option("MODEL", model, "From `samebits fit`")->required()->type_name("FILE");
+  const CLI::App* const verify = add_verify(app, verify_arguments);
   CLI::App* const info = app.add_subcommand("info", "List the usable instruction sets and devices");
   for (CLI::App* command : {show, info}) command->add_flag("--json", json, "Print one JSON object");
 
@@ -205,8 +232,9 @@ int run(int argc, char** argv) {
   if (fit->parsed()) return run_fit(fit_arguments);
   if (predict->parsed()) return run_predict(predict_arguments);
   if (show->parsed()) return run_show(model, json);
+  if (verify->parsed()) return run_verify(verify_arguments);
   if (info->parsed()) return run_info(json);
-  fail("a subcommand is needed: fit, predict, show or info\nSee samebits --help.");
+  fail("a subcommand is needed: fit, predict, show, verify or info\nSee samebits --help.");
 }
 
 // Prints what `work` throws, unless it is `quiet`.
@@ -241,7 +269,8 @@ int run_on_ranks(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace samebits::cli;
+  const std::string_view command = argc > 1 ? argv[1] : "";
   const bool shards =
-      argc > 1 && argv[1] == std::string_view("fit") && samebits::detail::is_among_mpi_ranks();
+      (command == "fit" || command == "verify") && samebits::detail::is_among_mpi_ranks();
   return status_of(false, [&] { return shards ? run_on_ranks(argc, argv) : run(argc, argv); });
 }

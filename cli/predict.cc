@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cli/commands.h"
@@ -10,6 +12,7 @@
 #include "core/text.h"
 #include "data/chunks.h"
 #include "data/files.h"
+#include "learn/audited_fit.h"
 #include "learn/model_file.h"
 
 namespace samebits::cli {
@@ -17,6 +20,15 @@ namespace samebits::cli {
 using namespace detail;
 
 namespace {
+
+// Whether a spreadsheet could run it. Some trim a cell first, and some take the full-width signs.
+bool is_formula(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> kSigns = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+  if (cell.size() > 1 && cell.find_first_of("\t\r\n") == 0) return true;
+  while (!cell.empty() && static_cast<unsigned char>(cell.front()) <= ' ') cell.remove_prefix(1);
+  const auto opens = [&](std::string_view sign) { return cell.starts_with(sign) && cell != sign; };
+  return std::ranges::any_of(kSigns, opens) && !std::isfinite(parse_cell(cell));
+}
 
 class CsvWriter {
  public:
@@ -30,9 +42,7 @@ class CsvWriter {
   }
 
   void text(std::string cell) {
-    // A spreadsheet would run such a cell as a formula. After an apostrophe it stays text.
-    if (cell.size() > 1 && cell.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_cell(cell)))
-      cell.insert(0, "'");
+    if (is_formula(cell)) cell.insert(0, "'");  // After an apostrophe it stays text.
     if (to_terminal_) cell = printable(cell);
     if (cell.find_first_of(",;\t\"\n\r") == std::string::npos) {
       pending_ += cell;

@@ -48,6 +48,9 @@ struct FitOptions {
   /// Hears of the start and of each iteration. It returns false to stop, with the best model so
   /// far.
   std::function<bool(const Progress&)> progress{};
+  std::filesystem::path validate{};         ///< Held-out rows. Their metrics join the summary.
+  std::filesystem::path validate_labels{};  ///< A file of their labels, if they have no target.
+  std::filesystem::path report{};           ///< Where an HTML page on the fit goes.
 };
 
 /// Trains on a CSV or .npy file.

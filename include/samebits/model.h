@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,6 +28,19 @@ struct Summary {
   std::int64_t rows = 0;         ///< Those that were used.
   std::int64_t features = 0;     ///< After encoding.
   std::map<std::string, double> metrics{};
+  /// These two are of `FitOptions::validate`, and are not saved.
+  std::int64_t validation_rows = 0;
+  std::map<std::string, double> validation_metrics{};
+};
+
+/// Of a linear model without a penalty.
+struct Statistics {
+  std::optional<double> deviance{};  ///< The weighted total over the rows.
+  std::optional<double> dispersion{};
+  std::optional<std::int64_t> degrees_of_freedom{};
+  /// The standard errors of `coef()` and `intercept()`, or NaN for one that is fixed at 0.
+  std::vector<double> coef_errors{}, intercept_errors{};
+  std::string unavailable{};  ///< If those are empty, the reason.
 };
 
 /// A trained model: immutable, cheap to copy, and safe to share between threads. The numbers of an
@@ -55,6 +69,7 @@ class Model {
   [[nodiscard]] std::vector<std::string> features() const;  ///< "column" or "column=level".
   [[nodiscard]] const std::vector<std::string>& classes() const;
   [[nodiscard]] const Summary& summary() const;
+  [[nodiscard]] const std::optional<Statistics>& statistics() const;
 
   /// The SHA-256 of each layer's coefficients and then its intercepts, in hexadecimal.
   [[nodiscard]] std::string fingerprint() const;

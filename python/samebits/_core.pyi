@@ -94,6 +94,7 @@ class Output(enum.Enum):
 class Model:
     takes_run: bool
     summary: str
+    statistics: str
     dtype: DType
     gives_labels: bool
     array_width: int
@@ -149,8 +150,10 @@ def fit(
     options: FitOptions,
     report: Callable[[int, int, float], None] | None,
     seconds_so_far: float,
+    held_out: tuple[Any, Table | None, Table | None] | None,
     /,
 ) -> tuple[Model, str]: ...
+def refuse_overwrite(output: _Path, input: _Path, /) -> None: ...
 def in_team(transport: Any, work: Callable[[Context], None], /) -> None: ...
 def own_rank() -> int: ...
 def from_all_ranks(names: list[str], /) -> list[str]: ...
@@ -199,6 +202,7 @@ def fit_remote(
     options: FitOptions,
     report: Callable[[int, int, float], None] | None,
     seconds_so_far: float,
+    held_out: tuple[Any, Table | None, Table | None] | None,
     /,
 ) -> tuple[Model, str]: ...
 

@@ -1,5 +1,6 @@
 """Training, with the command's options."""
 
+import copy
 import json
 import os
 import time
@@ -54,6 +55,8 @@ def fit(
     first_improvement: float | None = None,
     dtype: Any = "f64",
     checkpoint: str | os.PathLike[str] | None = None,
+    validate: Any = None,
+    report: str | os.PathLike[str] | None = None,
     progress: bool = False,
     verbose: bool = False,
     comm: Any = None,
@@ -96,6 +99,10 @@ def fit(
         first_improvement: The decrease that the first step aims for.
         dtype: "f64" or "f32", whatever that of `X`.
         checkpoint: A file that keeps the run's state, and from which it resumes.
+        validate: Held-out rows, whose metrics go in `summary["validation"]`. They are given as `X`
+            is, or as a tuple such as `(X, y)`, with an array for each of `y`, `weight`, `offset`
+            and `exposure` that was one.
+        report: A file for an HTML page on the fit, with plots.
         progress: Shows a progress bar on standard error.
         verbose: Prints a line there for each iteration.
         comm: An mpi4py communicator, all of whose ranks call `fit`. Each gives its own rows, or all
@@ -115,11 +122,16 @@ def fit(
     set_fields(options, {"seed": seed, "max_iter": max_iter, "max_eval": max_eval})
     set_fields(options, {"history": history, "precondition": precondition})
     set_fields(options, {"hidden": np.atleast_1d(hidden).tolist(), "checkpoint": checkpoint})
+    set_fields(options, {"report": report})
     options.intercept = bool(intercept)
     options.dtype = CORE_DTYPES[named_dtype(dtype)]
     options.positive = "" if positive is None else _tables.spelled(positive)
     with python_wording():
         options.checked()
+        held_out = validate if isinstance(validate, tuple) else (validate,)
+        if report is not None:
+            for path in filter(_tables.is_path, (X, y, init, *held_out)):
+                _core.refuse_overwrite(report, path)
         data = _Data(X)
         options.ignore, options.categorical = data.names(ignore), data.names(categorical)
         options.base = {
@@ -142,7 +154,8 @@ def fit(
         else:
             run = partial(_core.fit, *data.tables(columns, options), None)
             _choose_for_classes(y, options)
-    model = train(run, options, started, progress, verbose)
+        tables = None if validate is None else _held_out_tables(held_out, list(columns), options)
+    model = train(run, options, started, progress, verbose, tables)
     if _core.own_rank() == 0:
         warn(model.summary["warnings"])
     return model
@@ -158,6 +171,16 @@ def _tables_of(X: Any, columns: dict[str, Any], options: _core.FitOptions) -> An
     return _Data(X).tables(columns, options)
 
 
+def _held_out_tables(given: tuple[Any, ...], kinds: list[str], options: _core.FitOptions) -> Any:
+    """`kinds` are those of the arrays that were given beside the training rows."""
+    if len(given) != 1 + len(kinds):
+        raise Error(f"validate must be ({', '.join(['X', *kinds])}), as the training rows are")
+    columns = dict(zip(kinds, given[1:], strict=True))
+    labels = _labels(columns.pop("y", None), "validate's y")
+    data, _, weights = _Data(given[0], "validate").tables(columns, copy.copy(options))
+    return data, labels, weights
+
+
 def _is_column(given: Any) -> bool:
     return isinstance(given, (str, int, np.integer))
 
@@ -165,8 +188,8 @@ def _is_column(given: Any) -> bool:
 class _Data:
     """The features, in whichever form they came."""
 
-    def __init__(self, X: Any) -> None:
-        self._X, self._columns = X, _tables.columns_of(X)
+    def __init__(self, X: Any, source: str = "X") -> None:
+        self._X, self._columns, self._source = X, _tables.columns_of(X), source
 
     def name(self, column: Column) -> str:
         return str(column) if isinstance(column, str) or self._columns is not None else f"x{column}"
@@ -199,22 +222,24 @@ class _Data:
         if _tables.is_path(self._X):
             return self._X, {}
         if _tables.is_sparse(self._X):
-            return _tables.sparse_table(self._X, "X", added), {}
-        matrix = _tables.matrix_of(self._X, "X") if self._columns is None else None
+            return _tables.sparse_table(self._X, self._source, added), {}
+        matrix = _tables.matrix_of(self._X, self._source) if self._columns is None else None
         if matrix is not None and not added and not _tables.holds_text(matrix):
-            return _tables.matrix_table(matrix, "X"), {}
+            return _tables.matrix_table(matrix, self._source), {}
         columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
         roles = {options.target, options.weight, options.offset, options.exposure}
         unused = set(options.ignore) - roles
-        table, verdicts = _tables.column_table(columns | added, "X", options.categorical, unused)
+        table, verdicts = _tables.column_table(
+            columns | added, self._source, options.categorical, unused
+        )
         table.named = matrix is None or bool(added)
         return table, verdicts
 
 
-def _labels(y: Any) -> Table | None:
+def _labels(y: Any, source: str = "y") -> Table | None:
     if y is None:
         return None
-    return Table.read(y) if _tables.is_path(y) else _tables.column_table({"y": y}, "y")[0]
+    return Table.read(y) if _tables.is_path(y) else _tables.column_table({"y": y}, source)[0]
 
 
 def _choose_for_classes(y: Any, options: _core.FitOptions) -> None:
@@ -234,6 +259,7 @@ def train(
     started: float,
     progress: bool,
     verbose: bool,
+    held_out: Any = None,
 ) -> Model:
     """`run` is one of the extension's fits, with its data given."""
     limit = options.max_iter or (NETWORK_ITERATIONS if options.hidden else None)
@@ -243,7 +269,7 @@ def train(
     try:
         with python_wording():
             seconds = time.perf_counter() - started
-            own, record = run(options, report, seconds)
+            own, record = run(options, report, seconds, held_out)
         finished = True
     finally:
         bar.close(finished)

@@ -35,6 +35,16 @@ class Model:
         return {**json.loads(self._own.summary), "fingerprint": self.fingerprint}
 
     @property
+    def statistics(self) -> dict[str, Any] | None:
+        """Of a linear model without a penalty: the `statistics` of `samebits show --json`.
+
+        It has "standard_errors" and 95% "intervals" by name, "deviance", "dispersion" and
+        "degrees_of_freedom". Where errors would mislead they are None, and "unavailable" says why.
+        """
+        record: dict[str, Any] | None = json.loads(self._own.statistics)
+        return record
+
+    @property
     def coef(self) -> Array:
         """Outputs by features. For a network, those of the first layer."""
         return self._layer(0)[0]

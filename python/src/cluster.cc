@@ -143,8 +143,8 @@ class RemoteRows final : public RowHome {
 Fitted fit_remote(const Census& census, const std::vector<Tally>& tallies,
                   const std::vector<Bytes>& digests, const RemoteRows::Run& run,
                   const RemoteRows::Fetch& fetch, const FitOptions& given, const Report& report,
-                  double seconds_so_far) {
-  return fit_dataset(given, report, seconds_so_far, [&](const FitOptions& options) {
+                  double seconds_so_far, const HeldOut& held_out) {
+  return fit_dataset(given, report, seconds_so_far, held_out, [&](const FitOptions& options) {
     const Encoding encoding(census, options);
     Tally tally;
     for (const Tally& each : tallies) tally.join(each);
@@ -253,7 +253,7 @@ void bind_cluster(nb::module_& module) {
       },
       Computes());
   module.def("fit_remote", fit_remote, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none(), nb::arg(), Computes());
+             nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), Computes());
 }
 
 }  // namespace samebits::python

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <tuple>
+#include <variant>
+
 #include "bindings.h"
 #include "learn/dataset.h"
 
@@ -7,11 +10,17 @@ namespace samebits::python {
 
 using Report = std::function<void(detail::Index iteration, detail::Index evaluations, double loss)>;
 
+using Source = std::variant<detail::Table*, std::filesystem::path>;
+
+/// The features, and any labels and weights that are not among their columns.
+using HeldOut = std::optional<std::tuple<Source, detail::Table*, detail::Table*>>;
+
 /// The model, and what `fit --json` prints.
 using Fitted = std::pair<Model, std::string>;
 
 /// Trains on what `make` gives for the checked options. The warnings of both are in the record.
 Fitted fit_dataset(const FitOptions& given, const Report& report, double seconds_so_far,
+                   const HeldOut& held_out,
                    const std::function<detail::Dataset(const FitOptions&)>& make);
 
 }  // namespace samebits::python

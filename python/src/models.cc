@@ -4,12 +4,12 @@
 #include "core/packing.h"
 #include "core/stopwatch.h"
 #include "fitting.h"
+#include "learn/audited_fit.h"
 #include "learn/description.h"
 #include "learn/model_file.h"
 #include "learn/options.h"
 #include "learn/predict.h"
 #include "learn/records.h"
-#include "learn/train.h"
 
 namespace samebits::python {
 namespace {
@@ -21,16 +21,27 @@ using Names = std::vector<std::string>;
 Model as_model(ModelState state) { return Model(std::make_shared<ModelState>(std::move(state))); }
 
 // It uses the tables up.
-Fitted fit_tables(const std::variant<Table*, std::filesystem::path>& data, Table* labels,
-                  Table* weights, const std::optional<Names>& classes, const FitOptions& given,
-                  const Report& report, double seconds_so_far) {
-  return fit_dataset(given, report, seconds_so_far, [&](const FitOptions& options) {
-    Shard::Columns columns{.classes = classes};
-    if (labels != nullptr) columns.labels = access_to(std::move(*labels));
-    if (weights != nullptr) columns.weights = access_to(std::move(*weights));
-    if (Table* const* table = std::get_if<Table*>(&data))
-      return make_dataset({std::move(**table), columns}, options);
-    return make_dataset({std::get<std::filesystem::path>(data), columns, options}, options);
+Shard shard_of(const Source& data, Table* labels, Table* weights,
+               const std::optional<Names>& classes, const FitOptions& options) {
+  Shard::Columns columns{.classes = classes};
+  if (labels != nullptr) columns.labels = access_to(std::move(*labels));
+  if (weights != nullptr) columns.weights = access_to(std::move(*weights));
+  if (Table* const* table = std::get_if<Table*>(&data)) return {std::move(**table), columns};
+  return {std::get<std::filesystem::path>(data), columns, options};
+}
+
+std::optional<Shard> held_out_shard(const HeldOut& held_out, FitOptions options) {
+  if (!held_out) return std::nullopt;
+  options.labels.clear();
+  const auto& [data, labels, weights] = *held_out;
+  return shard_of(data, labels, weights, {}, options);
+}
+
+Fitted fit_tables(const Source& data, Table* labels, Table* weights,
+                  const std::optional<Names>& classes, const FitOptions& given,
+                  const Report& report, double seconds_so_far, const HeldOut& held_out) {
+  return fit_dataset(given, report, seconds_so_far, held_out, [&](const FitOptions& options) {
+    return make_dataset(shard_of(data, labels, weights, classes, options), options);
   });
 }
 
@@ -125,7 +136,8 @@ void bind_fit_options(nb::module_& module) {
       .def_rw("history", &O::history)
       .def_rw("first_improvement", &O::first_improvement)
       .def_rw("dtype", &O::dtype)
-      .def_rw("checkpoint", &O::checkpoint);
+      .def_rw("checkpoint", &O::checkpoint)
+      .def_rw("report", &O::report);
 }
 
 // What `predict` must know of the columns: each one's name, and whether it is categorical.
@@ -139,7 +151,7 @@ std::vector<std::pair<std::string, bool>> columns_of(const Model& model) {
 }  // namespace
 
 Fitted fit_dataset(const FitOptions& given, const Report& report, double seconds_so_far,
-                   const std::function<Dataset(const FitOptions&)>& make) {
+                   const HeldOut& held_out, const std::function<Dataset(const FitOptions&)>& make) {
   Names warnings;
   const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
   FitOptions options = checked_options(given);
@@ -149,14 +161,19 @@ Fitted fit_dataset(const FitOptions& given, const Report& report, double seconds
       return true;
     };
   }
+  check_outputs(options, {});
   const Stopwatch reading;
+  AuditedFit run(options, held_out_shard(held_out, options));
   Dataset dataset = make(options);
   const double read_seconds = seconds_so_far + reading.seconds();
   const Stopwatch fitting;
-  const Model model = as_model(train(std::move(dataset), options));
-  const std::string_view problem = shortfall(model.summary().status, options);
+  ModelState model = run.train(std::move(dataset));
+  const double fit_seconds = fitting.seconds();
+  const std::string_view problem = shortfall(model.summary.status, options);
   if (!problem.empty()) warn(problem);
-  return {model, json_text(fit_record(model.state(), read_seconds, fitting.seconds(), warnings))};
+  run.finish(model);
+  const std::string record = json_text(fit_record(model, read_seconds, fit_seconds, warnings));
+  return {as_model(std::move(model)), record};
 }
 
 void bind_models(nb::module_& module) {
@@ -179,6 +196,8 @@ void bind_models(nb::module_& module) {
            [](const Model& self, int layer) { return to_array(self.intercept(layer)); })
       .def_prop_ro("summary",
                    [](const Model& self) { return json_text(summary_record(self.summary())); })
+      .def_prop_ro("statistics",
+                   [](const Model& self) { return json_text(statistics_by_name(self.state())); })
       .def_prop_ro("dtype", [](const Model& self) { return self.state().dtype(); })
       .def_prop_ro("gives_labels",
                    [](const Model& self) { return self.state().objective.output == Output::label; })
@@ -195,7 +214,8 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("fingerprint", &Model::fingerprint);
   bind_fit_options(module);
   module.def("fit", fit_tables, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
-             nb::arg(), nb::arg().none(), nb::arg(), Computes());
+             nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), Computes());
+  module.def("refuse_overwrite", refuse_overwrite);
 }
 
 }  // namespace samebits::python

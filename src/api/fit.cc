@@ -1,8 +1,8 @@
 #include "samebits/fit.h"
 
 #include "core/error.h"
+#include "learn/audited_fit.h"
 #include "learn/options.h"
-#include "learn/train.h"
 
 namespace samebits {
 
@@ -10,7 +10,13 @@ using namespace detail;
 
 namespace {
 
-Model as_model(ModelState state) { return Model(std::make_shared<ModelState>(std::move(state))); }
+Model fit_shard(const std::function<Shard()>& read, const FitOptions& options) {
+  AuditedFit run(options);
+  Dataset rows = make_dataset(read(), options);
+  const auto model = std::make_shared<ModelState>(run.train(std::move(rows)));
+  run.finish(*model);
+  return Model(model);
+}
 
 TableAccess named_column(const std::string& name, std::span<const double> values) {
   Table table = borrow_table(name, values.data(), std::ssize(values), 1);
@@ -22,8 +28,8 @@ TableAccess named_column(const std::string& name, std::span<const double> values
 
 Model fit(const std::filesystem::path& data, const FitOptions& options) {
   const FitOptions checked = checked_options(options);
-  Dataset rows = make_dataset({data, {}, checked}, checked);
-  return as_model(train(std::move(rows), checked));
+  check_outputs(checked, data);
+  return fit_shard([&] { return Shard(data, {}, checked); }, checked);
 }
 
 Model fit(std::span<const double> x, std::span<const double> y, const FitOptions& options,
@@ -36,8 +42,8 @@ Model fit(std::span<const double> x, std::span<const double> y, const FitOptions
   Shard::Columns columns{named_column("y", y)};
   if (!weights.empty()) columns.weights = named_column("weights", weights);
   const Table table = borrow_table("x", x.data(), std::ssize(y), std::ssize(x) / std::ssize(y));
-  Dataset rows = make_dataset({table, columns}, checked);
-  return as_model(train(std::move(rows), checked));
+  check_outputs(checked, {});
+  return fit_shard([&] { return Shard(table, columns); }, checked);
 }
 
 }  // namespace samebits

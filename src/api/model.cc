@@ -54,6 +54,7 @@ std::span<const double> Model::intercept(int layer) const {
 std::vector<std::string> Model::features() const { return feature_names(state_->columns); }
 const std::vector<std::string>& Model::classes() const { return state_->classes; }
 const Summary& Model::summary() const { return state_->summary; }
+const std::optional<Statistics>& Model::statistics() const { return state_->statistics; }
 std::string Model::fingerprint() const { return state_->fingerprint(); }
 
 }  // namespace samebits

@@ -20,10 +20,6 @@ constexpr Index kMostFeatures = 4096;
 // Enough to show the user where to look.
 constexpr std::size_t kMostDependences = 32;
 
-// The share of a feature's variance that the earlier ones must leave unexplained. Below it, the
-// coefficients may have lost half their digits.
-double least_share(DType dtype) { return dtype == DType::f64 ? 1e-8 : 1e-4; }
-
 // The features, centred if there is an intercept, and of unit length.
 struct Standardised {
   explicit Standardised(const Fit& fit)
@@ -53,6 +49,10 @@ Tensor combinations_of(const Tensor& upper, const std::vector<double>& features)
   return evaluate({solutions / max_along(abs(solutions), 1)})[0];
 }
 
+}  // namespace
+
+double least_share(DType dtype) { return dtype == DType::f64 ? 1e-8 : 1e-4; }
+
 std::vector<bool> base_features(const InputColumns& columns) {
   std::vector<bool> is_base;
   for (const InputColumn& column : columns) {
@@ -60,8 +60,6 @@ std::vector<bool> base_features(const InputColumns& columns) {
   }
   return is_base;
 }
-
-}  // namespace
 
 void check_collinearity(const Fit& fit) {
   const Index size = fit.problem.inputs();

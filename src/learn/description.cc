@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
 #include "core/text.h"
 #include "learn/records.h"
@@ -11,24 +11,6 @@
 
 namespace samebits::detail {
 namespace {
-
-struct Coefficient {
-  std::string name;
-  std::vector<double> values;  // By output.
-};
-
-std::vector<Coefficient> coefficients_of(const ModelState& model) {
-  std::vector<Coefficient> all = {{std::string(kInterceptName), model.layers[0].intercepts.values}};
-  for (Index feature = 0; std::string & name : feature_names(model.columns)) {
-    Coefficient& coefficient = all.emplace_back(Coefficient{std::move(name), {}});
-    for (Index output = 0; output < model.outputs(); ++output) {
-      coefficient.values.push_back(
-          model.layers[0].weights.values[(output * model.inputs()) + feature]);
-    }
-    ++feature;
-  }
-  return all;
-}
 
 Json base_levels(const ModelState& model) {
   Json bases = Json::object();
@@ -46,32 +28,14 @@ std::vector<Index> widths_of(const ModelState& model) {
 
 std::string settings_line(const ModelState& model) {
   std::vector<std::string> parts;
-  const Json settings = Json::parse(model.settings);
-  for (const auto& [name, value] : settings.items()) {
-    const bool idle = value.empty() || (name == "l1" && value == 0) ||
-                      (name == "scale_pos_weight" && value == 1) ||
-                      (name == "intercept" && value == true);
-    if (idle || name == "objective") continue;
-    parts.push_back(name + "=" + (value.is_string() ? value.get<std::string>() : json_text(value)));
-  }
+  for (const auto& [name, value] : settings_facts(model))
+    parts.push_back(fmt::format("{}={}", name, value));
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
 std::string coefficient_table(const ModelState& model) {
-  std::vector<std::vector<std::string>> rows = {{"feature"}};
-  if (model.outputs() == 1) {
-    rows[0].emplace_back("coefficient");
-  } else {
-    std::ranges::transform(model.classes, std::back_inserter(rows[0]), printable);
-  }
-  std::set<std::string> bases;
-  const Json levels = base_levels(model);
-  for (const auto& [column, level] : levels.items())
-    bases.insert(column + "=" + level.get<std::string>());
-  for (const auto& [name, values] : coefficients_of(model)) {
-    rows.push_back({printable(name) + (bases.contains(name) ? " (base)" : "")});
-    for (const double value : values) rows.back().push_back(fmt::format("{:.6g}", value));
-  }
+  Cells rows = coefficient_cells(model, model.inputs());
+  for (auto& row : rows) std::ranges::transform(row, row.begin(), printable);
   std::vector<std::size_t> widths(rows[0].size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -81,6 +45,7 @@ std::string coefficient_table(const ModelState& model) {
     table += fmt::format("{:<{}}", row[0], widths[0]);
     for (std::size_t i = 1; i < row.size(); ++i)
       table += fmt::format("  {:>{}}", row[i], widths[i]);
+    table.erase(table.find_last_not_of(' ') + 1);
     table += '\n';
   }
   return table;
@@ -92,16 +57,40 @@ std::string labelled(std::string_view label, std::string_view value) {
   return fmt::format("{:<12} {}\n", printable(label), printable(value));
 }
 
+std::string ending_text(const Summary& summary) {
+  return fmt::format("{} after {} and {}", to_string(summary.status),
+                     counted(summary.iterations, "iteration"),
+                     counted(summary.evaluations, "evaluation"));
+}
+
+std::string origin_text(const ModelState& model) {
+  return fmt::format("samebits {}, numerics {}", model.release, model.numerics);
+}
+
+Facts settings_facts(const ModelState& model) {
+  Facts facts;
+  const Json settings = Json::parse(model.settings);
+  for (const auto& [name, value] : settings.items()) {
+    const bool idle = value.empty() || (name == "l1" && value == 0) ||
+                      (name == "scale_pos_weight" && value == 1) ||
+                      (name == "intercept" && value == true);
+    if (idle || name == "objective") continue;
+    facts.emplace_back(name, value.is_string() ? value.get<std::string>() : json_text(value));
+  }
+  return facts;
+}
+
 std::string summary_lines(const Summary& summary) {
   std::string lines =
       labelled("objective", summary.objective) +
       labelled("data", counted(summary.rows, "row") + ", " + counted(summary.features, "feature")) +
-      labelled("status", fmt::format("{} after {} and {}", to_string(summary.status),
-                                     counted(summary.iterations, "iteration"),
-                                     counted(summary.evaluations, "evaluation"))) +
-      labelled("loss", fmt::format("{}", summary.loss));
+      labelled("status", ending_text(summary)) + labelled("loss", fmt::format("{}", summary.loss));
   for (const auto& [name, value] : summary.metrics)
     lines += labelled(name, fmt::format("{}", value));
+  if (summary.validation_rows > 0)
+    lines += labelled("held out", counted(summary.validation_rows, "row"));
+  for (const auto& [name, value] : summary.validation_metrics)
+    lines += labelled("  " + name, std::isnan(value) ? "undefined" : fmt::format("{}", value));
   return lines;
 }
 
@@ -115,26 +104,22 @@ Json model_record(const ModelState& model) {
   record["classes"] = model.classes;
   record["base"] = base_levels(model);
   record["widths"] = widths_of(model);
-  record["coefficients"] = nullptr;
-  if (model.layers.size() > 1) return record;
-  // Appended without the search for an equal key, which would take quadratic time.
-  auto& coefficients = (record["coefficients"] = Json::object()).get_ref<Json::object_t&>();
-  for (const auto& [name, values] : coefficients_of(model)) {
-    coefficients.emplace_back(name, values.size() == 1 ? Json(values[0]) : Json(values));
-  }
+  add_coefficients(record, model);
+  record["statistics"] = statistics_by_name(model);
   return record;
 }
 
 std::string model_text(const ModelState& model) {
-  const std::string origin = fmt::format("samebits {}, numerics {}", model.release, model.numerics);
+  std::string statistics;
+  for (const auto& [label, value] : statistics_facts(model)) statistics += labelled(label, value);
   const std::string body =
       model.layers.size() == 1
-          ? "\n" + coefficient_table(model)
+          ? statistics + "\n" + coefficient_table(model)
           : labelled("network",
                      fmt::format("{}, {}", fmt::join(widths_of(model), " x "),
                                  counted(model.network().parameter_count(), "parameter")));
   return summary_lines(model.summary) + labelled("settings", settings_line(model)) +
-         labelled("made by", origin) + labelled("data digest", model.data_digest) +
+         labelled("made by", origin_text(model)) + labelled("data digest", model.data_digest) +
          labelled("fingerprint", model.fingerprint()) + body;
 }
 
@@ -161,6 +146,10 @@ Json fit_record(const ModelState& model, double read_seconds, double fit_seconds
                 const std::vector<std::string>& warnings) {
   const Backend& backend = *context().backend;
   Json record = summary_record(model.summary);
+  if (model.summary.validation_rows > 0) {
+    record["validation"] = {{"rows", model.summary.validation_rows},
+                            {"metrics", model.summary.validation_metrics}};
+  }
   record["fingerprint"] = model.fingerprint();
   record["seconds"] = {{"read", read_seconds}, {"fit", fit_seconds}};
   record["device"] = backend.device();

@@ -1,8 +1,7 @@
 // What the command and the Python package say of a model.
 #pragma once
 
-#include "data/json.h"
-#include "learn/model_state.h"
+#include "learn/coefficients.h"
 #include "samebits/fit.h"
 
 namespace samebits::detail {
@@ -10,7 +9,16 @@ namespace samebits::detail {
 /// "label       value", as a line.
 std::string labelled(std::string_view label, std::string_view value);
 
-/// How training went, as such lines.
+/// The status, and the work that led to it.
+std::string ending_text(const Summary& summary);
+
+/// The release and its numerics.
+std::string origin_text(const ModelState& model);
+
+/// The settings that have an effect, but for the objective.
+Facts settings_facts(const ModelState& model);
+
+/// How training went, and any held-out metrics, as labelled lines.
 std::string summary_lines(const Summary& summary);
 
 /// What `show` prints, with and without --json.

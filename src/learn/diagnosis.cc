@@ -14,9 +14,9 @@
 
 namespace samebits::detail {
 
-bool is_cheap_to_unpack(const Problem& problem) {
+bool is_cheap_to_unpack(const Problem& problem, bool by_class) {
   constexpr double kFewSeconds = 1e11;
-  const auto inputs = static_cast<double>(problem.inputs());
+  const auto inputs = static_cast<double>(problem.inputs() * (by_class ? problem.outputs() : 1));
   return static_cast<double>(problem.rows()) * inputs * inputs <= kFewSeconds;
 }
 

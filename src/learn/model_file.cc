@@ -71,6 +71,8 @@ class ModelReader {
     model.data_digest = field("data_digest");
     model.release = field("release");
     parsed("numerics").get_to(model.numerics);
+    if (archive_.metadata.contains("statistics"))
+      model.statistics = parse_statistics(parsed("statistics"));
     check(model);
     return model;
   }
@@ -143,6 +145,14 @@ class ModelReader {
     }
     need(suits && width == (link == Link::softmax ? classes : 1),
          "its tensors do not suit its columns and classes");
+    if (!model.statistics) return;
+    const Statistics& statistics = *model.statistics;
+    const auto& [weights, intercepts] = model.layers[0];
+    const bool has_errors = statistics.coef_errors.size() == weights.values.size() &&
+                            statistics.intercept_errors.size() == intercepts.values.size() &&
+                            statistics.degrees_of_freedom.value_or(0) > 0;
+    need(model.layers.size() == 1 && (has_errors || statistics.coef_errors.empty()),
+         "its statistics do not suit its tensors");
   }
 
   std::string place_;
@@ -170,6 +180,8 @@ std::string model_bytes(const ModelState& model) {
       },
       {},
   };
+  if (model.statistics)
+    archive.metadata["statistics"] = json_text(statistics_record(*model.statistics));
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     archive.arrays[weights_name(i)] = model.layers[i].weights;
     archive.arrays[intercepts_name(i)] = model.layers[i].intercepts;

@@ -33,6 +33,7 @@ struct ModelState {
   std::vector<double> fill;  ///< By feature: what stands in for a missing value.
   bool refuses_missing = false;
   Summary summary;
+  std::optional<Statistics> statistics;
 
   // Where it came from. None of this enters a prediction.
   std::string settings;  ///< A JSON object of every option that affects the bits.

@@ -29,6 +29,11 @@ Tensor logistic(const Tensor& z, const Tensor& y, double /*parameter*/) {
   return softplus(folded) - (where(positive, 1.0 - y, y) * folded);
 }
 
+Tensor binomial_deviance(const Tensor& z, const Tensor& y, double /*parameter*/) {
+  const auto times_log = [](const Tensor& share) { return where(share, share * log(share), 0.0); };
+  return 2.0 * (logistic(z, y, 0) + (times_log(y) + times_log(1.0 - y)));
+}
+
 Tensor squared_probability_error(const Tensor& z, const Tensor& y, double /*parameter*/) {
   return square(sigmoid(z) - y);
 }
@@ -40,6 +45,10 @@ Tensor cross_entropy(const Tensor& z, const Tensor& y, double /*parameter*/) {
   const Tensor others = where(is_label, -kInfinity, z);
   const Tensor top = stop_gradient(max_along(others, 1));
   return softplus((top - dot_along(is_label, z, 1)) + log(sum_along(exp(others - top), 1)));
+}
+
+Tensor multinomial_deviance(const Tensor& z, const Tensor& y, double /*parameter*/) {
+  return 2.0 * cross_entropy(z, y, 0);
 }
 
 Tensor softmax_curvature(const Tensor& z, const Tensor& /*y*/, double /*parameter*/) {
@@ -96,34 +105,42 @@ constexpr LabelRange kNotNegative = {[](double y) { return y >= 0 && std::isfini
                                      "0 or more"};
 constexpr LabelRange kPositive = {[](double y) { return y > 0 && std::isfinite(y); }, "above 0"};
 
-constexpr ObjectiveRule log_link(std::string_view name, RowFunction loss, RowFunction deviance,
+constexpr ObjectiveRule log_link(std::string_view name, RowFunction loss, Family family,
                                  LabelRange labels, Parameter parameter = {}) {
   return {.name = name,
           .formula = loss,
           .link = Link::log,
           .output = Output::mean,
-          .metric = {"deviance", deviance, false},
+          .metric = {"deviance", family.deviance, false},
           .labels = labels,
-          .parameter = parameter};
+          .parameter = parameter,
+          .family = family};
 }
 
 constexpr ObjectiveRule binary(std::string_view name, Output output, Metric metric,
                                bool classifies) {
-  return {name, logistic, Link::logit, output, metric, kUnit, classifies, false, 1e-16, -kInfinity};
+  return {.name = name,
+          .formula = logistic,
+          .link = Link::logit,
+          .output = output,
+          .metric = metric,
+          .labels = kUnit,
+          .classifies = classifies,
+          .least_hessian = 1e-16,
+          .family = {binomial_deviance}};
 }
 
 constexpr ObjectiveRule multiclass(std::string_view name, Output output) {
-  return {name,
-          cross_entropy,
-          Link::softmax,
-          output,
-          {"mlogloss", cross_entropy, false},
-          kClass,
-          true,
-          false,
-          1e-16,
-          -kInfinity,
-          softmax_curvature};
+  return {.name = name,
+          .formula = cross_entropy,
+          .link = Link::softmax,
+          .output = output,
+          .metric = {"mlogloss", cross_entropy, false},
+          .labels = kClass,
+          .classifies = true,
+          .least_hessian = 1e-16,
+          .curvature = softmax_curvature,
+          .family = {multinomial_deviance}};
 }
 
 constexpr Metric kLogLoss = {"logloss", logistic, false};
@@ -135,7 +152,8 @@ constexpr std::array kRules = {
                   .output = Output::margin,
                   .metric = {"rmse", squared_error, true},
                   .labels = kFinite,
-                  .quadratic = true},
+                  .quadratic = true,
+                  .family = {squared_error, true}},
     ObjectiveRule{.name = "reg:squaredlogerror",
                   .formula = half<squared_log_error>,
                   .link = Link::identity,
@@ -149,9 +167,9 @@ constexpr std::array kRules = {
     binary("binary:logitraw", Output::margin, kLogLoss, true),
     multiclass("multi:softprob", Output::probability),
     multiclass("multi:softmax", Output::label),
-    log_link("count:poisson", poisson, poisson_deviance, kNotNegative),
-    log_link("reg:gamma", gamma, gamma_deviance, kPositive),
-    log_link("reg:tweedie", tweedie, tweedie_deviance, kNotNegative, {"--power", 1.5}),
+    log_link("count:poisson", poisson, {poisson_deviance}, kNotNegative),
+    log_link("reg:gamma", gamma, {gamma_deviance, true}, kPositive),
+    log_link("reg:tweedie", tweedie, {tweedie_deviance, true}, kNotNegative, {"--power", 1.5}),
     ObjectiveRule{.name = "reg:pseudohubererror",
                   .formula = pseudo_huber,
                   .link = Link::identity,

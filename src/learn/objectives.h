@@ -40,6 +40,12 @@ struct Parameter {
   double value = 0;
 };
 
+/// The distribution whose likelihood a loss is.
+struct Family {
+  RowFunction deviance = nullptr;  ///< Null if there is no such distribution.
+  bool has_dispersion = false;     ///< Whether its variance has a factor to estimate.
+};
+
 struct ObjectiveRule {
   std::string_view name;
   RowFunction formula;
@@ -54,6 +60,7 @@ struct ObjectiveRule {
   double least_margin = -kInfinity;
   RowFunction curvature = nullptr;  ///< Where autodiff's would cancel, or take many passes.
   Parameter parameter{};
+  Family family{};
 
   /// A column: each row's loss.
   [[nodiscard]] Tensor loss(const Tensor& margin, const Tensor& label) const {

@@ -78,6 +78,10 @@ FitOptions checked_options(FitOptions options) {
                 .max_iterations = options.max_iterations.value_or(0),
                 .max_evaluations = options.max_evaluations.value_or(1)},
                {"--history", "--tol", "--max-iter", "--max-eval"});
+  if (options.validate.empty() && !options.validate_labels.empty())
+    fail("--validate-labels needs --validate");
+  if (!options.validate.empty() && !options.labels.empty() && options.validate_labels.empty())
+    fail("the rows of --validate have no labels\nPass --validate-labels too.");
   for (const Index width : options.hidden)
     require(width >= 1, "a width in --hidden", width, "1 or more");
   if (!options.activation.empty()) {

@@ -34,14 +34,15 @@ void check_width(const Table& table, Index width, const ModelState& model) {
 
 }  // namespace
 
-Predictions Predictor::predict(Table& table, std::span<const double> offsets) {
+Predictions Predictor::predict(Table& table, std::span<const Index> rows,
+                               std::span<const double> offsets) {
   const DefaultFloatMode mode;
   const DType dtype = model_.dtype();
   const Shape row = {1, model_.inputs()};
   const bool sparse = are_sparse(columns_);
   if (sparse && !std::exchange(told_of_host_, true)) host_context("a prediction from sparse rows");
   const UsingContext scope(sparse ? host_context() : context());
-  const std::vector<Index> rows = all_rows(table);
+  const Index count = std::ssize(rows);
   if (!table.sparse && (model_.refuses_missing || model_.takes_run())) {
     forbid_missing(table, locate_columns(table, columns_), rows,
                    model_.takes_run() ? "The model was fitted to sparse data."
@@ -50,23 +51,23 @@ Predictions Predictor::predict(Table& table, std::span<const double> offsets) {
   const EncodedFeatures encoded = encode_features(table, columns_, rows, dtype);
   add_counts(missing_, encoded.missing);
   add_counts(unknown_, encoded.unknown);
-  Tensor x = sparse ? sparse_features(encoded, table.rows, row[1], dtype)
+  Tensor x = sparse ? sparse_features(encoded, count, row[1], dtype)
                     : stored(moved_to(context().backend->memory(), encoded.matrix), dtype,
-                             {table.rows, row[1]}, 0);
+                             {count, row[1]}, 0);
   if (std::ranges::max(encoded.missing) > 0) {
     const Tensor fill = constant(model_.fill, row, dtype);
     x = sparse ? with_entries(x, fill, 1.0) : if_nan(x, fill, x);
   }
   Tensor margin = forward(model_.network(), model_.affines(dtype), x).output;
-  if (!offsets.empty()) margin = margin + from_values(offsets, dtype, {table.rows, 1}, 0);
+  if (!offsets.empty()) margin = margin + from_values(offsets, dtype, {count, 1}, 0);
   const Tensor result = transform(model_.objective, margin, output_);
   return {result.shape()[1], values_of(sparse ? result : in_memory({result})[0])};
 }
 
-Predictions Predictor::of_table(Table& table) {
+Predictions Predictor::of_table(Table& table, std::span<const Index> rows) {
   const DefaultFloatMode mode;
-  const auto offsets = [&] { return model_.offsets.read(table, all_rows(table), model_.dtype()); };
-  if (table.sparse || model_.takes_run()) return of_features(table, offsets());
+  const auto offsets = [&] { return model_.offsets.read(table, rows, model_.dtype()); };
+  if (table.sparse || model_.takes_run()) return of_features(table, rows, offsets());
   // An array's columns are known by position. It has either the model's columns, in order, or all
   // those of the array that the model was fitted to, whose names it then shares.
   if (!table.named && table.width() != model_.array_width) {
@@ -81,10 +82,11 @@ Predictions Predictor::of_table(Table& table) {
     std::ranges::transform(model_.columns, table.names.begin(), &InputColumn::name);
   }
   if (columns_.empty()) columns_ = model_.columns;
-  return predict(table, offsets());
+  return predict(table, rows, offsets());
 }
 
-Predictions Predictor::of_features(Table& table, std::span<const double> offsets) {
+Predictions Predictor::of_features(Table& table, std::span<const Index> rows,
+                                   std::span<const double> offsets) {
   columns_.clear();
   if (table.sparse) {
     // In LIBSVM text an index is a name, and in a matrix it is a position.
@@ -101,7 +103,7 @@ Predictions Predictor::of_features(Table& table, std::span<const double> offsets
     check_width(table, table.width(), model_);
     for (const std::string& name : table.names) columns_.push_back({name});
   }
-  return predict(table, offsets);
+  return predict(table, rows, offsets);
 }
 
 void Predictor::report() const {

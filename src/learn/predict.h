@@ -18,17 +18,23 @@ class Predictor {
   Predictor(const ModelState& model, Output output) : model_(model), output_(output) {}
 
   /// Takes its columns by name, or an array's by position.
-  Predictions of_table(Table& table);
+  Predictions of_table(Table& table) { return of_table(table, all_rows(table)); }
+  /// For these rows alone, which are in increasing order.
+  Predictions of_table(Table& table, std::span<const Index> rows);
 
   /// For a table whose columns are the model's features. `offsets` has what is added to each row's
   /// margin, or is empty.
-  Predictions of_features(Table& table, std::span<const double> offsets);
+  Predictions of_features(Table& table, std::span<const double> offsets) {
+    return of_features(table, all_rows(table), offsets);
+  }
 
   /// Logs the cells that it has filled in or did not know.
   void report() const;
 
  private:
-  Predictions predict(Table& table, std::span<const double> offsets);
+  Predictions of_features(Table& table, std::span<const Index> rows,
+                          std::span<const double> offsets);
+  Predictions predict(Table& table, std::span<const Index> rows, std::span<const double> offsets);
 
   const ModelState& model_;
   Output output_;

@@ -1,6 +1,8 @@
 #include "learn/records.h"
 
 #include "core/dtype.h"
+#include "core/error.h"
+#include "core/text.h"
 
 namespace samebits::detail {
 namespace {
@@ -13,6 +15,53 @@ Json or_null(const std::optional<T>& value) {
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 double number_or_nan(const Json& value) { return value.is_null() ? kNaN : value.get<double>(); }
+
+// A null leaves `value` as it is.
+template <class T>
+void read_field(const Json& record, const char* name, T& value) {
+  if (!record.at(name).is_null()) record.at(name).get_to(value);
+}
+
+template <class T>
+void read_field(const Json& record, const char* name, std::optional<T>& value) {
+  if (!record.at(name).is_null()) value = record.at(name).get<T>();
+}
+
+RecordedSettings settings_in(const Json& record) {
+  RecordedSettings settings;
+  FitOptions& options = settings.options;
+  const auto read = [&](const char* name, auto& value) {
+    if (record.contains(name)) read_field(record, name, value);
+  };
+  read("objective", options.objective);
+  read("target", options.target);
+  read("weight", options.weight);
+  read("positive", options.positive);
+  read("ignore", options.ignore);
+  read("categorical", options.categorical);
+  read("missing", options.missing);
+  read("l2", options.l2);
+  read("l1", options.l1);
+  read("intercept", options.intercept);
+  read("offset", options.offset);
+  read("exposure", options.exposure);
+  read("scale_pos_weight", options.scale_pos_weight);
+  read("base", options.base);
+  read("power", options.power);
+  read("huber_slope", options.huber_slope);
+  read("hidden", options.hidden);
+  read("activation", options.activation);
+  read("seed", options.seed);
+  read("first_improvement", options.first_improvement);
+  read("precondition", options.precondition);
+  read("tol", options.tolerance);
+  read("max_iter", options.max_iterations);
+  read("max_eval", options.max_evaluations);
+  read("history", options.history);
+  read("init", settings.init);
+  if (record.at("dtype") == "f32") options.dtype = DType::f32;
+  return settings;
+}
 
 Status parse_status(const Json& name) {
   for (int i = 0; i < static_cast<int>(Status::stopped); ++i) {
@@ -53,6 +102,38 @@ Json settings_record(const FitOptions& options) {
       {"history", options.history},
       {"dtype", to_string(options.dtype)},
   };
+}
+
+RecordedSettings parse_settings(const std::string& text) {
+  try {
+    return settings_in(Json::parse(text));
+  } catch (const Json::exception& error) {
+    fail("the model's settings are not valid: {}", printable(error.what()));
+  }
+}
+
+Json statistics_record(const Statistics& statistics) {
+  return {
+      {"deviance", or_null(statistics.deviance)},
+      {"dispersion", or_null(statistics.dispersion)},
+      {"degrees_of_freedom", or_null(statistics.degrees_of_freedom)},
+      {"coef_errors", statistics.coef_errors},
+      {"intercept_errors", statistics.intercept_errors},
+      {"unavailable", or_null(statistics.unavailable)},
+  };
+}
+
+Statistics parse_statistics(const Json& record) {
+  Statistics statistics;
+  read_field(record, "deviance", statistics.deviance);
+  read_field(record, "dispersion", statistics.dispersion);
+  read_field(record, "degrees_of_freedom", statistics.degrees_of_freedom);
+  read_field(record, "unavailable", statistics.unavailable);
+  for (const Json& error : record.at("coef_errors"))
+    statistics.coef_errors.push_back(number_or_nan(error));
+  for (const Json& error : record.at("intercept_errors"))
+    statistics.intercept_errors.push_back(number_or_nan(error));
+  return statistics;
 }
 
 Json summary_record(const Summary& summary) {

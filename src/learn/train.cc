@@ -10,6 +10,7 @@
 #include "learn/records.h"
 #include "learn/separation.h"
 #include "learn/start.h"
+#include "learn/statistics.h"
 #include "ops/ops.h"
 #include "runtime/team.h"
 #include "runtime/values.h"
@@ -121,12 +122,13 @@ void diagnose(const Fit& fit, Summary& summary) {
 
 // Of the layers in the user's units. As in XGBoost, it does not see --scale-pos-weight.
 double training_metric(const Problem& problem, const Affines& layers, const ColumnMoments& moments,
-                       const FitOptions& options) {
-  const Tensor outputs = forward(problem.network, layers, moments.uncentred).output;
+                       const FitOptions& options, Profile* profile) {
+  const Tensor margin =
+      problem.with_offset(forward(problem.network, layers, moments.uncentred).output);
   const Tensor weight =
       problem.weight / where(equal(problem.y, 1.0), options.scale_pos_weight, 1.0);
-  return values_of(
-      metric_of(problem.objective, problem.with_offset(outputs), problem.y, weight))[0];
+  if (profile != nullptr) *profile = profile_of(problem.objective, margin, problem.y, weight);
+  return values_of(metric_of(problem.objective, margin, problem.y, weight))[0];
 }
 
 // The layers in the user's units.
@@ -140,33 +142,48 @@ Affines finished_layers(const Problem& problem, Affines layers, const ColumnMome
   return unflatten(problem.network, evaluate({flatten(layers) + 0.0})[0]);
 }
 
-ModelState make_model(Dataset data, const Affines& layers, const ColumnMoments& moments,
-                      const FitOptions& options) {
+ModelState without_layers(const Dataset& data, const FitOptions& options) {
   ModelState model;
   model.objective = data.objective;
-  model.columns = std::move(data.columns);
+  model.columns = data.columns;
   model.array_width = data.array_width;
-  model.classes = std::move(data.classes);
+  model.classes = data.classes;
+  model.offsets = {options.offset, options.exposure};
+  model.refuses_missing = options.missing == "error";
+  model.data_digest = data.digest;
+  return model;
+}
+
+ModelState make_model(const Dataset& data, const Affines& layers, const ColumnMoments& moments,
+                      const FitOptions& options) {
+  ModelState model = without_layers(data, options);
   for (const auto& [weights, intercepts] : layers) {
     model.layers.push_back({{options.dtype, weights.shape(), values_of(weights)},
                             {options.dtype, {intercepts.size()}, values_of(intercepts)}});
   }
   model.activation = options.activation;
-  model.offsets = {options.offset, options.exposure};
   model.fill = values_of(moments.mean);
   for (auto next = model.fill.begin(); const InputColumn& column : model.columns) {
     if (column.is_run() || column.has_many_levels()) std::fill_n(next, column.width(), 0);
     next += column.width();
   }
-  model.refuses_missing = options.missing == "error";
   model.settings = json_text(settings_record(options));
-  model.data_digest = std::move(data.digest);
   return model;
 }
 
 }  // namespace
 
-ModelState train(Dataset data, const FitOptions& options) {
+ModelState untrained_model(const Dataset& data, const FitOptions& options) {
+  ModelState model = without_layers(data, options);
+  const Index inputs = feature_count(data.columns);
+  const Index outputs = data.outputs();
+  model.layers.push_back({{options.dtype, {outputs, inputs}, std::vector<double>(outputs * inputs)},
+                          {options.dtype, {outputs}, std::vector<double>(outputs)}});
+  model.fill.resize(inputs);
+  return model;
+}
+
+ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
   const DefaultFloatMode mode;
   const UsingContext scope(data.for_the_host.empty() ? context() : host_context(data.for_the_host));
   const FitOptions settings = resolved_options(options, data);
@@ -189,13 +206,16 @@ ModelState train(Dataset data, const FitOptions& options) {
   }
   const Affines fitted = unflatten(problem.network, best);
   const Affines layers = finished_layers(problem, fitted, moments);
+  const Fit fit{problem, data, moments, settings, fitted[0]};
   if (problem.is_linear() && summary.status != Status::stopped) {
-    diagnose({problem, data, moments, settings, fitted[0]}, summary);
+    diagnose(fit, summary);
     check_cancellation(data, layers[0], moments);
   }
   summary.metrics[std::string(data.objective.metric.name)] =
-      training_metric(problem, layers, moments, settings);
-  ModelState model = make_model(std::move(data), layers, moments, settings);
+      training_metric(problem, layers, moments, settings, profile);
+  ModelState model = make_model(data, layers, moments, settings);
+  if (problem.is_linear() && settings.l2 == 0 && settings.l1 == 0)
+    model.statistics = statistics_of(fit, summary.status);
   model.summary = std::move(summary);
   return model;
 }

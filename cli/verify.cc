@@ -1,0 +1,59 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "learn/description.h"
+#include "learn/model_file.h"
+#include "learn/verification.h"
+#include "runtime/team.h"
+
+namespace samebits::cli {
+
+using namespace detail;
+
+namespace {
+
+std::string verification_text(const ModelState& model, const Verification& result) {
+  const std::string_view verdict = result.mismatch == "data"       ? "the data differs"
+                                   : result.mismatch == "numerics" ? "the numerics version differs"
+                                                                   : "the bits differ";
+  std::string text = result.mismatch.empty()
+                         ? labelled("verified", "training again on this data gives the same bits")
+                         : labelled("mismatch", verdict);
+  for (const std::string& difference : result.differences) text += labelled("", difference);
+  return text + labelled("fingerprint", model.fingerprint());
+}
+
+Json verification_record(const ModelState& model, const Verification& result,
+                         const std::vector<std::string>& warnings) {
+  const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
+  return {{"verified", result.mismatch.empty()},
+          {"mismatch", or_null(result.mismatch)},
+          {"differences", result.differences},
+          {"fingerprint", model.fingerprint()},
+          {"retrained_fingerprint", or_null(result.fingerprint)},
+          {"warnings", warnings}};
+}
+
+}  // namespace
+
+int run_verify(VerifyArguments arguments) {
+  const bool is_first = own_rank() == 0;
+  ProgressDisplay display(!is_first, false);
+  std::vector<std::string> warnings;
+  arguments.scope.log = warning_printer(display, warnings);
+  const Scope scope(arguments.scope);
+  const ModelState model = load_model(arguments.model);
+  if (!arguments.init.empty()) arguments.options.init = Model::load(arguments.init);
+  arguments.options.progress = [&](const Progress& progress) {
+    display.update(progress);
+    return true;
+  };
+  display.show("reading");
+  const Verification result = verify(model, arguments.data, arguments.options);
+  display.clear();
+  if (!is_first) return 0;
+  print_result(arguments.json ? json_text(verification_record(model, result, warnings)) + "\n"
+                              : verification_text(model, result));
+  return result.mismatch.empty() ? 0 : kExitMismatch;
+}
+
+}  // namespace samebits::cli

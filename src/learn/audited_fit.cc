@@ -1,0 +1,118 @@
+#include "learn/audited_fit.h"
+
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/text.h"
+#include "data/files.h"
+#include "learn/train.h"
+#include "learn/validation.h"
+#include "runtime/team.h"
+
+namespace samebits::detail {
+namespace {
+
+Context also_logging_to(std::vector<std::string>& warnings) {
+  Context both = context();
+  both.log = [&warnings, outer = context().log](std::string_view message) {
+    warnings.emplace_back(message);
+    if (outer) outer(message);
+  };
+  return both;
+}
+
+std::filesystem::path resolved_path(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path resolved =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  return error ? path : resolved;
+}
+
+}  // namespace
+
+void refuse_overwrite(const std::filesystem::path& output, const std::filesystem::path& input) {
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(output, absent) &&
+      std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) {
+    fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
+         printable(output.string()));
+  }
+}
+
+void check_outputs(const FitOptions& options, const std::filesystem::path& data,
+                   const std::filesystem::path& model, const std::filesystem::path& init) {
+  if (own_rank() > 0) return;
+  if (data == "-" && options.validate == "-")
+    fail("standard input can be read only once\nGive --validate a file.");
+  std::vector<std::pair<std::string_view, std::filesystem::path>> outputs;
+  for (const auto& [option, path] : {std::pair("--model", model), {"--report", options.report}}) {
+    if (path.empty()) continue;
+    if (path == "-") fail("{} needs the name of a file", option);
+    for (const auto& input : {data, options.labels, options.validate, options.validate_labels})
+      refuse_overwrite(path, input);
+    OutputFile::check(path);
+    outputs.emplace_back(option, resolved_path(path));
+  }
+  // A model may replace the one that it started from.
+  refuse_overwrite(options.report, init);
+  if (!options.checkpoint.empty())
+    outputs.emplace(outputs.begin(), "--checkpoint", resolved_path(options.checkpoint));
+  for (auto first = outputs.begin(); first != outputs.end(); ++first) {
+    for (auto second = first + 1; second != outputs.end(); ++second) {
+      if (first->second != second->second) continue;
+      fail("{} and {} name the same file\nChoose another name for one.", first->first,
+           second->first);
+    }
+  }
+}
+
+AuditedFit::AuditedFit(FitOptions options, std::optional<Shard> held_out)
+    : options_(std::move(options)),
+      listening_(also_logging_to(evidence_.warnings)),
+      held_out_(std::move(held_out)) {
+  if (held_out_ || options_.validate.empty()) return;
+  FitOptions own = options_;
+  own.labels = options_.validate_labels;
+  held_out_.emplace(options_.validate, Shard::Columns(), own);
+}
+
+ModelState AuditedFit::train(Dataset data) {
+  const DefaultFloatMode mode;
+  if (held_out_) {
+    const UsingContext on_host(host_context());
+    const HeldOutScores trial(untrained_model(data, options_), *held_out_, options_);
+    for (const std::string& message : trial.warnings()) warn("held-out rows: " + message);
+  }
+  // Every rank must make the same passes over the rows.
+  if (!from_first_rank(!options_.report.empty())) return detail::train(std::move(data), options_);
+  evidence_.source = data.source;
+  FitOptions watched = options_;
+  watched.progress = [&](const Progress& progress) {
+    evidence_.history.push_back(progress);
+    return !options_.progress || options_.progress(progress);
+  };
+  return detail::train(std::move(data), watched, &evidence_.training);
+}
+
+bool AuditedFit::finish(ModelState& model) {
+  const DefaultFloatMode mode;
+  const bool reports = !options_.report.empty() && own_rank() == 0;
+  if (held_out_) {
+    const UsingContext on_host(host_context());
+    const HeldOutScores scores(model, *held_out_, options_);
+    model.summary.validation_rows = scores.rows();
+    model.summary.validation_metrics = scores.metrics();
+    if (reports) evidence_.held_out = scores.profile();
+  }
+  if (!reports) return true;
+  try {
+    OutputFile file(options_.report);
+    file.write(report_page(model, evidence_));
+    file.commit();
+  } catch (const Error& error) {
+    warn(error.what());
+    return false;
+  }
+  return true;
+}
+
+}  // namespace samebits::detail

@@ -1,0 +1,152 @@
+#include "learn/verification.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "learn/options.h"
+#include "learn/records.h"
+#include "learn/train.h"
+
+namespace samebits::detail {
+namespace {
+
+using Findings = std::vector<std::string>;
+
+void check_start(const std::string& recorded, const std::optional<Model>& given) {
+  if (recorded.empty() && given) fail("the model was not started from another\nLeave --init out.");
+  if (!recorded.empty() && !given)
+    fail("the model was started from another, with the fingerprint {}\nPass that one as --init.",
+         printable(recorded));
+  if (given && given->fingerprint() != recorded) {
+    fail("the --init model has the fingerprint {}\nThe model was started from {}.",
+         given->fingerprint(), printable(recorded));
+  }
+}
+
+FitOptions options_to_repeat(const ModelState& model, const FitOptions& given) {
+  auto [options, init] = parse_settings(model.settings);
+  check_start(init, given.init);
+  options.init = given.init;
+  options.labels = given.labels;
+  options.progress = given.progress;
+  if (!given.target.empty() || !given.labels.empty()) options.target = given.target;
+  if (!given.weight.empty()) options.weight = given.weight;
+  // No limit changes the path, so this one ends where the run was interrupted.
+  if (model.summary.status == Status::stopped) options.max_evaluations = model.summary.evaluations;
+  return checked_options(options);
+}
+
+// An array's 1 is a file's 1.0.
+std::vector<std::string> by_value(std::vector<std::string> labels) {
+  const auto is_number = [](const std::string& label) {
+    return std::abs(parse_cell(label)) < 0x1p53;
+  };
+  if (!std::ranges::all_of(labels, is_number)) return labels;
+  for (std::string& label : labels) label = fmt::format("{}", parse_cell(label));
+  return labels;
+}
+
+void compare_names(std::string_view what, const std::vector<std::string>& recorded,
+                   const std::vector<std::string>& found, Findings& findings) {
+  if (recorded == found) return;
+  const auto only_in = [](std::vector<std::string> own, const std::vector<std::string>& other) {
+    const std::set<std::string_view> others(other.begin(), other.end());
+    std::erase_if(own, [&](const std::string& name) { return others.contains(name); });
+    return quote_list(own);
+  };
+  const std::string lost = only_in(recorded, found);
+  const std::string added = only_in(found, recorded);
+  if (!lost.empty()) findings.push_back(fmt::format("{}: the data lacks {}", what, lost));
+  if (!added.empty()) findings.push_back(fmt::format("{}: the model lacks {}", what, added));
+  if (lost.empty() && added.empty())
+    findings.push_back(fmt::format("{}: the model has the order {}", what, quote_list(recorded)));
+}
+
+void compare_columns(const ModelState& model, const Dataset& data, Findings& findings) {
+  // The columns of arrays and of sparse rows have only positions.
+  if (model.array_width > 0 || data.array_width > 0 || model.takes_run() ||
+      data.columns[0].is_run()) {
+    if (const Index count = feature_count(data.columns); count != model.inputs()) {
+      findings.push_back(
+          fmt::format("features: the data has {}, and the model {}", count, model.inputs()));
+    }
+    return;
+  }
+  std::vector<std::string> recorded, found;
+  std::map<std::string_view, const InputColumn*> by_name;
+  for (const InputColumn& column : model.columns) recorded.push_back(column.name);
+  for (const InputColumn& column : data.columns) {
+    found.push_back(column.name);
+    by_name[column.name] = &column;
+  }
+  compare_names("columns", recorded, found, findings);
+  for (const InputColumn& column : model.columns) {
+    if (!by_name.contains(column.name)) continue;
+    compare_names("levels of " + quote(column.name), by_value(column.levels.names()),
+                  by_value(by_name[column.name]->levels.names()), findings);
+  }
+}
+
+Findings compare_data(const ModelState& model, const Dataset& data, const FitOptions& options) {
+  Findings findings;
+  if (const Index rows = data.y.shape()[0]; rows != model.summary.rows) {
+    findings.push_back(
+        fmt::format("rows: the data has {}, and the model had {}", rows, model.summary.rows));
+  }
+  compare_columns(model, data, findings);
+  compare_names("classes", by_value(model.classes), by_value(data.classes), findings);
+  if (!findings.empty() || data.digest == model.data_digest) return findings;
+  findings.push_back(fmt::format(
+      "values: a cell or the order of the rows differs; the digest is {}, and the model's {}",
+      data.digest, model.data_digest));
+  if (options.weight.empty() && parse_settings(model.settings).options.target.empty()) {
+    findings.emplace_back(
+        "the model may have had an array of weights: if so, name their column with --weight");
+  }
+  return findings;
+}
+
+Findings compare_fits(const ModelState& model, ModelState again) {
+  if (again.fingerprint() != model.fingerprint()) {
+    return {fmt::format("the same data and settings give the fingerprint {}", again.fingerprint())};
+  }
+  if (model.summary.status == Status::stopped && again.summary.status == Status::max_evaluations)
+    again.summary.status = Status::stopped;
+  Findings findings;
+  const auto compare = [&](std::string_view field, const Json& recorded, const Json& found) {
+    if (json_text(recorded) == json_text(found)) return;
+    findings.push_back(fmt::format("the weights are the same, but not the file's \"{}\"", field));
+  };
+  compare("summary", summary_record(model.summary), summary_record(again.summary));
+  compare("fill", model.fill, again.fill);
+  if (model.statistics) {
+    compare("statistics", statistics_record(*model.statistics),
+            statistics_record(again.statistics.value_or(Statistics())));
+  }
+  return findings;
+}
+
+}  // namespace
+
+Verification verify(const ModelState& model, const std::filesystem::path& data,
+                    const FitOptions& given) {
+  if (model.numerics != kNumerics) {
+    return {"numerics",
+            {fmt::format("the model has numerics {}, and this release, {}, has numerics {}",
+                         model.numerics, SAMEBITS_VERSION, kNumerics),
+             fmt::format("install samebits {} to verify it", model.release)}};
+  }
+  const FitOptions options = options_to_repeat(model, given);
+  Dataset rows = make_dataset({data, {}, options}, options);
+  if (Findings findings = compare_data(model, rows, options); !findings.empty())
+    return {"data", std::move(findings)};
+  const ModelState again = train(std::move(rows), options);
+  Findings findings = compare_fits(model, again);
+  return {findings.empty() ? "" : "bits", std::move(findings), again.fingerprint()};
+}
+
+}  // namespace samebits::detail
