@@ -1,12 +1,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "data/files.h"
 #include "learn/description.h"
 #include "learn/model_file.h"
 
 namespace samebits::cli {
 
 int run_show(const std::string& model_path, bool json) {
-  refuse_overwrite("-", model_path);
+  detail::refuse_overwrite("-", model_path);
   const detail::ModelState model = detail::load_model(model_path);
   print_result(json ? detail::json_text(model_record(model)) + "\n" : model_text(model));
   return 0;

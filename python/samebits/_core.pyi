@@ -71,12 +71,15 @@ class Program:
     def report(self, nodes: list[Node], /) -> CompileReport: ...
     def to_dot(self, nodes: list[Node], /) -> str: ...
 
+class TextFormat:
+    """It has the four options that say how a file is written."""
+
 class Table:
     def add_sparse(self, width: int, starts: Any, columns: Any, values: Any, /) -> None: ...
     names: list[str]
     named: bool
     @staticmethod
-    def read(path: _Path, /) -> Table: ...
+    def read(path: _Path, format: TextFormat, written: list[str], /) -> tuple[Table, list[str]]: ...
     @staticmethod
     def over_matrix(source: str, matrix: _Array, /) -> Table: ...
     @staticmethod
@@ -94,6 +97,7 @@ class Output(enum.Enum):
 class Model:
     takes_run: bool
     summary: str
+    statistics: str
     dtype: DType
     gives_labels: bool
     array_width: int
@@ -121,9 +125,10 @@ class Model:
     def intercept(self, layer: int, /) -> _Array: ...
 
 class FitOptions:
-    labels: Any
     """It has a field for each option of `fit`. These are the ones that are set by name."""
 
+    labels: Any
+    format: TextFormat
     target: str
     objective: str
     intercept: bool
@@ -149,8 +154,10 @@ def fit(
     options: FitOptions,
     report: Callable[[int, int, float], None] | None,
     seconds_so_far: float,
+    held_out: tuple[Any, Table | None, Table | None] | None,
     /,
 ) -> tuple[Model, str]: ...
+def refuse_overwrite(output: _Path, input: _Path, /) -> None: ...
 def in_team(transport: Any, work: Callable[[Context], None], /) -> None: ...
 def own_rank() -> int: ...
 def from_all_ranks(names: list[str], /) -> list[str]: ...
@@ -199,6 +206,7 @@ def fit_remote(
     options: FitOptions,
     report: Callable[[int, int, float], None] | None,
     seconds_so_far: float,
+    held_out: tuple[Any, Table | None, Table | None] | None,
     /,
 ) -> tuple[Model, str]: ...
 

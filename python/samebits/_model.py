@@ -35,6 +35,16 @@ class Model:
         return {**json.loads(self._own.summary), "fingerprint": self.fingerprint}
 
     @property
+    def statistics(self) -> dict[str, Any] | None:
+        """Of a linear model without a penalty: the `statistics` of `samebits show --json`.
+
+        It has "standard_errors" and 95% "intervals" by name, "deviance", "dispersion" and
+        "degrees_of_freedom". Where errors would mislead they are None, and "unavailable" says why.
+        """
+        record: dict[str, Any] | None = json.loads(self._own.statistics)
+        return record
+
+    @property
     def coef(self) -> Array:
         """Outputs by features. For a network, those of the first layer."""
         return self._layer(0)[0]
@@ -72,18 +82,31 @@ class Model:
         return np.array(names)
 
     def predict(
-        self, X: Any, output: str | None = None, *, offset: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        output: str | None = None,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        header_line: int | None = None,
     ) -> Array:
         """The objective's own output, or else each row's "label", "probability" or "margin".
 
         A path's or a frame's columns are matched by name, and an array's by position. A model that
         was fitted with an offset or an exposure takes it from its column, or from the argument.
-        The result has a column for each class where there are several outputs.
+        The result has a column for each class where there are several outputs. The last four
+        arguments describe a file, as those of `fit` do.
         """
         if output is not None and output not in _core.Output.__members__:
             raise Error(f"output is {output!r}, but must be 'label', 'probability' or 'margin'")
+        format = _tables.text_format(
+            delimiter=delimiter, decimal=decimal, encoding=encoding, header_line=header_line
+        )
         with python_wording():
-            table, encoded = self._table(X, self._offsets(offset, exposure))
+            table, encoded = self._table(X, self._offsets(offset, exposure), format)
             wanted = None if output is None else _core.Output[output]
             values, width, warnings = self._own.predict(table, wanted, encoded)
         warn(warnings)
@@ -126,12 +149,16 @@ class Model:
                 given[name] = values
         return given
 
-    def _table(self, X: Any, offsets: dict[str, Any]) -> tuple[_core.Table, bool]:
+    def _table(
+        self, X: Any, offsets: dict[str, Any], format: _core.TextFormat
+    ) -> tuple[_core.Table, bool]:
         """It also says whether the columns are the encoded features."""
         if _tables.is_path(X):
             if offsets:
                 raise Error("a file must hold its own offset and exposure")
-            return _core.Table.read(X), False
+            return _tables.file_table(
+                X, format, [name for name, text in self._own.columns if text]
+            ), False
         if _tables.is_sparse(X):
             return _tables.sparse_table(X, "X", offsets), False
         own = dict(self._own.columns)  # Whether each is categorical.
@@ -150,9 +177,12 @@ class Model:
         elif self._own.array_width and not own.keys() <= columns.keys():
             columns = self._named(list(columns.values()))
         columns |= offsets
-        needed = {*own, *self._own.offsets}
-        unused = columns.keys() - needed if needed & columns.keys() else set()
-        return _tables.column_table(columns, "X", list(filter(own.get, own)), unused)[0], False
+        needed = {name.casefold() for name in (*own, *self._own.offsets)}
+        unused = {name for name in columns if name.casefold() not in needed}
+        texts = {name.casefold() for name in own if own[name]}
+        as_text = [name for name in columns if own.get(name, name.casefold() in texts)]
+        unused = unused if len(unused) < len(columns) else set()
+        return _tables.column_table(columns, "X", as_text, unused)[0], False
 
     def _named(self, columns: list[Any]) -> dict[str, Any]:
         """They are the model's own, in order, or all those of the array that it was fitted to."""

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._arrays import F32, F64, Array, to_floats, to_numpy
 from ._core import Error, Table
-from ._messages import warn
+from ._messages import set_fields, warn
 
 
 class Texts(NamedTuple):
@@ -20,6 +20,17 @@ class Texts(NamedTuple):
 
 def is_path(data: Any) -> bool:
     return isinstance(data, (str, os.PathLike))
+
+
+def text_format(**given: Any) -> _core.TextFormat:
+    set_fields(format := _core.TextFormat(), given)
+    return format
+
+
+def file_table(path: Any, format: _core.TextFormat, written: list[str]) -> Table:
+    table, warnings = Table.read(path, format, written)
+    warn(warnings)
+    return table
 
 
 def is_sparse(data: Any) -> bool:

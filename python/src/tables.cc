@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "data/chunks.h"
+#include "samebits/scope.h"
 
 namespace samebits::python {
 namespace {
@@ -25,6 +26,18 @@ Table over_matrix(std::string source, const AnyArray& matrix) {
       borrow_table(std::move(source), nullptr, matrix.shape_ptr()[0], matrix.shape_ptr()[1], dtype);
   table.numbers = borrow(matrix);
   return table;
+}
+
+// It also gives the warnings.
+std::pair<Table, std::vector<std::string>> read_file(const std::filesystem::path& path,
+                                                     const TextFormat& format,
+                                                     const std::vector<std::string>& written) {
+  return released([&] {
+    std::vector<std::string> warnings;
+    const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
+    Table table = read_table(path, {format, written});
+    return std::pair(std::move(table), warnings);
+  });
 }
 
 Table of_columns(std::string source, Index rows, const std::vector<Column>& columns) {
@@ -84,7 +97,7 @@ void add_sparse(Table& table, Index width, const ArrayOf<Index>& starts, const A
 
 void bind_tables(nb::module_& module) {
   nb::class_<Table>(module, "Table")
-      .def_static("read", read_table, Computes())
+      .def_static("read", read_file)
       .def_static("over_matrix", over_matrix, nb::arg(), nb::arg().noconvert())
       .def_static("of_columns", of_columns, Computes())
       .def("add_sparse", add_sparse, Computes())

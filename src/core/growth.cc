@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <new>
-
 namespace samebits::detail {
 namespace {
 
@@ -20,12 +18,13 @@ struct Mapping {
 
 }  // namespace
 
-void grow_host(Buffer& buffer, Index bytes) {
+bool grow_host(Buffer& buffer, Index bytes) {
   const Buffer old = buffer;
   auto* mapping = std::get_deleter<Mapping>(buffer.owner);
   if (bytes < kLeastMapped) {
     buffer = allocate_host(bytes);
-    return copy_bytes(old, buffer.part(0, old.bytes));
+    copy_bytes(old, buffer.part(0, old.bytes));
+    return true;
   }
   bytes = round_up(bytes, kLeastMapped);
   const bool is_new = mapping == nullptr;
@@ -38,13 +37,14 @@ void grow_host(Buffer& buffer, Index bytes) {
              : mremap(mapping->pages, mapping->bytes, bytes, MREMAP_MAYMOVE);
   if (pages == MAP_FAILED) {
     buffer = old;
-    throw std::bad_alloc();
+    return false;
   }
   madvise(pages, bytes, MADV_HUGEPAGE);
   *mapping = {pages, bytes};
   buffer.address = static_cast<std::byte*>(pages);
   buffer.bytes = bytes;
   if (is_new) copy_bytes(old, buffer.part(0, old.bytes));
+  return true;
 }
 
 }  // namespace samebits::detail

@@ -19,7 +19,7 @@ struct ParsedRows {
   Index rows = 0;
   std::vector<std::pair<Index, Words>> words;  ///< With their columns.
   LineNumbers lines;
-  Findings findings;
+  TextFindings findings;
 };
 
 /// The rows of numbers that `parse_rows` may write.

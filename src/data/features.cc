@@ -156,6 +156,21 @@ std::vector<std::string> feature_names(const InputColumns& columns) {
   return names;
 }
 
+std::vector<std::string> column_names(const InputColumns& columns) {
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &InputColumn::name);
+  return names;
+}
+
+InputColumns spelled_as(InputColumns columns, const InputColumns& others) {
+  const auto positions = find_names(column_names(others), column_names(columns));
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (const std::optional<Index> position = positions[i])
+      columns[i].name = others[*position].name;
+  }
+  return columns;
+}
+
 std::vector<std::string> categorical_names(const InputColumns& columns) {
   std::vector<std::string> names;
   for (const InputColumn& column : columns) {
@@ -165,8 +180,7 @@ std::vector<std::string> categorical_names(const InputColumns& columns) {
 }
 
 std::vector<Index> locate_columns(const Table& table, const InputColumns& columns) {
-  std::vector<std::string> names(columns.size());
-  std::ranges::transform(columns, names.begin(), &InputColumn::name);
+  const std::vector<std::string> names = column_names(columns);
   std::vector<Index> positions;
   for (const std::optional<Index>& found : find_names(table.names, names)) {
     if (!found) table.refuse_absent(names[positions.size()], "the model");

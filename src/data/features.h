@@ -44,6 +44,11 @@ Index most_entries_of(const InputColumn& column, Index rows, Index missing);
 /// "column" or "column=level", for each feature.
 std::vector<std::string> feature_names(const InputColumns& columns);
 
+std::vector<std::string> column_names(const InputColumns& columns);
+
+/// With their names in the letter case of `others`.
+InputColumns spelled_as(InputColumns columns, const InputColumns& others);
+
 /// The names of those that are categorical.
 std::vector<std::string> categorical_names(const InputColumns& columns);
 

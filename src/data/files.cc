@@ -68,6 +68,16 @@ std::string display_name(const fs::path& path) {
   return path == "-" ? "standard input" : printable(path.string());
 }
 
+void refuse_overwrite(const fs::path& output, const fs::path& input) {
+  std::error_code absent;
+  const fs::path written = output == "-" ? "/dev/stdout" : output;
+  if (fs::is_regular_file(written, absent) &&
+      fs::equivalent(written, input == "-" ? "/dev/stdin" : input, absent)) {
+    fail("{}: this is an input, and writing to it would destroy it\nChoose another name.",
+         output == "-" ? "standard output" : printable(output.string()));
+  }
+}
+
 InputFile::InputFile(const fs::path& path)
     : name_(display_name(path)),
       file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),

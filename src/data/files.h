@@ -22,6 +22,9 @@ struct FileError : Error {
 /// A file's name for messages. "-" is standard input.
 std::string display_name(const std::filesystem::path& path);
 
+/// Throws if writing `output` would destroy `input`. For either, "-" is the standard stream.
+void refuse_overwrite(const std::filesystem::path& output, const std::filesystem::path& input);
+
 /// Reads a file or a pipe from start to end. "-" is standard input.
 class InputFile {
  public:

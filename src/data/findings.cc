@@ -23,25 +23,25 @@ constexpr std::array<std::pair<Marks, std::string_view>, 6> kFormsOfNumbers = {{
 
 }  // namespace
 
-void Findings::add_new(Index column, Marks marks, Index line) {
+void TextFindings::add_new(Index column, Marks marks, Index line) {
   if (column >= std::ssize(marks_)) marks_.resize(column + 1);
   for (Marks fresh = marks & ~marks_[column]; fresh != 0; fresh &= fresh - 1)
     firsts_.push_back({column, std::countr_zero(fresh), line});
   marks_[column] |= marks;
 }
 
-void Findings::join(const Findings& later) {
+void TextFindings::join(const TextFindings& later) {
   for (const auto& [column, mark, line] : later.firsts_)
     add(column, bit_of(static_cast<int>(mark)), line);
 }
 
-std::optional<Findings::First> Findings::first_of(Marks marks) const {
+std::optional<TextFindings::First> TextFindings::first_of(Marks marks) const {
   const auto found = std::ranges::find_if(
       firsts_, [&](const First& own) { return (marks & bit_of(static_cast<int>(own.mark))) != 0; });
   return found == firsts_.end() ? std::nullopt : std::optional(*found);
 }
 
-void Findings::report(const Dialect& dialect, std::vector<std::string> phrases) const {
+void TextFindings::report(const Dialect& dialect, std::vector<std::string> phrases) const {
   const std::vector<std::string>& names = dialect.header.names;
   std::optional<First> windows = first_of(bit_of(kWindows1252));
   if (dialect.header.is_windows_1252) windows = {0, kWindows1252, dialect.header.line};
@@ -75,7 +75,7 @@ void Findings::report(const Dialect& dialect, std::vector<std::string> phrases) 
   warn_of_mixed_units(dialect);
 }
 
-void Findings::warn_of_mixed_units(const Dialect& dialect) const {
+void TextFindings::warn_of_mixed_units(const Dialect& dialect) const {
   std::vector<bool> has_currency(marks_.size());
   for (const auto& [column, mark, line] : firsts_) {
     const ColumnForm& form = dialect.columns[column];

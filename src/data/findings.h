@@ -6,7 +6,7 @@
 namespace samebits::detail {
 
 /// The first line on which each column shows each mark.
-class Findings {
+class TextFindings {
  public:
   void add(Index column, Marks marks, Index line) {
     if (column >= std::ssize(marks_) || (marks & ~marks_[column]) != 0)
@@ -14,7 +14,7 @@ class Findings {
   }
 
   /// Adds those of later lines.
-  void join(const Findings& later);
+  void join(const TextFindings& later);
 
   /// Logs what was detected, after `phrases`, and what may have been misread. Throws if the text
   /// has two encodings.

@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 #include "core/growth.h"
+#include "core/memory_limit.h"
+#include "core/text.h"
 
 namespace samebits::detail {
 
@@ -16,10 +18,19 @@ TableBuilder::TableBuilder(const Dialect& dialect) {
 
 double* TableBuilder::room_for(Index rows, Index expected) {
   const Index needed = (table_.rows + rows) * table_.row_bytes();
+  const auto size = static_cast<double>(needed);
+  if (const auto shortage = shortage_of({.mapped = size, .written = size})) {
+    fail("{}: the table {}\nPass --memory to stream its rows from disk.", table_.source,
+         shortage->text);
+  }
   if (needed > table_.numbers.bytes) {
     // Pages cost nothing until they are written, but a limit on addresses counts them.
-    const Index hoped = (table_.rows + expected) * table_.row_bytes();
-    grow_host(table_.numbers, std::clamp(hoped, needed, 2 * needed));
+    const Index hoped =
+        std::clamp((table_.rows + expected) * table_.row_bytes(), needed, 2 * needed);
+    if (!grow_host(table_.numbers, hoped) && !grow_host(table_.numbers, needed)) {
+      fail("{}: out of memory after {}\nPass --memory to stream the rows from disk.", table_.source,
+           counted(table_.rows, "row"));
+    }
   }
   return table_.numbers.as<double>() + (table_.rows * table_.width());
 }

@@ -147,8 +147,9 @@ Table TextReader::parse_batches(const Dialect& dialect, std::vector<TextPiece> b
 void TextReader::report() {
   if (!dialect_) return report_detected(source_, detected_);
   if (is_shared_) {
-    findings_ = agree([&] { return findings_; },
-                      [](Findings& earlier, const Findings& later) { earlier.join(later); });
+    findings_ =
+        agree([&] { return findings_; },
+              [](TextFindings& earlier, const TextFindings& later) { earlier.join(later); });
   }
   findings_.report(*dialect_, detected_);
 }

@@ -30,7 +30,7 @@ class TextReader {
   int threads_;
   std::optional<Dialect> dialect_;  // None for LIBSVM text.
   std::vector<std::string> detected_;
-  Findings findings_;
+  TextFindings findings_;
   bool is_shared_ = false, has_rows_ = true;
 };
 

@@ -64,9 +64,7 @@ void require_distinct_names(const InputColumns& columns, const std::string& sour
 }
 
 void set_named_bases(InputColumns& columns, const FitOptions& options, const std::string& source) {
-  if (options.base.empty()) return;
-  std::vector<std::string> names(columns.size());
-  std::ranges::transform(columns, names.begin(), &InputColumn::name);
+  const std::vector<std::string> names = column_names(columns);
   for (const auto& [name, level] : options.base) {
     const auto column = columns.begin() + find_name(names, name).value_or(std::ssize(names));
     if (column == columns.end() || !column->categorical()) {

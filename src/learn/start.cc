@@ -29,7 +29,7 @@ void check_init(const ModelState& init, const Dataset& data) {
     if (own.size() <= all.size() && std::equal(own.begin(), own.end(), all.begin())) return;
     fail("{}: the --init model needs the features {} first", data.source, quote_list(own));
   }
-  for (const InputColumn& column : init.columns) {
+  for (const InputColumn& column : spelled_as(init.columns, data.columns)) {
     const auto found = std::ranges::find(data.columns, column.name, &InputColumn::name);
     if (found == data.columns.end() || found->categorical() != column.categorical()) {
       fail("{}: the --init model needs the {} column {} among the features", data.source,
@@ -41,7 +41,7 @@ void check_init(const ModelState& init, const Dataset& data) {
 // The first layer's weights for the data's features, which are matched by name.
 std::vector<double> matched_weights(const ModelState& init, const Dataset& data) {
   std::map<std::string, Index> known;
-  for (std::string& name : feature_names(init.columns))
+  for (std::string& name : feature_names(spelled_as(init.columns, data.columns)))
     known.emplace(std::move(name), known.size());
   const std::vector<std::string> names = feature_names(data.columns);
   const Archive::Array& given = init.layers[0].weights;
