@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -15,6 +16,9 @@ namespace {
 // More are looked at only while the decimal mark is in doubt.
 constexpr Index kRowsForForms = 200;
 
+// Keeping the text of more distinct numbers than this among them would take time and memory.
+constexpr std::size_t kFewLabels = 150;
+
 // Counts of a column's cells.
 struct Evidence {
   Index words = 0, numbers = 0;
@@ -27,6 +31,7 @@ struct Evidence {
 
 struct Witnesses {
   std::vector<Evidence> columns;
+  std::set<std::string, std::less<>> labels{};
   std::string doubtful_cell{};
   bool has_decisive_cell = false;
 
@@ -49,7 +54,8 @@ struct Witnesses {
   }
 };
 
-Witnesses hear_rows(const TextSample& sample, const TableHeader& header) {
+Witnesses hear_rows(const TextSample& sample, const TableHeader& header,
+                    std::optional<Index> target) {
   const Index width = std::ssize(header.names);
   Witnesses heard{std::vector<Evidence>(width)};
   Splitter text(sample.text, header.delimiter, sample.line);
@@ -62,6 +68,7 @@ Witnesses hear_rows(const TextSample& sample, const TableHeader& header) {
       Marks ignored = 0;
       const std::optional<std::string_view> cell = decoder.decode(text.take_cell(), ignored);
       if (cell && column < width) heard.hear(*cell, column);
+      if (cell && column == target && row < kRowsForForms) heard.labels.emplace(*cell);
       ++column;
     } while (text.take_delimiter());
   }
@@ -91,7 +98,9 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
       only_utf8(sample.only_utf8),
       header(take_header(sample, options.format)) {
   const std::optional<Decimal> given = as_decimal(options.format.decimal);
-  const Witnesses heard = hear_rows(sample, header);
+  const std::optional<Index> target =
+      options.target.empty() ? std::nullopt : find_name(header.names, options.target);
+  const Witnesses heard = hear_rows(sample, header, target);
   Evidence all;
   for (const Evidence& own : heard.columns) {
     if (own.is_text()) continue;
@@ -106,6 +115,7 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
                        !given && decimal == Decimal::comma && !own.is_text() &&
                            (own.marks & bit_of(kDecimalComma)) != 0});
   }
+  if (target && heard.labels.size() <= kFewLabels) columns[*target].is_written = true;
   for (const std::string& name : options.written) {
     if (const auto column = find_name(header.names, name)) columns[*column].is_written = true;
   }

@@ -11,7 +11,7 @@ namespace samebits::detail {
 void refuse_two_targets() { fail("give either --target or --labels, not both"); }
 
 Shard::Shard(const std::filesystem::path& data, Columns columns, const FitOptions& options)
-    : chunks_(read_chunks(data, {options.format, options.categorical})),
+    : chunks_(read_chunks(data, {options.format, options.categorical, options.target})),
       columns_(std::move(columns)) {
   const Index rows = number_rows();
   if (rows == 0) refuse_empty(display_name(data));

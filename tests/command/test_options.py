@@ -172,7 +172,7 @@ def test_the_first_improvement_sets_the_first_step():
         ("--l1=-1", "--l1 is -1, but must be a finite number, 0 or more"),
         ("--hidden=4,,2", 'a width in --hidden is "", but must be a whole number'),
         ("--hidden=0", "a width in --hidden is 0, but must be 1 or more"),
-        ("--hidden=999999,999999", "parameters is too large"),
+        ("--hidden=999999,999999", "1000010999991 parameters needs at least"),
         ("--hidden=2 --activation=gelu", "must be tanh, relu, sigmoid or identity"),
         ("--activation=relu", "Pass --hidden too."),
         ("--hidden=2 --seed=-1", '--seed is "-1", but must be a whole number'),

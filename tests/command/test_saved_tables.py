@@ -311,3 +311,13 @@ def test_four_gigabytes_past_a_limit_are_refused_in_little_memory(start, block, 
     save(gzip.compress(start) + member * 1024)
     done = run("fit", "data.csv", "--target=y", "--threads=2", status=2, preexec_fn=limit)
     assert message in done.stderr
+
+
+def test_verify_init_and_validate_take_another_form_of_the_table():
+    save(CLEAN, "clean.csv")
+    held_out = fit("clean.csv", "--target=y", "--validate=clean.csv", "--model=first")["validation"]
+    save(GERMAN.replace("income", "Income").replace(";", "~"))
+    run("verify", "first", "data.csv", "--delimiter=~")
+    summary = fit("data.csv", "--target=y", "--delimiter=~", "--init=first", "--validate=data.csv")
+    assert summary["validation"]["metrics"] == pytest.approx(held_out["metrics"])
+    assert summary["initial_loss"] == pytest.approx(summary["loss"])

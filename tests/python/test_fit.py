@@ -288,3 +288,17 @@ def test_and_gives_the_commands_file(objective, shape, options):
     flags = [f"--{name}={value}" for name, value in options.items()]
     fit(*write_arrays(x, y), f"--objective={objective}", *flags)
     assert saved(sb.fit(x, y, objective=objective, **options)) == MODEL.read_bytes()
+
+
+def test_a_saved_table_and_a_frame_of_bools_share_a_model():
+    frame = pd.DataFrame({"x": [1234, 5, 7], "owner": [True, False, True], "y": [1, 2, 4.5]})
+    model = sb.fit(frame, target="y")
+    Path("data.csv").write_text("X;Owner;Y\n1.234;TRUE;1\n5;FALSE;2\n7;TRUE;45E-1\n")
+    with pytest.raises(sb.Error, match='Pass decimal="point" or decimal="comma"'):
+        model.predict("data.csv")
+    expected = model.predict(frame).tolist()
+    with pytest.warns(UserWarning, match="detected semicolons"):
+        assert sb.fit("data.csv", target="y", decimal="comma").fingerprint == model.fingerprint
+    with pytest.warns(UserWarning, match="detected semicolons"):
+        assert model.predict("data.csv", decimal="comma").tolist() == expected
+    assert model.predict(frame.rename(columns={"x": "X"})).tolist() == expected
