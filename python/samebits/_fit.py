@@ -141,7 +141,8 @@ def fit(
         options.checked()
         held_out = validate if isinstance(validate, tuple) else (validate,)
         if report is not None:
-            for path in filter(_tables.is_path, (X, y, init, *held_out)):
+            inputs: list[Any] = [X, y, init, *held_out]
+            for path in filter(_tables.is_path, inputs):
                 _core.refuse_overwrite(report, path)
         data = _Data(X)
         options.ignore, options.categorical = data.names(ignore), data.names(categorical)

@@ -67,8 +67,8 @@ class Estimates {
       for (Index output = 0; output < model_.outputs(); ++output)
         sizes[term] = std::max(sizes[term], std::abs(at(term, output).value));
     }
-    std::stable_sort(terms.begin() + 1, terms.end(),
-                     [&](Index a, Index b) { return sizes[a] > sizes[b]; });
+    std::ranges::partial_sort(terms.begin() + 1, terms.begin() + 1 + most, terms.end(), {},
+                              [&](Index term) { return std::pair(-sizes[term], term); });
     terms.resize(most + 1);
     std::ranges::sort(terms);
     return terms;

@@ -163,7 +163,7 @@ std::string commonest_levels(const InputColumn& column, std::span<const double> 
   if (column.has_many_levels()) return {};
   std::vector<Index> order(shares.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index level) { return shares[level]; });
+  std::ranges::sort(order, {}, [&](Index level) { return std::pair(-shares[level], level); });
   std::vector<std::string> parts;
   for (const Index level : std::span(order).first(std::min(kShown, column.width())))
     parts.push_back(fmt::format("{} {:.1f}%", column.levels.names()[level], 100 * shares[level]));

@@ -68,7 +68,9 @@ struct RankedRow {
 double area_under_roc(std::vector<RankedRow> rows) {
   if (std::ranges::any_of(rows, [](const RankedRow& row) { return std::isnan(row.score); }))
     return kNaN;
-  std::ranges::stable_sort(rows, {}, &RankedRow::score);
+  // Ties are ordered too, so that every library's sort leads to the same sums.
+  std::ranges::sort(rows, {},
+                    [](const RankedRow& row) { return std::pair(row.score, row.weight); });
   double ordered = 0, negatives = 0, positives = 0;
   for (auto row = rows.begin(); row != rows.end();) {
     double tied_negatives = 0, tied_positives = 0;

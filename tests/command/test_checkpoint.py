@@ -93,6 +93,7 @@ def test_ctrl_c_saves_the_best_model_so_far():
         summary = json.loads(process.communicate()[0])
     assert (process.returncode, summary["status"], show()["status"]) == (1, "stopped", "stopped")
     assert show()["loss"] == summary["loss"] < summary["initial_loss"]
+    assert run("verify", MODEL, DATA[0]).stdout.startswith("verified")
 
 
 def test_other_data_or_settings_are_refused_and_the_checkpoint_is_kept():

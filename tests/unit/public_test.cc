@@ -127,6 +127,17 @@ TEST(Fit, RecoversALineFromSpans) {
             "predict: 1 values do not make rows of 2 features");
 }
 
+TEST(Fit, HasStatisticsOnlyWithoutAPenalty) {
+  // The line is 1.3 + 0.8 x. Its residuals' squares add up to 1.8, and those of x - 1.5 to 5.
+  const Numbers x = {0, 1, 2, 3}, y = {1, 3, 2, 4};
+  const Statistics statistics = fit(x, y, {.l2 = 0}).statistics().value_or(Statistics());
+  EXPECT_NEAR(statistics.deviance.value_or(0), 1.8, 1e-14);
+  EXPECT_EQ(statistics.degrees_of_freedom, 2);
+  EXPECT_NEAR(statistics.coef_errors.at(0), std::sqrt(0.9 / 5), 1e-14);
+  EXPECT_NEAR(statistics.intercept_errors.at(0), std::sqrt(0.9 * (0.25 + (2.25 / 5))), 1e-14);
+  EXPECT_FALSE(fit(x, y).statistics().has_value());
+}
+
 TEST(Fit, AModelWithAnOffsetNeedsOneToPredict) {
   const Numbers x = {0, 1, 1, 0, 2, 5, 3, 1};
   const Model model =
