@@ -128,15 +128,18 @@ void check_fit_limits(const Encoding& encoding, const MemoryNeed& rows, bool may
                           !shortage.counts_files && rows.mapped > 0);
   };
   if (const auto shortage = shortage_of(all)) {
-    // The history is seldom what is lacking if the rows do not fit by themselves.
+    // If the rows do not fit by themselves, fewer vectors are no help.
     fail("{}: a fit of {} {}\n{}", encoding.source, shape_of_fit(encoding), shortage->text,
          ways(*shortage, shortage_of(rows) ? 0 : vectors.mapped));
   }
+  const Index history = encoding.options.history;
+  if (encoding.options.max_iterations.value_or(history) < history ||
+      encoding.options.max_evaluations.value_or(history) < history)
+    return;
   all.written = rows.written + vectors.mapped;
   if (const auto shortage = shortage_of(all)) {
-    warn(fmt::format("if it runs for {}, this fit {}. {}",
-                     counted(encoding.options.history, "iteration"), shortage->text,
-                     ways(*shortage, vectors.mapped)));
+    warn(fmt::format("if it runs for {}, this fit {}. {}", counted(history, "iteration"),
+                     shortage->text, ways(*shortage, vectors.mapped)));
   }
 }
 

@@ -11,6 +11,8 @@
 namespace samebits::fuzz {
 namespace {
 
+using detail::Output;
+
 std::string as_cell(std::string_view text) {
   std::string cell = "\"";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
