@@ -39,7 +39,8 @@ class Snapshot {
   template <class T>
   static T convert(double value) {
     if constexpr (std::is_floating_point_v<T>) return value;
-    expect(value >= -1 && value <= 0x1p53);
+    // A count must have room to grow.
+    expect(value >= -1 && value <= (sizeof(T) < sizeof(Index) ? 0x1p30 : 0x1p53));
     return static_cast<T>(static_cast<Index>(value));
   }
 
