@@ -197,7 +197,7 @@ void OutputFile::name_contents() {
   descriptor_ = -1;
   open_named();
   keep_permissions(target_, descriptor_);
-  std::rewind(from.get());
+  if (std::fseek(from.get(), 0, SEEK_SET) != 0) give_up();
   std::string block(kFileBlock, '\0');
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), from.get()))
     write({block.data(), count});
