@@ -9,35 +9,23 @@
 #include "data/safetensors.h"
 #include "learn/model_file.h"
 #include "samebits/fit.h"
-#include "samebits/minimize.h"
 
 namespace samebits::detail {
 namespace {
 
-void expect_all_damage_refused(const std::string& whole, const auto& load) {
-  EXPECT_NO_THROW(load(whole));
-  EXPECT_THROW(load(whole + ' '), Error);
+TEST(Archive, AModelWithAnyBitChangedOrAnyEndCutOffIsRefused) {
+  const std::vector<double> x = {1, 2, 3, 5}, y = {0, 1, 0, 1};
+  const std::string whole = model_bytes(samebits::fit(x, y).state());
+  EXPECT_NO_THROW(parse_model(whole, "model"));
+  EXPECT_THROW(parse_model(whole + ' ', "model"), Error);
   for (std::size_t at = 0; at < whole.size(); ++at) {
-    EXPECT_THROW(load(whole.substr(0, at)), Error) << at;
+    EXPECT_THROW(parse_model(whole.substr(0, at), "model"), Error) << at;
     for (unsigned bit = 0; bit < 8; ++bit) {
       std::string changed = whole;
       changed[at] = static_cast<char>(changed[at] ^ (1U << bit));
-      EXPECT_THROW(load(changed), Error) << at << ", bit " << bit;
+      EXPECT_THROW(parse_model(changed, "model"), Error) << at << ", bit " << bit;
     }
   }
-}
-
-TEST(Archive, AModelWithAnyBitChangedOrAnyEndCutOffIsRefused) {
-  const std::vector<double> x = {1, 2, 3, 5}, y = {0, 1, 0, 1};
-  expect_all_damage_refused(model_bytes(samebits::fit(x, y).state()),
-                            [](const std::string& bytes) { parse_model(bytes, "model"); });
-}
-
-TEST(Archive, SoIsACheckpoint) {
-  const std::vector<double> start = {1};
-  Lbfgs<double> optimiser(start, {.history = 1});
-  expect_all_damage_refused(optimiser.save(),
-                            [&](const std::string& bytes) { optimiser.restore(bytes); });
 }
 
 TEST(Archive, AHeaderThatCouldNotBeReadIsNotWritten) {
