@@ -53,7 +53,7 @@ bench: $(BENCH_VENV)/ready
 	tools/install-packages peers
 	$(MAKE) configure-all
 	cmake --build $(BUILD) -j $(JOBS) --target samebits_command _core burgers_example \
-	  $(addsuffix _benchmark,softmax optimiser burgers dot)
+	  $(addsuffix _benchmark,limits softmax burgers functions optimiser dot)
 	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
 
 toolchains:

@@ -12,18 +12,22 @@ import numpy as np
 
 from burgers_peers import PEERS, WIDTHS
 from common import Setting, print_table
-from turns import compare
+from results import OURS, Row, Target
+from serving import DTYPES
+from turns import Contest, time_all
 
 HERE = Path(__file__).parent
+INSIDE = 10_000
+KNOWN = 50  # At the start, and as many on the boundary.
 RUNS = ["lbfgs 12000", "ssbfgs 4000", "ssbroyden 1000", "ssbroyden 4000", "ssbroyden 12000"]
 
 
 def write_problem(folder: Path) -> list[Path]:
-    """10,000 points inside, 100 at the start or on the boundary, and the parameters."""
+    """The points inside, those where the solution is known, and the parameters."""
     random = np.random.default_rng(0)
-    points = random.uniform([-1, 0], [1, 1], (10_000, 2))
-    x = np.concatenate([random.uniform(-1, 1, 50), random.choice([-1.0, 1.0], 50)])
-    t = np.concatenate([np.zeros(50), random.uniform(0, 1, 50)])
+    points = random.uniform([-1, 0], [1, 1], (INSIDE, 2))
+    x = np.concatenate([random.uniform(-1, 1, KNOWN), random.choice([-1.0, 1.0], KNOWN)])
+    t = np.concatenate([np.zeros(KNOWN), random.uniform(0, 1, KNOWN)])
     parameters = random.normal(0, 0.25, sum(b * (a + 1) for a, b in pairwise(WIDTHS)))
     arrays = {"points": points, "edge": np.c_[x, t, -np.sin(np.pi * x)], "parameters": parameters}
     for name, array in arrays.items():
@@ -31,13 +35,20 @@ def write_problem(folder: Path) -> list[Path]:
     return [folder / name for name in arrays]
 
 
-def evaluation(setting: Setting) -> None:
+def contest(build: Path, files: list[Path], dtype: str) -> Contest:
+    commands: dict[str, list[Any]] = {
+        OURS: [build / "benchmarks/burgers_benchmark", "evaluation", *files]
+    }
+    commands |= {p: [sys.executable, HERE / "burgers_peers.py", p, *files] for p in PEERS}
+    # A weight is in one product forward and two backward: inside, for each of u, u_x, u_xx and u_t.
+    fmas = 3 * (4 * INSIDE + 2 * KNOWN) * sum(a * b for a, b in pairwise(WIDTHS[1:]))
+    return Contest(Row("Burgers gradient", dtype, Target(5, peer="JAX"), fmas), commands)
+
+
+def evaluation(setting: Setting) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         files = write_problem(Path(folder))
-        ours = setting.build / "benchmarks/burgers_benchmark"
-        commands: dict[str, list[Any]] = {"samebits": [ours, "evaluation", *files]}
-        commands |= {p: [sys.executable, HERE / "burgers_peers.py", p, *files] for p in PEERS}
-        compare("One Burgers loss and gradient", commands, setting.threads, setting.device)
+        return time_all([contest(setting.build, files, dtype) for dtype in DTYPES], setting)
 
 
 def iteration(setting: Setting) -> None:

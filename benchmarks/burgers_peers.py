@@ -11,24 +11,25 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from turns import Array, Evaluate, flat_gradient, peers_device, serve, start_jax
+from serving import (
+    DTYPES,
+    Array,
+    Evaluate,
+    flat_gradient,
+    layers_of,
+    peers_device,
+    serve,
+    start_jax,
+    torch_evaluate,
+)
 
 WIDTHS = [2, *[20] * 8, 1]
 HISTORY = 50
 VISCOSITY = 0.01 / np.pi
-
-
-def layers_of(parameters: Array) -> list[tuple[Array, Array]]:
-    """For each output, the weights and then the intercept."""
-    shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(WIDTHS)]
-    parts = np.split(parameters, np.cumsum([a * b for a, b in shapes])[:-1])
-    joined = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-    return [(each[:, :-1].copy(), each[:, -1].copy()) for each in joined]
 
 
 def jax_jit(
@@ -55,7 +56,7 @@ def jax_jit(
         return jnp.mean(residual**2) + jnp.mean((u(known[0], known[1]) - known[2]) ** 2)
 
     compiled = jax.jit(flat_gradient(loss))
-    layers = [(w.T.copy() if by_row else w, b) for w, b in layers_of(parameters)]
+    layers = [(w.T.copy() if by_row else w, b) for w, b in layers_of(parameters, WIDTHS)]
     arguments = jax.device_put((layers, *points.T.copy(), edge.T.copy()))
 
     def evaluate() -> tuple[float, Array]:
@@ -73,7 +74,7 @@ def torch_loss(
 
     torch.set_num_threads(threads)
     variable = partial(torch.tensor, device=peers_device(device), requires_grad=True)
-    layers = [[variable(a) for a in each] for each in layers_of(parameters)]
+    layers = [[variable(a) for a in each] for each in layers_of(parameters, WIDTHS)]
     rows, known = variable(points), variable(edge).detach()
 
     def u(h: Any) -> Any:
@@ -91,19 +92,6 @@ def torch_loss(
         return residual.square().mean() + (u(known[:, :2]) - known[:, 2]).square().mean()
 
     return loss, [a for each in layers for a in each]
-
-
-def pytorch(*problem: Any) -> Evaluate:
-    import torch
-
-    loss, parameters = torch_loss(*problem)
-
-    def evaluate() -> tuple[float, Any]:
-        value = loss()
-        gradient = torch.cat([g.ravel() for g in torch.autograd.grad(value, parameters)])
-        return value.item(), gradient
-
-    return evaluate
 
 
 def torch_iteration(*problem: Any) -> float:
@@ -137,14 +125,13 @@ def torch_iteration(*problem: Any) -> float:
 PEERS: dict[str, Callable[[Array, Array, Array, int, str], Evaluate]] = {
     "JAX, x @ W": partial(jax_jit, by_row=True),
     "JAX, W @ x": partial(jax_jit, by_row=False),
-    "PyTorch": pytorch,
+    "PyTorch": lambda *problem: torch_evaluate(*torch_loss(*problem)),
 }
 
 
 def main() -> None:
     peer, *files, dtype, threads, device = sys.argv[1:]
-    kind = np.float32 if dtype == "f32" else np.float64
-    points, edge, parameters = (np.fromfile(name).astype(kind) for name in files)
+    points, edge, parameters = (np.fromfile(name).astype(DTYPES[dtype]) for name in files)
     problem = points.reshape(-1, 2), edge.reshape(-1, 3), parameters, int(threads), device
     if peer == "iteration":
         print(torch_iteration(*problem))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Setting:
     data: Path
     threads: int
     device: str = "cpu"
+    alone: bool = False  # Only samebits runs.
+    rows: str = ""  # Only the rows whose titles hold this are timed.
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:
@@ -26,8 +28,18 @@ def print_table(title: str, rows: list[list[str]]) -> None:
         print("| " + " | ".join(row) + " |", flush=True)
 
 
-def run_fit(build: Path, *arguments: Any, launcher: Sequence[str] = ()) -> dict[str, Any]:
-    """The command's JSON, with its wall time and its peak memory."""
+def machine_info(build: Path) -> Any:
+    return json.loads(subprocess.check_output([build / "samebits", "info", "--json"]))
+
+
+def run_fit(
+    build: Path,
+    *arguments: Any,
+    launcher: Sequence[str] = (),
+    model: Path | None = None,
+    log: IO[str] | None = None,
+) -> dict[str, Any]:
+    """The command's JSON, with its wall time and its peak memory. `log` gets its standard error."""
     with tempfile.TemporaryDirectory() as folder:
         peak = Path(folder) / "peak"
         # A child of this process would count this process's memory in its peak.
@@ -37,11 +49,11 @@ def run_fit(build: Path, *arguments: Any, launcher: Sequence[str] = ()) -> dict[
             "fit",
             *arguments,
             "--json",
-            f"--model={folder}/model",
+            f"--model={model or Path(folder, 'model')}",
         ]
         before = time.perf_counter()
         result: dict[str, Any] = json.loads(
-            subprocess.check_output([*measure, *launcher, *command])
+            subprocess.check_output([*measure, *launcher, *command], stderr=log)
         )
         wall = time.perf_counter() - before
         return result | {"wall": wall, "peak_mb": int(peak.read_text()) * 1024 / 1e6}

@@ -1,57 +1,69 @@
-"""Softmax regression on Fashion-MNIST: one evaluation beside the peers, and whole fits."""
+"""Fashion-MNIST, and one loss and gradient on it: of softmax regression, and of a network."""
 
 import gzip
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import Setting, print_table, run_fit
-from softmax_peers import PEERS
-from turns import compare
+from common import Setting
+from results import OURS, Row, Target
+from serving import DTYPES, Array
+from softmax_peers import CLASSES, GENERAL_PEERS, PEERS, widths_of
+from turns import Contest, time_all
 
 HERE = Path(__file__).parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
+HIDDEN = 256
 
 
-def write_fashion(folder: Path) -> list[Path]:
-    """The pixels over 255, the labels, and a point at which to evaluate."""
+def read_fashion() -> tuple[Array, Array]:
+    """The pixels over 255, and the labels."""
 
     def read(name: str, header: int) -> Any:
         return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, -1, header)
 
+    pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
+    return pixels / 255, read("train-labels-idx1-ubyte.gz", 8)
+
+
+def write_fashion(folder: Path, hidden: int = 0) -> list[Path]:
+    """The pixels, the labels, and a point at which to evaluate."""
+    x, y = read_fashion()
+    count = sum((a + 1) * b for a, b in pairwise(widths_of(x, hidden)))
     files = [folder / name for name in ("x.npy", "y.npy", "parameters.npy")]
-    np.save(files[0], read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784) / 255)
-    np.save(files[1], read("train-labels-idx1-ubyte.gz", 8))
-    np.save(files[2], np.random.default_rng(0).normal(0, 0.05, (10, 785)))
+    parameters = np.random.default_rng(0).normal(0, 0.05, (count, 1))
+    for file, array in zip(files, (x, y, parameters), strict=True):
+        np.save(file, array)
     return files
 
 
-def evaluation_table(title: str, files: list[Path], peers: list[str], setting: Setting) -> None:
+def time_gradient(files: list[Path], hidden: int, peers: list[str], setting: Setting) -> list[Row]:
+    arguments = [*files, hidden]
     commands: dict[str, list[Any]] = {
-        "samebits": [setting.build / "benchmarks/softmax_benchmark", *files]
+        OURS: [setting.build / "benchmarks/softmax_benchmark", *arguments]
     }
-    commands |= {peer: [sys.executable, HERE / "softmax_peers.py", peer, *files] for peer in peers}
-    compare(f"One softmax loss and gradient on {title}", commands, setting.threads, setting.device)
+    commands |= {p: [sys.executable, HERE / "softmax_peers.py", p, *arguments] for p in peers}
+    x = np.load(files[0], mmap_mode="r")
+    # Softmax needs only the differences from one class. The data need no gradient.
+    if hidden:
+        name, target = f"{x.shape[1]}-{hidden}-{CLASSES} gradient", Target(1.5)
+        fmas = (2 * x.size + 3 * len(x) * (CLASSES - 1)) * hidden
+    else:
+        name, target = "softmax gradient", Target(5, share=0.8)
+        fmas = 2 * x.size * (CLASSES - 1)
+    rows = [Row(name, d, target, fmas, x.size * kind().itemsize) for d, kind in DTYPES.items()]
+    return time_all([Contest(row, commands) for row in rows], setting)
 
 
-def fashion_table(build: Path, files: list[Path], threads: int) -> None:
-    rows = [["Options", "Status", "Evaluations", "Loss", "Time", "Peak memory"]]
-    for options in ("--precondition none --max-iter 100", "--dtype f64", "--dtype f32"):
-        data = [files[0], "--labels", files[1], "--objective=multi:softprob"]
-        fit = run_fit(build, *data, f"--threads={threads}", *options.split())
-        figures = [f"{fit['loss']:.12g}", f"{fit['wall']:.1f} s", f"{fit['peak_mb']:.0f} MB"]
-        rows.append([f"`{options}`", fit["status"], str(fit["evaluations"]), *figures])
-    print_table("`samebits fit` on Fashion-MNIST", rows)
-
-
-def evaluation(setting: Setting) -> None:
+def softmax(setting: Setting) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        evaluation_table("Fashion-MNIST", write_fashion(Path(folder)), list(PEERS), setting)
+        return time_gradient(write_fashion(Path(folder)), 0, list(PEERS), setting)
 
 
-def fits(setting: Setting) -> None:
+def network(setting: Setting) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        fashion_table(setting.build, write_fashion(Path(folder)), setting.threads)
+        return time_gradient(write_fashion(Path(folder), HIDDEN), HIDDEN, GENERAL_PEERS, setting)

@@ -19,7 +19,8 @@ import numpy as np
 import burgers
 import fashion
 from common import Setting, print_table
-from softmax_peers import PEERS
+from headline import print_times
+from softmax_peers import GENERAL_PEERS
 
 # Every objective is in the conformance suite. These are larger, and go through the command.
 FITS = [
@@ -84,8 +85,11 @@ def fingerprints(setting: Setting) -> None:
 
 
 def softmax(setting: Setting) -> None:
-    peers = [peer for peer in PEERS if peer != "scikit-learn"]
-    fashion.evaluation_table("60,000 rows of 784", write_classes(60_000, 784), peers, setting)
+    print_times(fashion.time_gradient(write_classes(60_000, 784), 0, GENERAL_PEERS, setting))
+
+
+def residuals(setting: Setting) -> None:
+    print_times(burgers.evaluation(setting))
 
 
 def passes(step: Callable[[Setting], None], setting: Setting) -> bool:
@@ -107,7 +111,7 @@ def main(bundle: Path) -> None:
     os.environ["SAMEBITS_PLUGINS"] = str(bundle)
     steps = [conformance, fingerprints]
     if not options.no_benchmarks:
-        steps += [softmax, burgers.evaluation, burgers.iteration]
+        steps += [softmax, residuals, burgers.iteration]
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -5,29 +5,54 @@ import json
 import os
 import platform
 import subprocess
+import sys
+import time
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+import bits
 import burgers
+import chart
+import convolution
 import dot
 import fashion
+import functions
+import matmul
 import network
+import optimum
 import overhead
 import package
+import poisson
 import reading
+import results
+import scaling
 import sharing
 import sparse
 import tables
-from common import Setting
+from common import Setting, machine_info
+from headline import print_headline, print_times
 
-BENCHMARKS = {
-    "evaluation": fashion.evaluation,
-    "fashion": fashion.fits,
+# Each gives its rows of the headline table.
+WORKLOADS = {
+    "softmax": fashion.softmax,
+    "optimum": optimum.run,
+    "residual": burgers.evaluation,
+    "hidden": fashion.network,
+    "convolution": convolution.run,
+    "poisson": poisson.run,
+    "matmul": matmul.run,
+    "functions": functions.run,
+    "threads": scaling.run,
+}
+# Each prints a table of its own.
+TABLES = {
+    "bits": bits.run,
+    "fashion": optimum.other_options,
     "overhead": overhead.run,
     "tables": tables.run,
     "network": network.run,
     "dot": dot.run,
-    "residual": burgers.evaluation,
     "iteration": burgers.iteration,
     "burgers": burgers.training,
     "reading": reading.run,
@@ -39,6 +64,7 @@ BENCHMARKS = {
     "estimator": package.small_fit,
 }
 NEED_DATA = {"tables", "network", "burgers", "estimator"}
+PEERS = ["numpy", "scikit-learn", "jax", "torch", "glum"]
 
 
 def processor() -> str:
@@ -47,26 +73,86 @@ def processor() -> str:
     return f"{facts.get('model name', platform.machine())} (family {facts.get('cpu family')})"
 
 
-def main() -> None:
+def describe_machine(setting: Setting) -> str:
+    isa = machine_info(setting.build)["isas"][0]
+    peers = ", ".join(f"{name} {version(name)}" for name in PEERS)
+    return f"{processor()}, {isa}, {setting.threads} threads; {peers}"
+
+
+def measure(names: list[str], setting: Setting, kept: Path) -> None:
+    command = [str(setting.build / "benchmarks/limits_benchmark"), str(setting.threads)]
+    started = time.strftime("%Y-%m-%d %H:%M:%S")
+    run = results.Run(
+        started, describe_machine(setting), json.loads(subprocess.check_output(command))
+    )
+    for name in names:
+        print(f"Timing {name}", file=sys.stderr)
+        results.keep(
+            kept, [replace(row, workload=name, run=run) for row in WORKLOADS[name](setting)]
+        )
+
+
+def show(kept: Path, picture: Path) -> None:
+    rows = [row for name in WORKLOADS for row in results.load(kept) if row.workload == name]
+    if not rows:
+        sys.exit(f"{kept} holds no results. Run a workload first.")
+    print_headline(rows)
+    picture.write_text(chart.draw(rows))
+    print(f"\nThe chart is {picture}, and the figures are kept in {kept}.")
+    print_times(rows)
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"some of {', '.join(BENCHMARKS)}; by default all")
+    known = [*WORKLOADS, "headline", "kept", *TABLES]
+    parser.add_argument(
+        "names",
+        nargs="*",
+        default=["headline", *TABLES],
+        help=f"some of {', '.join(known)}; by default all. headline stands for those before it, "
+        "and kept shows their latest results without timing anything",
+    )
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--chart", type=Path, help="by default speed.svg in the build folder")
+    parser.add_argument(
+        "--rows",
+        default="",
+        help="of a workload timed in turns, only the rows whose titles hold this",
+    )
+    parser.add_argument(
+        "--alone",
+        action="store_true",
+        help="for a profiler: run only our side of the workloads, and keep nothing",
+    )
     options = parser.parse_args()
-    if unknown := sorted(set(options.names) - set(BENCHMARKS)):
+    if unknown := sorted(set(options.names) - set(known)):
         parser.error(f"there is no benchmark named {unknown[0]}")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
     data = Path(os.environ.get("SAMEBITS_DATA", "../shared/data"))
-    setting = Setting(options.build, data, options.threads)
+    setting = Setting(options.build, data, options.threads, alone=options.alone, rows=options.rows)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: setting.threads])
 
-    info = json.loads(subprocess.check_output([setting.build / "samebits", "info", "--json"]))
-    peers = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "jax", "torch"))
-    print(f"{processor()}, {info['isas'][0]}, {setting.threads} threads; {peers}")
-    for name in options.names or BENCHMARKS:
+    workloads = [name for name in WORKLOADS if {name, "headline"} & set(options.names)]
+    if setting.alone:
+        print_times([row for name in workloads for row in WORKLOADS[name](setting)])
+        return
+    kept = setting.build / "speed.json"
+    if workloads:
+        measure(workloads, setting, kept)
+    else:
+        print(describe_machine(setting))
+    if workloads or "kept" in options.names:
+        show(kept, options.chart or setting.build / "speed.svg")
+    for name in options.names:
         if name in NEED_DATA and not data.is_dir():
             print(f"\nSkipped {name}: {data} is absent. Set SAMEBITS_DATA.")
-        else:
-            BENCHMARKS[name](setting)
+        elif name in TABLES:
+            TABLES[name](setting)
 
 
 if __name__ == "__main__":

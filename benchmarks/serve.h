@@ -13,18 +13,24 @@ struct Figures {
   double gradient;  ///< Its squared length.
 };
 
-/// For each line of standard input, which holds a count, evaluates that many times and prints the
-/// seconds of each and the figures, as JSON.
+template <class Work>
+double seconds_of(Work work) {
+  const auto before = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
+}
+
+/// For each line of standard input, which holds some seconds, evaluates for that long and prints
+/// the seconds of each evaluation and the figures, as JSON.
 template <class Evaluate, class Read>
 void serve(Evaluate evaluate, Read read_figures) {
   std::cout << std::setprecision(17);
-  for (int count = 0; std::cin >> count;) {
+  for (double left = 0; std::cin >> left;) {
     std::cout << R"({"seconds": [)";
-    for (int i = 0; i < count; ++i) {
-      const auto before = std::chrono::steady_clock::now();
-      evaluate();
-      const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - before;
-      std::cout << (i == 0 ? "" : ", ") << seconds.count();
+    while (left > 0) {
+      const double seconds = seconds_of(evaluate);
+      left -= seconds;
+      std::cout << seconds << (left > 0 ? ", " : "");
     }
     const Figures figures = read_figures();
     std::cout << R"(], "loss": )" << figures.loss << R"(, "gradient": )" << figures.gradient

@@ -1,6 +1,7 @@
 // Times the compiled loss and gradient that `fit` runs, for fashion.py to set beside the peers'.
 //
-// Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy DTYPE THREADS DEVICE
+// Usage: softmax_benchmark X.npy Y.npy PARAMETERS.npy HIDDEN DTYPE THREADS DEVICE
+// HIDDEN is the width of a tanh layer, or 0 for a linear model.
 #include "benchmarks/serve.h"
 #include "learn/dataset.h"
 #include "learn/problem.h"
@@ -14,13 +15,16 @@ using namespace samebits;
 using namespace samebits::detail;
 
 void time_loss(const std::vector<std::string>& arguments) {
-  const DType dtype = arguments.at(4) == "f32" ? DType::f32 : DType::f64;
-  const Scope scope({.threads = std::stoi(arguments.at(5)), .device = arguments.at(6)});
+  const DType dtype = arguments.at(5) == "f32" ? DType::f32 : DType::f64;
+  const Scope scope({.threads = std::stoi(arguments.at(6)), .device = arguments.at(7)});
   const FitOptions options{.labels = arguments[2], .objective = "multi:softprob", .dtype = dtype};
   const Dataset data = make_dataset({arguments[1], {}, options}, options);
   const auto rows = static_cast<double>(data.x.shape()[0]);
-  const Network linear(data.x.shape()[1], {{data.outputs()}});
-  const Problem problem{data.objective, linear, data.x, data.y, data.weight, 1, rows};
+  std::vector<Layer> layers;
+  if (const int hidden = std::stoi(arguments[4])) layers.push_back({hidden, Activation::tanh});
+  layers.push_back({data.outputs()});
+  const Network network(data.x.shape()[1], layers);
+  const Problem problem{data.objective, network, data.x, data.y, data.weight, 1, rows};
   const Shape shape = {problem.parameter_count()};
   const Table start = read_table(arguments[3]);
   const Tensor parameters = from_values(

@@ -1,0 +1,118 @@
+"""Poisson regression of claim counts on a data frame, to the optimum, beside glum."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from common import Setting
+from results import OURS, Row, Target
+from serving import Array
+
+ROWS = 1_000_000
+LEVELS = {"fuel": 3, "area": 6, "brand": 12, "region": 22, "occupation": 35, "model": 60}
+TOLERANCES = [1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10]  # The first is glum's default.
+NEAR = 1e-9  # Of the optimal loss, relatively.
+ROUNDS = 3
+
+Policies = tuple[Any, Array, Array]  # The frame, the claims and the logarithm of the exposure.
+Weights = dict[str, float]  # By "column" or "column=level". The intercept's name is empty.
+
+
+def generate(rows: int) -> Policies:
+    """Correlated, skewed and unscaled columns, levels with Zipf's frequencies, and rare claims."""
+    import pandas
+
+    random = np.random.default_rng(0)
+    age = 18 + random.gamma(4, 7, rows).round()
+    power = random.lognormal(4.4, 0.35, rows).round()
+    vehicle_age = random.gamma(2, 3.5, rows).round()
+    frame = pandas.DataFrame(
+        {
+            "age": age,
+            "licence_years": ((age - 18) * random.beta(6, 1.5, rows)).round(),
+            "power": power,
+            "vehicle_age": vehicle_age,
+            "weight": (700 + 7 * power + random.normal(0, 120, rows)).round(),
+            "value": (250 * power * 0.9**vehicle_age * random.lognormal(0, 0.3, rows)).round(),
+            "mileage": random.lognormal(9.3, 0.5, rows).round(),
+            "log_density": random.normal(6, 1.8, rows),
+            "bonus": 50 + random.exponential(400 / age).round(),
+            "past_claims": random.poisson(0.3, rows).astype(float),
+        }
+    )
+    margin = ((frame - frame.mean()) / frame.std()).to_numpy() @ random.normal(
+        0, 0.1, frame.shape[1]
+    )
+    for name, count in LEVELS.items():
+        odds = 1 / np.arange(1, count + 1)
+        codes = random.choice(count, rows, p=odds / odds.sum())
+        frame[name] = pandas.Categorical.from_codes(codes, [f"L{i}" for i in range(count)])
+        margin += random.normal(0, 0.2, count)[codes]
+    offset = np.log(random.uniform(0.05, 1, rows))
+    return frame, random.poisson(np.exp(margin + offset - 2)).astype(float), offset
+
+
+def loss_of(weights: Weights, policies: Policies) -> float:
+    """What `fit` minimises, with l2 = 1."""
+    frame, claims, offset = policies
+    z = offset + weights[""]
+    for name, column in frame.items():
+        if name in LEVELS:
+            z += np.array([weights[f"{name}={n}"] for n in column.cat.categories])[column.cat.codes]
+        else:
+            z += weights[name] * column.to_numpy()
+    penalty = sum(weight**2 for name, weight in weights.items() if name) / 2
+    return float((np.exp(z) - claims * z).sum() + penalty) / len(z)
+
+
+def ours(policies: Policies, threads: int) -> Weights:
+    import samebits as sb
+
+    frame, claims, offset = policies
+    with sb.using(threads=threads):
+        model = sb.fit(frame, claims, offset=offset, objective="count:poisson")
+    return dict(zip(["", *model.features], np.r_[model.intercept, model.coef[0]], strict=True))
+
+
+def glum(policies: Policies, tolerance: float = TOLERANCES[0]) -> Weights:
+    """It has a thread for each core of the affinity mask, which run.py sets."""
+    from glum import GeneralizedLinearRegressor
+
+    frame, claims, offset = policies
+    model = GeneralizedLinearRegressor(
+        family="poisson",
+        alpha=1 / len(frame),
+        l1_ratio=0,
+        gradient_tol=tolerance,
+        categorical_format="{name}={category}",
+    ).fit(frame, claims, offset=offset)
+    return dict(zip(["", *model.feature_names_], np.r_[model.intercept_, model.coef_], strict=True))
+
+
+def run(setting: Setting) -> list[Row]:
+    policies = generate(ROWS)
+    fits: dict[str, Callable[[], Weights]] = {OURS: partial(ours, policies, setting.threads)}
+    optimum = loss_of(fits[OURS](), policies)
+    note = f"samebits ends at {optimum:.12g}."
+    if not setting.alone:
+        for tolerance in TOLERANCES:
+            fits["glum"] = partial(glum, policies, tolerance)
+            if (excess := loss_of(fits["glum"](), policies) / optimum - 1) <= NEAR:
+                break
+        if abs(excess) > NEAR:
+            sys.exit(f"glum's loss differs from that of samebits by {excess:.1e}")
+        note += f" With gradient_tol={tolerance:.0e}, glum's loss / ours - 1 is {excess:.0e}."
+    seconds: dict[str, list[float]] = {name: [] for name in fits}
+    for _ in range(ROUNDS):
+        for name, fit in fits.items():
+            time.sleep(0.3)  # The other's threads stop spinning.
+            before = time.perf_counter()
+            fit()
+            seconds[name].append(time.perf_counter() - before)
+    medians = {name: statistics.median(each) for name, each in seconds.items()}
+    return [Row("Poisson fit", "f64", Target(2), seconds=medians, note=note)]
