@@ -55,7 +55,12 @@ def draw(rows: list[Row]) -> str:
             y += LINE
         y += GAP
     axis = [
-        text(x_of(1), 10, "Times as fast as the fastest peer. A tick is the target.", "middle"),
+        text(
+            (LEFT + RIGHT) / 2,
+            10,
+            "Times as fast as the fastest peer. A tick is the target.",
+            "middle",
+        ),
     ]
     for power in range(low, high + 1):
         x = x_of(2**power)
