@@ -92,10 +92,8 @@ class ModelReader {
   }
 
   [[nodiscard]] Json parsed(const std::string& name) const {
-    return Json::parse(field(name), [&](int depth, auto, auto&) {
-      need(depth <= kDeepestField, "its metadata is nested too deeply");
-      return true;
-    });
+    need(nesting_depth(field(name)) <= kDeepestField + 1, "its metadata is nested too deeply");
+    return Json::parse(field(name));
   }
 
   [[nodiscard]] const Archive::Array& array(const std::string& name) const {

@@ -97,7 +97,7 @@ void fuzz_gzip(std::string_view input) {
 
   std::string stream = gzipped(std::string(input), level);
   const Digest intact = read(stream);
-  expect(is_right_or_refused(intact), "compression changes no row");
+  expect(intact == plain, "compression changes no row");
   const std::size_t cut = hash % (input.size() + 1);
   expect(read(gzipped(std::string(input.substr(0, cut)), level) +
               gzipped(std::string(input.substr(cut)), level)) == intact,
