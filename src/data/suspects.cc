@@ -38,6 +38,25 @@ bool names_identifiers(std::string_view name) {
   return has_word(name, "id") || name == "Unnamed: 0";
 }
 
+bool is_combining(char32_t c) { return c >= 0x300 && c < 0x370; }
+
+// In lower case and ASCII's own width, without spaces or a last full stop. With `blurs_accents`,
+// every Latin letter that has one is the same, whether it is one character or several.
+std::u32string essence_of(const std::string& name, bool blurs_accents) {
+  std::u32string essence;
+  const std::string lower = folded(name);
+  for (std::string_view rest = lower; !rest.empty();) {
+    auto [c, bytes] = first_code_point(rest);
+    rest.remove_prefix(std::max<std::size_t>(1, bytes));
+    if (c >= U'！' && c <= U'～') c -= U'！' - U'!';
+    if (blurs_accents && is_combining(c) && !essence.empty()) essence.pop_back();
+    if (blurs_accents && (is_combining(c) || (c >= U'À' && c <= U'ɏ'))) c = U'À';
+    if (c != ' ') essence += c;
+  }
+  if (essence.size() > 1 && essence.back() == '.') essence.pop_back();
+  return essence;
+}
+
 }  // namespace
 
 bool has_suspect_name(std::string_view name) {
@@ -77,15 +96,17 @@ bool warn_of_suspect_text(const Survey& survey, const Levels& levels, Index rows
 
 void warn_of_near_levels(const std::string& place, const Levels& levels) {
   if (levels.size() > kMostLevelsCompared) return;
-  std::unordered_map<std::string, const std::string*> by_key;
-  for (const std::string& name : levels.names()) {
-    std::string key = folded(name);
-    std::erase(key, ' ');
-    if (key.size() > 1 && key.back() == '.') key.pop_back();
-    const auto [earlier, is_new] = by_key.emplace(std::move(key), &name);
-    if (is_new) continue;
-    return warn(fmt::format("{}: {} and {} are nearly the same, but count as two", place,
-                            quote(*earlier->second), quote(name)));
+  const auto is_decomposed = [](const std::string& name) {
+    return std::ranges::any_of(essence_of(name, false), is_combining);
+  };
+  for (const bool blurs : {false, true}) {
+    std::unordered_map<std::u32string, const std::string*> by_essence;
+    for (const std::string& name : levels.names()) {
+      const auto [earlier, is_new] = by_essence.emplace(essence_of(name, blurs), &name);
+      if (is_new || (blurs && is_decomposed(name) == is_decomposed(*earlier->second))) continue;
+      return warn(fmt::format("{}: {} and {} are nearly the same, but count as two", place,
+                              quote(*earlier->second), quote(name)));
+    }
   }
 }
 

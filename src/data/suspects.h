@@ -14,7 +14,7 @@ void warn_of_suspect_numbers(const std::string& name, const Survey& survey);
 /// Of levels that look like identifiers, dates or numbers with a unit. Says whether they do.
 bool warn_of_suspect_text(const Survey& survey, const Levels& levels, Index rows);
 
-/// Of two that differ only in letter case, spaces or a last full stop.
+/// Of two that differ only in letter case, Unicode form, spaces or a last full stop.
 void warn_of_near_levels(const std::string& place, const Levels& levels);
 
 }  // namespace samebits::detail

@@ -222,6 +222,8 @@ def test_other_options_settle_what_cannot_be_detected():
         ([f"K{i}" for i in range(40)], 'line 2, column "x": 40 levels in 40 rows look like ident'),
         ([f"{i} kg" for i in range(40)], "numbers with a unit"),
         (["North", "north"], '"North" and "north" are nearly the same'),
+        (["caf\u00e9", "cafe\u0301"], "are nearly the same"),
+        (["no", "\uff4e\uff4f"], "are nearly the same"),
     ],
 )
 def test_doubtful_columns_are_told_of(cells, warning):
