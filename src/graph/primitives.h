@@ -68,6 +68,7 @@ enum class Op : std::uint8_t {
   unpack,          ///< Of (spans, columns, values, adjustments): see ops/sparse.h.
   sparse_product,  ///< Of those and a matrix: the rows times it.
   sparse_total,    ///< The same, with the rows transposed.
+  gram,            ///< Of (x, weights): see `padded_gram` in ops/ops.h.
   matmul,
   cholesky,
   substitute,  ///< Solves a triangular system.
@@ -88,6 +89,7 @@ enum class Kind : std::uint8_t {
   scatter,
   reduce,  ///< Along one axis, which stays with extent 1.
   sparse,
+  gram,
   matmul,  ///< Over the last two axes. Any before them are a batch, the same in both operands.
   cholesky,
   substitute,
@@ -159,6 +161,7 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::unpack, "unpack", Kind::sparse, 4},
     Primitive{Op::sparse_product, "sparse_product", Kind::sparse, 5},
     Primitive{Op::sparse_total, "sparse_total", Kind::sparse, 5},
+    Primitive{Op::gram, "gram", Kind::gram, 2},
     Primitive{Op::matmul, "matmul", Kind::matmul, 2},
     Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
     Primitive{Op::substitute, "substitute", Kind::substitute, 2},

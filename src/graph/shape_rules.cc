@@ -75,6 +75,11 @@ class ShapeRule {
       case Kind::sparse:
         if (op_ == Op::unpack) return attributes_.shape;
         return {attributes_.shape[op_ == Op::sparse_total ? 1 : 0], shape(4)[1]};
+      case Kind::gram: {
+        constexpr Index kWidestVector = 16;
+        need(shape(0).size() == 2 && shape(1) == Shape{shape(0)[0], 1}, "each row needs a weight");
+        return Shape(2, round_up(shape(0)[1] + 1, kWidestVector));
+      }
       case Kind::matmul:
         return product();
       case Kind::cholesky:

@@ -48,6 +48,11 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, b
   const double evaluation =
       k * (entries > 0 ? 40 * (static_cast<double>(entries) + m) : m * ((2 * n) + 40));
   const double gram = m * n * n;
+  // Each class takes a pass over the rows, and half a product over its sample.
+  const auto sample = static_cast<double>(sample_size(inputs + 1));
+  const double sampled = outputs > 1 && entries == 0
+                             ? k * (evaluation + (std::min(m, sample) * n * n)) / 2
+                             : kInfinity;
   struct Candidate {
     CurvatureForm form;
     double products, matrices, size;
@@ -61,6 +66,7 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, b
            {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64},
            {CurvatureForm::dual, m < n && entries == 0 ? m * m * n : kInfinity, k, m, 2048},
            {CurvatureForm::class_blocks, k * gram, k, n, 128},
+           {CurvatureForm::sampled_blocks, sampled, k, n, 128},
            {CurvatureForm::kronecker, gram, k, n, 2048}}) {
     constexpr double kUnnoticed = 1e9;  // A few hundredths of a second.
     constexpr double kMostElements = 1 << 24;
@@ -90,7 +96,11 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
       ridge_(problem.dtype(), 1),
       difference_(problem.dtype(), 1) {
   const Tensor data = curvature_at(problem, point_.tensor, plan.form);
-  measure_ = Function(Tensors{}, Tensors{data});
+  if (plan.form == CurvatureForm::sampled_blocks) {
+    sampled_.emplace(problem, point_.tensor);
+  } else {
+    measure_ = Function(Tensors{}, Tensors{data});
+  }
   if (plan.form == CurvatureForm::whole && problem.outputs() > 1) {
     measure_at_zero_ = Function({}, {softmax_curvature_at_zero(problem)});
   }
@@ -107,8 +117,9 @@ CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const C
 }
 
 void CurvaturePreconditioner::measure() {
-  const bool at_zero =
-      measure_at_zero_ && std::ranges::count(values_of(point_.tensor), 0) == point_.tensor.size();
+  const bool at_zero = (measure_at_zero_ || sampled_) &&
+                       std::ranges::count(values_of(point_.tensor), 0) == point_.tensor.size();
+  if (sampled_) return sampled_->measure(memory_of(data_), at_zero);
   (at_zero ? measure_at_zero_ : measure_)({memory_of(data_)});
 }
 
@@ -140,8 +151,10 @@ Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) 
   if (measures) {
     // The gaps double, since the curvature settles. A Newton step is worth its cost more often.
     const double longest = whole ? 1 + plan_.cost : kInfinity;
-    const auto gap = static_cast<Index>(
+    auto gap = static_cast<Index>(
         std::min(std::max(3.0, static_cast<double>(arrival.iteration)), longest));
+    // Sampled blocks cost dozens of evaluations, and their noise hides a small change.
+    if (sampled_) gap = std::max<Index>(5, 3 * arrival.iteration);
     next_measure_ = quadratic_ ? -1 : arrival.iteration + gap;
     copy_bytes(arrival.point, point_);
     measure();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "learn/inverse_hessian.h"
+#include "learn/sampled_blocks.h"
 #include "optim/preconditioner.h"
 
 namespace samebits::detail {
@@ -44,6 +45,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   Tensor data_;
   Factors factors_;
   Function measure_, measure_at_zero_, factorise_, compare_;
+  std::optional<SampledBlocks> sampled_;
   Function product_;
   Index next_measure_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "runtime/context.h"
 
 namespace samebits::detail {
 namespace {
@@ -12,14 +13,24 @@ Tensor with_intercept(const Problem& problem) {
   return concatenate({problem.x, full({problem.rows(), 1}, last, problem.dtype())}, 1);
 }
 
-// For each column c of `weights`, the sum over rows of c x x'.
-Tensor weighted_grams(const Tensor& weights, const Tensor& x) {
-  const Index rows = x.shape()[0];
-  const Index size = x.shape()[1];
+// Right in their upper triangles, but for the signs of zeros.
+Tensor upper_grams(const Problem& problem, const Tensor& weights) {
+  constexpr Index kLeastSide = 24, kMostGrams = 64;
+  const Index size = problem.inputs() + 1;
   const Index count = weights.shape()[1];
-  const Tensor scaled = reshape(expand_dims(weights, 2) * expand_dims(x, 1), {rows, count * size});
-  return reshape(matrix_product(transpose(scaled), x, leaf_for(rows, count * size * size)),
-                 {count, size, size});
+  const Index leaf = leaf_for(problem.rows(), count * size * size);
+  if (context().backend->memory() != nullptr || size < kLeastSide || count > kMostGrams) {
+    const Tensor x = with_intercept(problem);
+    const Tensor scaled =
+        reshape(expand_dims(weights, 2) * expand_dims(x, 1), {problem.rows(), count * size});
+    return reshape(matrix_product(transpose(scaled), x, leaf), {count, size, size});
+  }
+  Tensors grams;
+  for (Index i = 0; i < count; ++i) {
+    const Tensor padded = padded_gram(problem.x, slice(weights, 1, i, i + 1), leaf);
+    grams.push_back(expand_dims(slice(slice(padded, 0, 0, size), 1, 0, size), 0));
+  }
+  return concatenate(grams, 0);
 }
 
 // In each row, a[i] b[j] for every i < j, with diagonal[i] before each run of i.
@@ -73,6 +84,15 @@ Index leaf_for(Index rows, Index results) {
   return std::min(kLongestLeaf, leaf_of_at_least(ceil_div(rows, kFewLeaves)));
 }
 
+Tensor weighted_grams(const Problem& problem, const Tensor& weights) {
+  const Tensor upper = upper_grams(problem, weights);
+  const Tensor columns = arange(static_cast<double>(upper.shape()[1]), problem.dtype());
+  const Tensor rows = expand_dims(columns, 1);
+  const Tensor whole = where(less(columns, rows), transpose(upper, {0, 2, 1}), upper) + 0.0;
+  if (problem.intercept) return whole;
+  return where(less(maximum(columns, rows), static_cast<double>(problem.inputs())), whole, 0.0);
+}
+
 // Where a loss is not convex, the size of its curvature still gives the right scale. Far out on a
 // straight flank it has next to none, and is given enough to keep a Newton step within a million
 // times the margin.
@@ -99,13 +119,12 @@ Tensor data_curvature(const Problem& problem, const Tensor& margin, CurvatureFor
     return concatenate({diagonal, Affine{matmul(transpose(h), problem.x), class_totals}.joined()},
                        0);
   }
-  const Tensor x = with_intercept(problem);
   if (form == CurvatureForm::kronecker) {
     return expand_dims(class_totals / sum_along(class_totals, 0), 2) *
-           weighted_grams(sum_along(h, 1), x);
+           weighted_grams(problem, sum_along(h, 1));
   }
-  if (form == CurvatureForm::class_blocks || problem.outputs() == 1) return weighted_grams(h, x);
-  return coupled_grams(h, softmax(margin, 1), problem.weight, x);
+  if (form != CurvatureForm::whole || problem.outputs() == 1) return weighted_grams(problem, h);
+  return coupled_grams(h, softmax(margin, 1), problem.weight, with_intercept(problem));
 }
 
 Tensor softmax_curvature_at_zero(const Problem& problem) {
@@ -113,7 +132,7 @@ Tensor softmax_curvature_at_zero(const Problem& problem) {
   const Index size = problem.inputs() + 1;
   const double p = 1 / static_cast<double>(classes);
   const Tensor by_class = (eye(classes, problem.dtype()) - p) * p;
-  const Tensor gram = weighted_grams(problem.weight, with_intercept(problem));
+  const Tensor gram = weighted_grams(problem, problem.weight);
   return reshape(reshape(by_class, {classes, 1, classes, 1}) * reshape(gram, {1, size, 1, size}),
                  {1, classes * size, classes * size});
 }

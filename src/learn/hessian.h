@@ -8,7 +8,8 @@ namespace samebits::detail {
 /// How the Hessian is approximated and held.
 enum class CurvatureForm : std::uint8_t {
   whole,
-  class_blocks,  ///< One block for each class: what couples the classes is dropped.
+  class_blocks,    ///< One block for each class: what couples the classes is dropped.
+  sampled_blocks,  ///< Those blocks, from a sample of the rows.
   dual,       ///< Those blocks, through the products of the rows, which are fewer than the inputs.
   kronecker,  ///< Those blocks as multiples of one matrix.
   diagonal,
@@ -18,6 +19,9 @@ enum class CurvatureForm : std::uint8_t {
 /// The leaf of a product over rows. A large result takes few and long ones, or it would cost more
 /// to merge and to hold than to compute.
 Index leaf_for(Index rows, Index results);
+
+/// For each column c of `weights`, the sum over rows of c x x', where x ends in the intercept's 1.
+Tensor weighted_grams(const Problem& problem, const Tensor& weights);
 
 /// Rows by outputs: the loss's curvature in each margin, made positive wherever it has a slope.
 Tensor row_curvatures(const Problem& problem, const Tensor& margin);

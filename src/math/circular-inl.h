@@ -43,7 +43,7 @@ template <class V>
 }
 
 template <class V>
-SAMEBITS_INLINE ReducedAngle<V> reduce_angle(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE ReducedAngle<V> reduce_angle(V x) {
   using C = Constants<Lane<V>>;
   V k = round_product(x, C::kTwoOverPi[0]);
   const V first = fma(k, splat<V>(-C::kHalfPi[0]), x);  // Exact.
@@ -65,7 +65,7 @@ struct SineAndCosine {
 
 /// For |r| at most about pi / 4.
 template <class V>
-SAMEBITS_INLINE SineAndCosine<V> sine_and_cosine(Pair<V> r) {
+[[gnu::always_inline]] SAMEBITS_INLINE SineAndCosine<V> sine_and_cosine(Pair<V> r) {
   using C = Constants<Lane<V>>;
   const Pair<V> square = multiply_pairs(r, r);
   const V s = square.high;
@@ -77,7 +77,7 @@ SAMEBITS_INLINE SineAndCosine<V> sine_and_cosine(Pair<V> r) {
 
 /// sin(x + quarters * pi / 2).
 template <class V>
-SAMEBITS_INLINE V turned_sine(V x, Lane<V> quarters) {
+[[gnu::always_inline]] SAMEBITS_INLINE V turned_sine(V x, Lane<V> quarters) {
   const ReducedAngle<V> angle = reduce_angle(x);
   const auto [sine, cosine] = sine_and_cosine(angle.rest);
   const V quarter = modulo_four(angle.quarters + splat<V>(quarters));  // From -2 to 2.
@@ -86,12 +86,12 @@ SAMEBITS_INLINE V turned_sine(V x, Lane<V> quarters) {
 }
 
 template <class V>
-SAMEBITS_INLINE V sin(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V sin(V x) {
   return select(x == splat<V>(0), x, turned_sine(x, 0));
 }
 
 template <class V>
-SAMEBITS_INLINE V cos(V x) {
+[[gnu::always_inline]] SAMEBITS_INLINE V cos(V x) {
   return turned_sine(x, 1);
 }
 

@@ -35,6 +35,11 @@ template <class V>
 
 template <class V>
 [[gnu::always_inline]] SAMEBITS_INLINE V exp(V x) {
+  // The branch only saves time: where the result is normal, one exact scaling does for two.
+  if (all<V>(abs(x) < splat<V>(Constants<Lane<V>>::kExpHighest - 4))) {
+    const Exponential<V> e = exp_reduced(x);
+    return (e.high + e.low) * power_of_two(e.exponent);
+  }
   const ScaledExponential<V> e = exp_parts(x);
   return ((e.high + e.low) * e.scale_a) * e.scale_b;
 }

@@ -66,6 +66,11 @@ template <class V>
 
 template <class V>
 [[gnu::always_inline]] SAMEBITS_INLINE V log(V x) {
+  // The branch only saves time.
+  if (all<V>(splat<V>(Limits<V>::min()) <= x) && all<V>(x <= splat<V>(Limits<V>::max()))) {
+    const Binade<V> parts = binade(x);
+    return total(log_from_parts(parts.exponent, parts.fraction, splat<V>(0)));
+  }
   return log_corners(x, total(log_parts(x)));
 }
 

@@ -116,7 +116,8 @@ SAMEBITS_INLINE Pair<V> square_plus(V x, Lane<V> addend) {
 
 /// t + t^3 (third + t^2 rest), given t^2.
 template <class V>
-SAMEBITS_INLINE Pair<V> odd_series(Pair<V> t, Pair<V> square, Pair<V> third, V rest) {
+[[gnu::always_inline]] SAMEBITS_INLINE Pair<V> odd_series(Pair<V> t, Pair<V> square, Pair<V> third,
+                                                          V rest) {
   const Pair<V> factor = exact_sum(third.high, fma(square.high, rest, third.low));
   return add_smaller(t, multiply_pairs(multiply_pairs(square, t), factor));
 }

@@ -46,6 +46,11 @@ SAMEBITS_DEVICE bool any(bool condition) {
 }
 
 template <class V>
+SAMEBITS_DEVICE bool all(bool condition) {
+  return condition;
+}
+
+template <class V>
 SAMEBITS_DEVICE auto to_bits(V value) {
   return std::bit_cast<typename Constants<V>::Bits>(value);
 }

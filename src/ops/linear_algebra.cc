@@ -8,6 +8,10 @@ Tensor matrix_product(const Tensor& a, const Tensor& b, Index leaf) {
   return unless_empty({Op::matmul, {a, b}, {.leaf = leaf}}, 0);
 }
 
+Tensor padded_gram(const Tensor& x, const Tensor& weights, Index leaf) {
+  return {Op::gram, {x, weights}, {.leaf = leaf}};
+}
+
 Tensor upper_cholesky(const Tensor& a, double least_pivot) {
   return {Op::cholesky, {a}, {.values = {least_pivot}}};
 }

@@ -82,6 +82,9 @@ Tensor unless_empty(const Tensor& reduction, double identity);
 
 /// Of matrices in equal batches.
 Tensor matrix_product(const Tensor& a, const Tensor& b, Index leaf = kLeaf);
+/// The upper triangle of the `matrix_product` of (x weights)' and x, where x has gained a column of
+/// ones and then zeros up to a multiple of 16. Rows of weight 0 are left out. No GPU has it.
+Tensor padded_gram(const Tensor& x, const Tensor& weights, Index leaf);
 /// For each matrix of a batch, the upper triangular U with U'U = A. Only the upper triangle of A is
 /// read. A pivot below `least_pivot` is raised to it.
 Tensor upper_cholesky(const Tensor& a, double least_pivot);

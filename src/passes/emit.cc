@@ -148,6 +148,7 @@ class Emitter {
       instruction.limit = indexed.tensor.shape()[attributes.axis];
       instruction.pitch = indexed.stride[attributes.axis];
     }
+    if (value.kind() == Kind::gram) instruction.limit = value.tensor->operands[0].shape()[1];
     std::ranges::copy(extents, instruction.extent.begin());
     if (value.tiled()) instruction.extent[value.loop_axis] = std::min(stage.tile, stage.rows);
     Index work = value.kind() == Kind::sparse ? value.tensor.size() : element_count(extents);

@@ -72,8 +72,10 @@ class MemoryPlanner {
     Index row_bytes = 1;
     Index total_bytes = 0;
     Index made_bytes = 1;  // For each row, as if no memory were reused.
+    bool skips_rows = false;
     for (const int member : plan_.members[index]) {
       const Value& value = plan_.values[member];
+      skips_rows = skips_rows || value.kind() == Kind::gram;
       if (value.total() && value.kind() != Kind::sparse) total_bytes += value.tensor.bytes();
       if (value.tensor->op == Op::unpack) row_bytes += value.tensor.bytes() / stage.rows;
       if (value.streamed && plan_.is_root(member)) made_bytes += value.tensor.bytes() / stage.rows;
@@ -90,7 +92,8 @@ class MemoryPlanner {
       }
     }
     // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
-    const Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
+    Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
+    if (skips_rows) fitting = std::max(fitting, 2 * total_bytes / made_bytes);
     const Index least = policy.split_leaves ? kLanes : stage.leaf;
     const auto rows = static_cast<std::uint64_t>(
         std::min({fitting, policy.tallest, policy.room_bytes / made_bytes, 2 * stage.rows}));

@@ -63,6 +63,8 @@ Shape loop_extents(const Tensor& tensor) {
       if (tensor->op == Op::unpack) return matrix;
       return {tensor.shape()[0], tensor.shape()[1], matrix[tensor->op == Op::sparse_total ? 0 : 1]};
     }
+    case Kind::gram:
+      return {tensor.shape()[0], tensor.shape()[1], first.shape()[0]};
     case Kind::scatter:
       return tensor->operands[1].shape();
     case Kind::reduce:
@@ -80,6 +82,7 @@ int loop_axis_of(const Tensor& tensor, int operand, int axis) {
     if (operand == 4) return axis == 0 ? 2 : 1;
     return operand == kResult ? axis : kNoAxis;
   }
+  if (kind == Kind::gram && operand != kResult) return axis == 0 ? 2 : (operand == 0 ? 0 : kNoAxis);
   if (kind != Kind::matmul) {
     const bool lacks = (kind == Kind::reduce && operand == kResult) ||
                        (kind == Kind::gather && operand == 0) ||

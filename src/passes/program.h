@@ -45,6 +45,7 @@ struct Step {
 ///   reduce        those of the result (at least one), then the terms
 ///   matmul        rows and columns of the result, then the terms; past `rank`, those of a batch
 ///   sparse        as for matmul. `unpack` has no terms. `limit` is the number of columns.
+///   gram          as for matmul. `limit` is the number of columns in the rows.
 ///   cholesky      batch, row, column
 ///   substitute    batch, row, column; the two vectors run along the rows
 ///   solve         batch, row, column of the right side; the matrix has as many columns as rows

@@ -58,7 +58,7 @@ PROBLEMS = {
     ],
     "unpenalised": lambda: [LOANS, "--target=outcome", "--l2=0", "--missing=drop", "--dtype=f32"],
     "plain": lambda: arrays("binary:logistic", 3000, 6, "--precondition=none"),
-    "long leaves": lambda: arrays("multi:softprob", 9000, 300, "--max-iter=4", classes=4),
+    "long leaves": lambda: arrays("multi:softprob", 9000, 300, "--max-iter=7", classes=4),
     "many levels": lambda: [*write_shops(), "--l2=0"],
     "sparse classes": lambda: libsvm("multi:softprob", 3000, 60, "--l1=2"),
     "sparse network": lambda: libsvm("reg:squarederror", 3000, 3000, "--hidden=5", "--max-iter=6"),

@@ -216,6 +216,27 @@ TEST(Conformance, SparseRows) {
   }
 }
 
+// A product defines it, so the two are compared too.
+TEST(Conformance, GramMatrices) {
+  if (gpu_under_test() != nullptr) GTEST_SKIP() << "a GPU takes the product";
+  Random random(19);
+  for (const DType dtype : kDTypes) {
+    for (const auto& [rows, width] : {std::pair<Index, Index>(1, 3), {900, 15}, {530, 70}}) {
+      const Tensor x = random.tensor(dtype, {rows, width}, 0);
+      const Tensor weights = maximum(random.tensor(dtype, {rows, 1}, 0), 0.0);
+      const Tensor gram = padded_gram(x, weights, kLeaf);
+      expect_conformance({gram, padded_gram(x * weights, weights + 1.0, 2 * kLeaf)});
+      const Index side = gram.shape()[0];
+      const Tensor padded =
+          concatenate({x, ones({rows, 1}, dtype), zeros({rows, side - width - 1}, dtype)}, 1);
+      const Tensor columns = arange(static_cast<double>(side), dtype);
+      const Tensor product = matrix_product(transpose(padded * weights), padded);
+      EXPECT_TRUE(same_bits(
+          values_of(gram), values_of(where(less(columns, expand_dims(columns, 1)), 0.0, product))));
+    }
+  }
+}
+
 TEST(Conformance, CholeskyAndSolves) {
   Random random(8);
   for (const DType dtype : kDTypes) {

@@ -84,6 +84,11 @@ bool any(const Mask& mask) {
   return std::ranges::count(mask.lane, true) > 0;
 }
 
+template <class V, class Mask>
+bool all(const Mask& mask) {
+  return std::ranges::count(mask.lane, false) == 0;
+}
+
 template <class V>
 auto to_bits(const V& value) {
   return std::bit_cast<Vector<typename Constants<Lane<V>>::Bits>>(value);

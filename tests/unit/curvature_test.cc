@@ -7,6 +7,10 @@
 namespace samebits::detail {
 namespace {
 
+constexpr std::array kPrimalForms = {CurvatureForm::whole, CurvatureForm::class_blocks,
+                                     CurvatureForm::sampled_blocks, CurvatureForm::kronecker,
+                                     CurvatureForm::diagonal};
+
 // Centred columns whose scales differ by a factor of a million.
 Problem unscaled_problem(std::string_view objective, Index outputs) {
   constexpr Index kRows = 600;
@@ -73,8 +77,7 @@ TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
   const Problem problem = unscaled_problem("multi:softprob", 4);
   LossFunction loss(problem);
   Numbers optima;
-  for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
-                                   CurvatureForm::kronecker, CurvatureForm::diagonal}) {
+  for (const CurvatureForm form : kPrimalForms) {
     CurvaturePreconditioner curvature(problem, {form, kInfinity});
     Optimiser optimiser(full({problem.parameter_count()}, 0, DType::f64),
                         {.max_evaluations = 40, .preconditioner = &curvature});
@@ -86,8 +89,7 @@ TEST(Curvature, EveryFormLeadsToTheSameOptimumInFewEvaluations) {
 }
 
 TEST(Curvature, EveryFormHasTheSameBitsOnEveryBackEnd) {
-  for (const CurvatureForm form : {CurvatureForm::whole, CurvatureForm::class_blocks,
-                                   CurvatureForm::kronecker, CurvatureForm::diagonal}) {
+  for (const CurvatureForm form : kPrimalForms) {
     std::vector<Numbers> products;
     for (const Backend* backend : host_backends()) {
       const UsingContext scope({backend, 3});
@@ -104,7 +106,8 @@ TEST(Curvature, EveryFormHasTheSameBitsOnEveryBackEnd) {
 TEST(Curvature, TheFormFollowsTheShape) {
   EXPECT_EQ(plan_curvature(20'000, 16, 26).form, CurvatureForm::whole);
   EXPECT_EQ(plan_curvature(60'000, 100, 30).form, CurvatureForm::class_blocks);
-  EXPECT_EQ(plan_curvature(60'000, 784, 10).form, CurvatureForm::kronecker);
+  EXPECT_EQ(plan_curvature(60'000, 784, 10).form, CurvatureForm::sampled_blocks);
+  EXPECT_EQ(plan_curvature(60'000, 784, 100).form, CurvatureForm::kronecker);
   EXPECT_EQ(plan_curvature(1'000, 50'000, 1).form, CurvatureForm::dual);
   EXPECT_EQ(plan_curvature(20'000, 20'000, 1).form, CurvatureForm::diagonal);
 }

@@ -59,6 +59,11 @@ HWY_INLINE bool any(Mask condition) {
   return !hn::AllFalse(hn::DFromV<V>(), condition);
 }
 
+template <class V, class Mask>
+HWY_INLINE bool all(Mask condition) {
+  return hn::AllTrue(hn::DFromV<V>(), condition);
+}
+
 template <class V>
 HWY_INLINE auto to_bits(V value) {
   return hn::BitCast(hn::RebindToUnsigned<hn::DFromV<V>>(), value);

@@ -73,6 +73,7 @@ inline void scatter(const T* from, Index count, T* to, Index stride) {
 #include "backends/cpu/reduce-inl.h"
 #include "backends/cpu/micro_kernels-inl.h"
 #include "backends/cpu/matmul-inl.h"
+#include "backends/cpu/gram-inl.h"
 #include "backends/cpu/short-inl.h"
 #include "backends/cpu/span_dot-inl.h"
 #include "backends/cpu/triangular-inl.h"
@@ -88,6 +89,8 @@ Workspace prepare(Call& call, Kernel& kernel) {
       return {MapMemory<T>::bytes(*call.instruction)};
     case Kind::reduce:
       return {reduce_workspace<T>(call) * Index{sizeof(T)}, true};
+    case Kind::gram:
+      return {GramRun<T>::workspace(call) * Index{sizeof(T)}};
     case Kind::matmul: {
       static_assert(sizeof(ProductPlan) <= sizeof call.plan);
       const auto* const plan =
@@ -105,6 +108,7 @@ template <class T>
 inline constexpr TypedKernels kKernels = {.map = map<T>,
                                           .reduce = reduce<T>,
                                           .sparse = sparse<T>,
+                                          .gram = gram<T>,
                                           .matmul = matmul<T>,
                                           .cholesky = cholesky<T>,
                                           .substitute = substitute<T>,

@@ -41,7 +41,7 @@ struct Workspace {
 
 /// The kernels of one dtype.
 struct TypedKernels {
-  Kernel map{}, convert{}, gather{}, scatter{}, reduce{}, sparse{}, matmul{}, cholesky{},
+  Kernel map{}, convert{}, gather{}, scatter{}, reduce{}, sparse{}, gram{}, matmul{}, cholesky{},
       substitute{}, solve{};
   /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
   void (*merge)(Op op, std::byte* left, const std::byte* right, Index count){};
@@ -50,8 +50,8 @@ struct TypedKernels {
   Workspace (*prepare)(Call& call, Kernel& kernel){};
 
   [[nodiscard]] Kernel find(Kind kind) const {
-    const std::array by_kind = {map,    convert, gather,   scatter,    reduce,
-                                sparse, matmul,  cholesky, substitute, solve};
+    const std::array by_kind = {map,  convert, gather,   scatter,    reduce, sparse,
+                                gram, matmul,  cholesky, substitute, solve};
     return by_kind.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::map));
   }
 };

@@ -100,6 +100,29 @@ void reduce(const Call& call) {
 }
 
 template <class T>
+void gram(const Call& call) {
+  const Index columns = call.instruction->limit, terms = call.extent[2];
+  const Index leaf = call.instruction->leaf;
+  const auto x = [&](Index row, Index column) -> T {
+    return column < columns ? element<T>(call, 1, {column, 0, row}) : (column == columns ? 1 : 0);
+  };
+  PerAxis at{};
+  do {
+    std::array<T, kMaxTreeDepth> stack{};
+    const auto chain = [&](Index number, int slot) {
+      stack[slot] = 0;
+      for (Index row = number * leaf; row < std::min(terms, (number + 1) * leaf); ++row) {
+        const T weight = element<T>(call, 2, {0, 0, row});
+        if (weight != 0) stack[slot] = fma(x(row, at[0]) * weight, x(row, at[1]), stack[slot]);
+      }
+    };
+    if (at[0] <= at[1])
+      walk_tree(ceil_div(terms, leaf), chain, [&](int slot) { stack[slot] += stack[slot + 1]; });
+    element<T>(call, 0, at) = stack[0];
+  } while (advance(at, call.extent, 2));
+}
+
+template <class T>
 void cholesky(const Call& call) {
   const Index size = call.extent[1];
   const auto least = static_cast<T>(call.instruction->number);
@@ -193,6 +216,7 @@ template <class T>
 constexpr TypedKernels kKernels = {.map = map<T>,
                                    .reduce = reduce<T>,
                                    .sparse = sparse<T>,
+                                   .gram = gram<T>,
                                    .matmul = reduce<T>,
                                    .cholesky = cholesky<T>,
                                    .substitute = substitute<T>,
