@@ -119,6 +119,7 @@ int run_predict(PredictArguments arguments) {
   const ModelState model = load_model(arguments.model);
   const Output output = choose_output(arguments.as, model);
   ReadOptions reading{arguments.format, categorical_names(model.columns)};
+  if (!model.columns.empty()) reading.feature = model.columns[0].name;
   reading.written.insert(reading.written.end(), arguments.keep.begin(), arguments.keep.end());
   const std::vector<Chunk> chunks = read_chunks(arguments.data, reading);
   if (chunks.empty()) refuse_empty(display_name(arguments.data));

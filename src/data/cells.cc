@@ -187,7 +187,7 @@ bool looks_like_date(std::string_view text) {
   if (!text.empty() && text[0] != ' ' && text[0] != 'T') return false;
   const bool is_tight = all.find_first_of(", ") >= all.size() - text.size();
   return is_among(form, {"d/m/y", "d/m/d", "m/d/y"}) ||
-         (is_tight && is_among(form, {"y/d/d", "d/d/y", "d/d/d"}));
+         (is_tight && is_among(form, {"y/d", "y/d/d", "d/d/y", "d/d/d"}));
 }
 
 }  // namespace samebits::detail

@@ -24,9 +24,12 @@ struct Evidence {
   Index words = 0, numbers = 0;
   Index points = 0, commas = 0;  // Numbers that need that decimal mark.
   Index doubtful = 0;            // Those with two readings, and more than digits and a point.
+  bool has_whole = false, has_padded = false;  // Such as 950, and 1.200.
   Marks marks = 0;
 
   [[nodiscard]] bool is_text() const { return words > numbers; }
+  // Whatever pads its fractions with zeros would have given the whole numbers some too.
+  [[nodiscard]] bool is_doubtful() const { return doubtful > 0 || (has_whole && has_padded); }
 };
 
 struct Witnesses {
@@ -44,6 +47,8 @@ struct Witnesses {
     const bool with_point = std::isfinite(point.value), with_comma = std::isfinite(comma.value);
     ++(with_point || with_comma ? evidence.numbers : evidence.words);
     evidence.marks |= point.marks | comma.marks;
+    evidence.has_whole = evidence.has_whole || (with_point && !has_mark && point.value != 0);
+    evidence.has_padded = evidence.has_padded || (has_mark && cell.back() == '0');
     if (with_point != with_comma) {
       ++(with_point ? evidence.points : evidence.commas);
       has_decisive_cell = true;
@@ -88,7 +93,7 @@ Decimal decimal_of(const Evidence& own, const Evidence& all, char delimiter) {
   if (own.points != own.commas) return own.points > own.commas ? Decimal::point : Decimal::comma;
   if ((all.points > 0) != (all.commas > 0)) return all.points > 0 ? Decimal::point : Decimal::comma;
   if (delimiter == ',') return Decimal::point;
-  return delimiter == ';' || all.commas > 0 || own.doubtful > 0 ? Decimal::either : Decimal::point;
+  return delimiter == ';' || all.commas > 0 || own.is_doubtful() ? Decimal::either : Decimal::point;
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ struct ReadOptions {
   TextFormat format{};
   /// Columns whose numbers are wanted as they are written, such as 1.50. Words always are.
   std::vector<std::string> written{};
-  std::string target{};  ///< One more, if its first cells repeat as classes do.
+  std::string target{};   ///< One more, if its first cells repeat as classes do.
+  std::string feature{};  ///< Without a target, any other column that must be there.
 };
 
 struct ColumnForm {

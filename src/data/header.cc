@@ -28,11 +28,12 @@ struct Outline {
   bool follows_gap;
   Index cells = 0, filled = 0, numbers = 0;
   Index extent = 0;  // Up to its last cell that is filled.
-  bool first_is_empty = false, is_malformed = false;
+  bool first_is_empty = false, is_malformed = false, has_known_name = false;
 };
 
 std::vector<Outline> outline_rows(const TextSample& sample, char delimiter) {
   std::vector<Outline> rows;
+  const std::string name = folded(sample.known_name);
   Splitter text(sample.text, delimiter, sample.line);
   for (bool gap = false; text.at != text.end && rows.size() < kOutlines;) {
     Outline row{text.at, text.line, gap};
@@ -41,6 +42,7 @@ std::vector<Outline> outline_rows(const TextSample& sample, char delimiter) {
       if (++row.cells == 1) row.first_is_empty = cell.empty();
       if (cell.empty()) continue;
       ++row.filled;
+      if (cell.size() == name.size() && folded(cell) == name) row.has_known_name = true;
       row.extent = row.cells;
       if (row.cells <= kMostColumns && (!std::isinf(read_cell(cell, Decimal::point).value) ||
                                         !std::isinf(read_cell(cell, Decimal::comma).value)))
@@ -116,6 +118,7 @@ class Trial {
     if (title.filled == 1) return row.numbers < row.filled;
     if (row.numbers > 0) return false;
     const bool precedes_numbers = i + 1 < rows_.size() && rows_[i + 1].numbers > 0;
+    if (precedes_numbers && row.has_known_name && !title.has_known_name) return true;
     if (row.filled > title.filled) return precedes_numbers || row.filled >= 2 * title.filled;
     return precedes_numbers && !has_passed_numbers &&
            (title.extent > usual_cells_ || (row.follows_gap && row.filled == title.filled));

@@ -18,6 +18,8 @@ struct TextSample {
   std::string_view text;
   Index line;      ///< The number of the first.
   bool only_utf8;  ///< Whether the encoding is settled.
+  std::string_view
+      known_name;  ///< Of a column, if there is one. It tells a wide title from the header.
 };
 
 struct TableHeader {

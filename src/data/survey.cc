@@ -107,6 +107,7 @@ void Survey::join(const Survey& later, Index most) {
     first_word_place = later.first_word_place;
   }
   if (first_place.empty()) first_place = later.first_place;
+  counters += later.counters;
   seen += later.seen;
   numbers += later.numbers;
   words += later.words;

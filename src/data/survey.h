@@ -31,6 +31,7 @@ struct Survey {
 
   // Of those whose range was taken.
   std::string first_place;
+  Index counters = 0;  ///< Those in runs of rows that count up from a large number.
   double least = kInfinity, greatest = -kInfinity;
   bool whole = true;
 
@@ -43,7 +44,7 @@ struct Survey {
 
   void fields(auto& each) {
     each(numbers, words, formatted, truths, first_word, first_word_place, is_declared, is_array,
-         seen, spellings, too_many, first_place, least, greatest, whole);
+         seen, spellings, too_many, first_place, counters, least, greatest, whole);
   }
 };
 

@@ -59,8 +59,16 @@ std::u32string essence_of(const std::string& name, bool blurs_accents) {
 
 }  // namespace
 
-bool has_suspect_name(std::string_view name) {
-  return names_identifiers(name) || has_word(name, "date");
+void look_at_suspect(Survey& survey, ColumnRef column, std::span<const Index> rows) {
+  constexpr double kBeyondYears = 10'000;  // Smaller ones may well be a trend.
+  const auto is_counter = [&](Index row) {
+    const double first = column.number(rows[0]);
+    return first >= kBeyondYears &&
+           column.number(row) == first + static_cast<double>(row - rows[0]);
+  };
+  if (std::ranges::all_of(rows, is_counter)) survey.counters = std::ssize(rows);
+  if (survey.counters > 0 || names_identifiers(column.name()) || has_word(column.name(), "date"))
+    take_range(survey, column, rows);
 }
 
 void warn_of_suspect_numbers(const std::string& name, const Survey& survey) {
@@ -69,7 +77,9 @@ void warn_of_suspect_numbers(const std::string& name, const Survey& survey) {
   const bool are_dates =
       has_word(name, "date") && survey.least >= 1800'00'00 && survey.greatest < 2200'00'00;
   const bool are_many = 2 * span > static_cast<double>(survey.numbers);
-  if (!are_dates && !(names_identifiers(name) && are_many)) return;
+  const bool counts_up =
+      survey.counters == survey.numbers && span < 2 * static_cast<double>(survey.numbers);
+  if (!are_dates && !counts_up && !(names_identifiers(name) && are_many)) return;
   warn(fmt::format("{}: whole numbers from {} to {} look like {}, but are fitted as amounts; {}",
                    survey.first_place, survey.least, survey.greatest,
                    are_dates ? "dates" : "identifiers", kLeaveOut));
@@ -94,8 +104,13 @@ bool warn_of_suspect_text(const Survey& survey, const Levels& levels, Index rows
   return true;
 }
 
-void warn_of_near_levels(const std::string& place, const Levels& levels) {
+void warn_of_odd_levels(const std::string& place, const Levels& levels) {
   if (levels.size() > kMostLevelsCompared) return;
+  for (const std::string& name : levels.names()) {
+    const std::u32string essence = essence_of(name, false);
+    if (essence == U"total" || essence == U"totals" || essence == U"grandtotal")
+      warn(fmt::format("{}: if the row {} adds up the others, remove it", place, quote(name)));
+  }
   const auto is_decomposed = [](const std::string& name) {
     return std::ranges::any_of(essence_of(name, false), is_combining);
   };

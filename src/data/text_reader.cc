@@ -59,7 +59,8 @@ TextReader::TextReader(InputFile& file, std::string start, const ReadOptions& op
     first.text += more;
   }
   TextSample sample{source_, first.text, first.line,
-                    lines_.had_byte_order_mark() || !stream_.encoding().empty()};
+                    lines_.had_byte_order_mark() || !stream_.encoding().empty(),
+                    options.target.empty() ? options.feature : options.target};
   if (!format.delimiter.empty() || !looks_like_libsvm(sample.text))
     lines_.respect_quotes(dialect_.emplace(sample, options).header.delimiter);
   lines_.put_back(sample.text, sample.line);
@@ -92,8 +93,10 @@ std::optional<Table> TextReader::next(Index bytes) {
   if (batch.empty()) return std::nullopt;
   if (dialect_) return parse_batches(*dialect_, std::move(batch), bytes);
   const Index lines_before = batch[0].line - 1;
+  Index room = std::clamp<Index>(lines_.remaining().value_or(0), 0, std::max<Index>(0, bytes));
+  for (const TextPiece& piece : batch) room += std::ssize(piece.text);
   std::string text;
-  text.reserve(std::clamp<Index>(lines_.remaining().value_or(0), 0, std::max<Index>(0, bytes)));
+  text.reserve(room);
   for (; !batch.empty(); batch = take_batch(bytes)) {
     for (const TextPiece& piece : batch) text += piece.text;
   }

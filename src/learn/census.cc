@@ -88,8 +88,8 @@ Census take_census(const Sources& sources, const FitOptions& options,
     if (survey.is_mostly_words() || survey.is_declared ||
         (!closer.empty() && closer[census.surveys.size() - 1])) {
       look_closer(survey, {&data, column}, chosen.rows, kMostLevelSpellings);
-    } else if (has_suspect_name(data.names[column])) {
-      take_range(survey, {&data, column}, chosen.rows);
+    } else {
+      look_at_suspect(survey, {&data, column}, chosen.rows);
     }
   }
   if (data.sparse) census.sparse = count_entries(*data.sparse, chosen.rows);

@@ -44,7 +44,7 @@ InputColumn describe_column(const std::string& name, const Survey& survey, const
          place(), kMostLevels, quote(name));
   }
   if (survey.is_declared || !warn_of_suspect_text(survey, *levels, census.kept))
-    warn_of_near_levels(place(), *levels);
+    warn_of_odd_levels(place(), *levels);
   return {name, std::move(*levels)};
 }
 

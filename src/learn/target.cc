@@ -75,7 +75,7 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const bool two_numbers = distinct == 2 && rule_->classifies && !soft;
   if (rule_->link == Link::softmax ||
       (logit && (text || two_numbers || !options.positive.empty()))) {
-    if (levels) warn_of_near_levels(place_, *levels);
+    if (levels) warn_of_odd_levels(place_, *levels);
     take_classes(levels, options.positive);
   } else if (!chosen) {
     hint_at_objective(survey, distinct);

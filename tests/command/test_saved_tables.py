@@ -99,6 +99,7 @@ FORMS = {
     "title with a comma": ("Loans, 2024\n" + GERMAN, "the header on line 2"),
     "title with quotes": ('"Best" loans\n' + CLEAN, "the header on line 2"),
     "details": ("Exported,2024-03-31\nRows,5\nBy,A,B\n" + CLEAN, "the header on line 4"),
+    "wide title": ("a,b,c,d,e,f\n" + CLEAN, "the header on line 2"),
     "group names": ("Loan,,,Borrower,,\n" + CLEAN, "the header on line 2"),
     "empty rows": (CLEAN.replace("\n2,", "\n,,,,,\n2,") + ",,\n", "empty cells from line 3"),
     "utf-16": (table("\t").encode("utf-16"), "UTF-16LE"),
@@ -190,6 +191,7 @@ def test_kept_cells_and_levels_stay_as_they_are_written():
         ("x;y\n1,234;1\n5;2\n7;4\n", 'line 2, column "x": "1,234" is 1234 with', "point", "1234"),
         ("x\ty\n1,234\t1\n5\t2\n7\t4\n", "and 1.234 with a decimal comma", "comma", "1.234"),
         ("x;y\n1.234;1\n5;2\n7;4\n", "Pass --decimal point or --decimal comma", "comma", "1234"),
+        ("x\ty\n1.200\t1\n5\t2\n7\t4\n", '"1.200" is 1.2 with a decimal point', "comma", "1200"),
     ],
 )
 def test_an_ambiguous_number_needs_the_option(text, message, option, clean):
@@ -221,6 +223,9 @@ def test_other_options_settle_what_cannot_be_detected():
         (["3/31/24", "31-Mar-2024"], "look like dates"),
         ([f"K{i}" for i in range(40)], 'line 2, column "x": 40 levels in 40 rows look like ident'),
         ([f"{i} kg" for i in range(40)], "numbers with a unit"),
+        (["2024-03", "2024-04"], "look like dates"),
+        (list(range(50_001, 50_041)), "from 50001 to 50040 look like identifiers"),
+        (["a", "b", "Grand Total"], 'if the row "Grand Total" adds up the others'),
         (["North", "north"], '"North" and "north" are nearly the same'),
         (["caf\u00e9", "cafe\u0301"], "are nearly the same"),
         (["no", "\uff4e\uff4f"], "are nearly the same"),
