@@ -5,8 +5,23 @@
 
 namespace samebits::detail {
 
+/// The library would cast any real to an integer, even one out of its range. This throws.
+template <class T, class = void>
+struct StrictConversion : nlohmann::adl_serializer<T> {
+  template <class AnyJson>
+  static void from_json(const AnyJson& json, T& value) {
+    if (std::is_integral_v<T> && json.is_number_float())
+      std::ignore = json.template get_ref<const typename AnyJson::number_integer_t&>();
+    nlohmann::adl_serializer<T>::from_json(json, value);
+  }
+};
+
+template <template <class, class, class...> class Object>
+using JsonWith = nlohmann::basic_json<Object, std::vector, std::string, bool, std::int64_t,
+                                      std::uint64_t, double, std::allocator, StrictConversion>;
+
 /// Keeps its keys in the order in which they were added.
-using Json = nlohmann::ordered_json;
+using Json = JsonWith<nlohmann::ordered_map>;
 
 /// Compact, in ASCII, with numbers in their shortest exact form and null for those that are not
 /// finite. The library's own `dump` is exact, but not always shortest.

@@ -1,16 +1,16 @@
 #include "data/safetensors.h"
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "data/hash.h"
+#include "data/json.h"
 
 namespace samebits::detail {
 namespace {
 
-using nlohmann::json;  // It sorts its keys.
+using json = JsonWith<std::map>;  // It sorts its keys.
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kHashDigits = 64;
