@@ -78,7 +78,7 @@ def test_the_python_in_the_docs_prints_what_they_show(page):
 
 def test_the_glm_finds_the_rates_that_made_its_data():
     printed = output_of(sys.executable, ROOT / "examples/glm.py")
-    found = dict(re.findall(r"^(age|power|region=city) +(\S+) +\S+$", printed, re.MULTILINE))
+    found = dict(re.findall(r"^(age|power|region=city) +(\S+) ", printed, re.MULTILINE))
     assert list(map(float, found.values())) == pytest.approx([-0.02, 0.005, 0.4], rel=0.2)
 
 
