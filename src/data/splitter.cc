@@ -37,11 +37,11 @@ std::string_view Splitter::take_quoted() {
     if (ends_line(*at)) {
       take_delimiter();
       unquoted_ += '\n';
-    } else if (++at != end && *at == '"') {
-      unquoted_ += *at++;
-    } else {
-      break;
+      continue;
     }
+    ++at;
+    if (at == end || *at != '"') break;
+    unquoted_ += *at++;
   }
   if (!take_plain().empty())
     fault = "a quote is not closed at the end of its cell\nInside quotes, write a quote twice.";

@@ -84,7 +84,8 @@ Index Table::bytes() const {
                 (entries * Index{sizeof(std::int32_t) + sizeof(double)});
   for (const Words& column : words) {
     total += region_of(column.codes).bytes;
-    for (const std::string& text : column.texts) total += Index{sizeof text} + std::ssize(text);
+    for (const std::string& text : column.texts)
+      total += Index{sizeof(std::string)} + std::ssize(text);
   }
   return total;
 }

@@ -78,7 +78,8 @@ class ShapeRule {
       case Kind::gram: {
         constexpr Index kWidestVector = 16;
         need(shape(0).size() == 2 && shape(1) == Shape{shape(0)[0], 1}, "each row needs a weight");
-        return Shape(2, round_up(shape(0)[1] + 1, kWidestVector));
+        const Index side = round_up(shape(0)[1] + 1, kWidestVector);
+        return {side, side};
       }
       case Kind::matmul:
         return product();

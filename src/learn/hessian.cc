@@ -88,7 +88,7 @@ Tensor weighted_grams(const Problem& problem, const Tensor& weights) {
   const Tensor upper = upper_grams(problem, weights);
   const Tensor columns = arange(static_cast<double>(upper.shape()[1]), problem.dtype());
   const Tensor rows = expand_dims(columns, 1);
-  const Tensor whole = where(less(columns, rows), transpose(upper, {0, 2, 1}), upper) + 0.0;
+  Tensor whole = where(less(columns, rows), transpose(upper, {0, 2, 1}), upper) + 0.0;
   if (problem.intercept) return whole;
   return where(less(maximum(columns, rows), static_cast<double>(problem.inputs())), whole, 0.0);
 }

@@ -14,7 +14,7 @@ from support import BUILD, ROOT, output_of, python_samples
 
 # With the everyday build's flags and relative paths, ccache has most of the objects already.
 SETTINGS = ["-Cbuild-dir=build", f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}"]
-OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|rt|gcc_s|stdc\+\+|pthread|dl))\.so.*"
+OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|rt|gcc_s|stdc\+\+|pthread|dl|z))\.so.*"
 
 
 @pytest.fixture
