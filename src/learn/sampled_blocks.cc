@@ -28,7 +28,7 @@ Tensor with_diagonal(const Tensor& block, const Tensor& diagonal) {
 
 }  // namespace
 
-// On Fashion-MNIST, half as many take a fifth more evaluations, and no less time.
+// On Fashion-MNIST, half as many take a fifth more evaluations.
 Index sample_size(Index side) { return 8 * side; }
 
 SampledBlocks::SampledBlocks(const Problem& problem, const Tensor& point)
