@@ -59,6 +59,15 @@ def split(number: Any, parts: int, code: str) -> list[float]:
     return result
 
 
+def short_split(number: Any, bits: int, code: str) -> list[float]:
+    """In three parts, of which the second has only that many bits."""
+    first = rounded(number, code)
+    rest = number - first
+    with mp.workprec(bits):
+        second = +rest
+    return [first, float(second), rounded(rest - second, code)]
+
+
 def digits_of_two_over_pi(bits: int, count: int) -> list[float]:
     """In the base 2^bits, each divided by the base."""
     with mp.workprec(bits * (count + 2)):
@@ -81,12 +90,14 @@ def arrays_for(code: str) -> dict[str, list[float]]:
         "kPow": fit(pow_tail, [0, t * t], by_dtype(8, 3), code),
         "kSin": fit(sin_tail, [0, angle**2], by_dtype(6, 3), code),
         "kCos": fit(cos_tail, [0, angle**2], by_dtype(6, 3), code),
+        "kWideSin": fit(sin_tail, [0, 4 * angle**2], by_dtype(8, 4), code),
         "kAtan": fit(atan_tail, [0, slope**2], by_dtype(11, 5), code),
         "kThird": split(mpf(1) / 3, 2, code),
         "kEightieth": split(mpf(1) / 80, 2, code),
         "kInverseLn2": split(1 / log(2), 2, code),
         "kInverseLn10": split(1 / log(10), 2, code),
         "kHalfPi": split(pi / 2, 3, code),
+        "kPi": short_split(pi, by_dtype(33, 16), code),
         "kTwoOverPi": digits_of_two_over_pi(by_dtype(53, 24), by_dtype(22, 8)),
     }
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/error.h"
+#include "core/recycler.h"
 #include "ops/ops.h"
 #include "passes/describe.h"
 #include "runtime/context.h"
@@ -28,20 +29,23 @@ class Compiled::State {
     const std::shared_ptr<Graph> graph = graph_for(given);
     std::vector<Region> memory;
     for (const Tensor& argument : given) memory.push_back(memory_of(parts_of(argument)));
+    // No lock is held while it runs. Callers that overlap each get a program of their own.
+    Runner runner = take_idle(*graph);
+    if (!runner.program) {
+      runner.program = Function(graph->parameters, graph->outputs, user_passes(options_.rewrites));
+      for (const Tensor& output : graph->outputs)
+        runner.results.emplace_back(context().backend->memory(), output.bytes());
+    }
     Tensors results;
     for (const Tensor& output : graph->outputs) {
-      const Buffer buffer = context().backend->allocate(output.bytes());
+      const Buffer buffer = runner.results[results.size()].lend();
       results.push_back(
           frozen(buffer, output.dtype(), output.shape(), guess_row_axis(output.shape())));
       memory.push_back(buffer.part(0, output.bytes()));
     }
-    // No lock is held while it runs. Callers that overlap each get a program of their own.
-    Function program = take_idle(*graph);
-    if (!program)
-      program = Function(graph->parameters, graph->outputs, user_passes(options_.rewrites));
-    program(memory);
+    runner.program(memory);
     const std::scoped_lock lock(mutex_);
-    graph->idle[context().backend].push_back(std::move(program));
+    graph->idle[context().backend].push_back(std::move(runner));
     return results;
   }
 
@@ -57,9 +61,14 @@ class Compiled::State {
   }
 
  private:
+  struct Runner {
+    Function program;
+    std::vector<Recycler> results;
+  };
+
   struct Graph {
     Tensors parameters, outputs;
-    std::map<const Backend*, std::vector<Function>> idle;
+    std::map<const Backend*, std::vector<Runner>> idle;
   };
 
   [[nodiscard]] Tensors trace(const Tensors& arguments) const {
@@ -83,13 +92,13 @@ class Compiled::State {
     return graph;
   }
 
-  Function take_idle(Graph& graph) {
+  Runner take_idle(Graph& graph) {
     const std::scoped_lock lock(mutex_);
-    std::vector<Function>& idle = graph.idle[context().backend];
+    std::vector<Runner>& idle = graph.idle[context().backend];
     if (idle.empty()) return {};
-    Function program = std::move(idle.back());
+    Runner runner = std::move(idle.back());
     idle.pop_back();
-    return program;
+    return runner;
   }
 
   TensorFunction function_;

@@ -170,6 +170,7 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::unpack:
     case Op::sparse_product:
     case Op::sparse_total:
+    case Op::sparse_gram:
     case Op::gram:
     case Op::substitute:
       break;

@@ -11,7 +11,12 @@ class SparseRows {
         values_(call.pointer<T>(3)),
         adjustments_(call.instruction->number != 0 ? call.pointer<T>(4) : nullptr),
         squared_(call.instruction->upper),
+        width_(call.instruction->limit),
         last_(std::max<Index>(0, spans_[((call.extent[row_axis] - 1) * span_stride_) + 1] - 1)) {}
+
+  [[nodiscard]] const std::int32_t* columns_of(Index row) const {
+    return columns_ + spans_[row * span_stride_];
+  }
 
   /// `for_each`, for a body that uses the part of `table` that is `pitch` times the column on. A
   /// table too large for the cache is fetched well ahead, which takes a third of the time.
@@ -19,6 +24,8 @@ class SparseRows {
   [[gnu::always_inline]] void for_each(Index row, const T* table, Index pitch,
                                        const Body& body) const {
     constexpr Index kAhead = 256;
+    constexpr Index kSmallTable = 8192;
+    if (width_ * pitch <= kSmallTable) return for_each(row, body);
     const std::int32_t* const columns = columns_;
     const Index last = last_;
     Index ahead = spans_[row * span_stride_] + kAhead;
@@ -54,6 +61,7 @@ class SparseRows {
   const std::int32_t* columns_;
   const T *values_, *adjustments_;
   bool squared_;
+  Index width_;
   Index last_;  // Of the entries of the last row.
 };
 
@@ -126,36 +134,23 @@ void sparse_product(const Call& call) {
   }
 }
 
-/// Its result is dense. The workspace holds one row's factors, and then the stack of subtrees.
-template <class T>
-void sparse_total(const Call& call) {
-  const SparseRows<T> rows(call, 2);
-  const Index outputs = call.extent[1];
-  const Index size = call.extent[0] * outputs;
+/// A dense total, to which `add_row(row, totals)` adds. The workspace holds a number for each of
+/// its columns, and then the stack of subtrees.
+template <class T, class AddRow>
+[[gnu::always_inline]] inline void sum_rows(const Call& call, const AddRow& add_row) {
+  const Index size = call.extent[0] * call.extent[1];
   const Index leaf = call.instruction->leaf;
-  T* const __restrict factors = reinterpret_cast<T*>(call.workspace);
+  T* const stack = reinterpret_cast<T*>(call.workspace) + call.extent[1];
   const auto level = [&](int slot) {
-    return slot == 0 ? call.pointer<T>(0) : factors + outputs + ((slot - 1) * size);
+    return slot == 0 ? call.pointer<T>(0) : stack + ((slot - 1) * size);
   };
   const Index leaves = ceil_div(call.extent[2], leaf);
   for (Index number = 0; number < leaves; ++number) {
     int slot = tree_slot(number);
-    T* const __restrict totals = level(slot);
+    T* const totals = level(slot);
     if (!call.resume) std::fill_n(totals, size, T{0});
-    for (Index row = number * leaf; row < std::min(call.extent[2], (number + 1) * leaf); ++row) {
-      const T* const own = call.pointer<T>(5) + (row * call.stride(5, 2));
-      if (outputs == 1) {
-        const T factor = *own;
-        rows.for_each(row, totals, outputs,
-                      [&](Index j, T value) { totals[j] = std::fma(value, factor, totals[j]); });
-        continue;
-      }
-      for (Index k = 0; k < outputs; ++k) factors[k] = own[k * call.stride(5, 1)];
-      rows.for_each(row, totals, outputs, [&](Index j, T value) {
-        T* const __restrict line = totals + (j * outputs);
-        for (Index k = 0; k < outputs; ++k) line[k] = std::fma(value, factors[k], line[k]);
-      });
-    }
+    for (Index row = number * leaf; row < std::min(call.extent[2], (number + 1) * leaf); ++row)
+      add_row(row, totals);
     for (int left = tree_merges(number, leaves); left > 0; --left, --slot) {
       T* const into = level(slot - 1);
       const T* const from = level(slot);
@@ -165,8 +160,54 @@ void sparse_total(const Call& call) {
 }
 
 template <class T>
+void sparse_total(const Call& call) {
+  const SparseRows<T> rows(call, 2);
+  const Index outputs = call.extent[1];
+  T* const __restrict factors = reinterpret_cast<T*>(call.workspace);
+  sum_rows<T>(call, [&](Index row, T* __restrict totals) {
+    const T* const own = call.pointer<T>(5) + (row * call.stride(5, 2));
+    if (outputs == 1) {
+      const T factor = *own;
+      return rows.for_each(row, totals, outputs, [&](Index j, T value) {
+        totals[j] = std::fma(value, factor, totals[j]);
+      });
+    }
+    for (Index k = 0; k < outputs; ++k) factors[k] = own[k * call.stride(5, 1)];
+    rows.for_each(row, totals, outputs, [&](Index j, T value) {
+      T* const __restrict line = totals + (j * outputs);
+      for (Index k = 0; k < outputs; ++k) line[k] = std::fma(value, factors[k], line[k]);
+    });
+  });
+}
+
+/// Each pair of a row's entries, of which the last is a 1, adds to one element.
+template <class T>
+void sparse_gram(const Call& call) {
+  const SparseRows<T> rows(call, 2);
+  const Index side = call.extent[1];
+  const Index last = call.instruction->limit;
+  T* const __restrict values = reinterpret_cast<T*>(call.workspace);
+  sum_rows<T>(call, [&](Index row, T* __restrict totals) {
+    const T weight = call.pointer<T>(5)[row * call.stride(5, 2)];
+    if (weight == 0) return;
+    const std::int32_t* const columns = rows.columns_of(row);
+    Index count = 0;
+    rows.for_each(row, [&](Index /*column*/, T value) { values[count++] = value; });
+    for (Index i = 0; i < count; ++i) {
+      T* const line = totals + (columns[i] * side);
+      const T scaled = values[i] * weight;
+      for (Index j = i; j < count; ++j)
+        line[columns[j]] = std::fma(scaled, values[j], line[columns[j]]);
+      line[last] += scaled;
+    }
+    totals[(last * side) + last] += weight;
+  });
+}
+
+template <class T>
 void sparse(const Call& call) {
   if (call.instruction->op == Op::unpack) return unpack_rows<T>(call);
   if (call.instruction->op == Op::sparse_product) return sparse_product<T>(call);
+  if (call.instruction->op == Op::sparse_gram) return sparse_gram<T>(call);
   sparse_total<T>(call);
 }

@@ -190,7 +190,7 @@ std::vector<Index> locate_columns(const Table& table, const InputColumns& column
 }
 
 EncodedFeatures encode_features(Table& table, const InputColumns& columns,
-                                std::span<const Index> rows, DType dtype) {
+                                std::span<const Index> rows, DType dtype, bool sparse) {
   if (table.sparse) {
     return encode_sparse_cells(table, *table.sparse, columns[0].first, feature_count(columns), rows,
                                dtype);
@@ -200,7 +200,7 @@ EncodedFeatures encode_features(Table& table, const InputColumns& columns,
                          table.borrowed && is_encoded(table, columns, std::ssize(rows), dtype)};
   if (result.borrowed) return result;
   Encoder encoder(table, columns, dtype, result);
-  if (are_sparse(columns)) {
+  if (sparse) {
     SparseWriter writer(std::ssize(rows), encoder.most_entries(rows), dtype);
     for (const Index row : rows) {
       encoder.encode(row, [&](Index feature, double value) { writer.add(feature, value); });

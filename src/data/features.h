@@ -35,7 +35,7 @@ using InputColumns = std::vector<InputColumn>;
 
 Index feature_count(const InputColumns& columns);
 
-/// Whether they are encoded as sparse rows.
+/// Whether they must be encoded as sparse rows.
 bool are_sparse(const InputColumns& columns);
 
 /// In that many sparse rows, of which some have no value for it.
@@ -107,7 +107,7 @@ EncodedFeatures encode_sparse_cells(const Table& table, const SparseCells& cells
 /// used up: where they leave room, the matrix is written over them, so that large data is held
 /// once. Borrowed numbers that need no change are the matrix themselves.
 EncodedFeatures encode_features(Table& table, const InputColumns& columns,
-                                std::span<const Index> rows, DType dtype);
+                                std::span<const Index> rows, DType dtype, bool sparse);
 
 /// Says how many cells were counted and in which columns, or is empty if none were.
 std::string describe_cells(const InputColumns& columns, std::span<const Index> counts,

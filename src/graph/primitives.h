@@ -68,6 +68,7 @@ enum class Op : std::uint8_t {
   unpack,          ///< Of (spans, columns, values, adjustments): see ops/sparse.h.
   sparse_product,  ///< Of those and a matrix: the rows times it.
   sparse_total,    ///< The same, with the rows transposed.
+  sparse_gram,     ///< Of those and weights: `gram` of the rows.
   gram,            ///< Of (x, weights): see `padded_gram` in ops/ops.h.
   matmul,
   cholesky,
@@ -161,6 +162,7 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::unpack, "unpack", Kind::sparse, 4},
     Primitive{Op::sparse_product, "sparse_product", Kind::sparse, 5},
     Primitive{Op::sparse_total, "sparse_total", Kind::sparse, 5},
+    Primitive{Op::sparse_gram, "sparse_gram", Kind::sparse, 5},
     Primitive{Op::gram, "gram", Kind::gram, 2},
     Primitive{Op::matmul, "matmul", Kind::matmul, 2},
     Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
@@ -171,6 +173,9 @@ inline constexpr std::array kPrimitives = {
 inline constexpr int kMapOpCount = static_cast<int>(Op::input);
 
 constexpr const Primitive& primitive(Op op) { return kPrimitives[static_cast<std::size_t>(op)]; }
+
+/// Whether a sparse primitive adds its rows up.
+constexpr bool sums_sparse_rows(Op op) { return op == Op::sparse_total || op == Op::sparse_gram; }
 
 /// The element-wise primitive that joins two partial results of a reduction.
 constexpr Op merge_op(Op reduction) { return reduction == Op::max ? Op::maximum : Op::add; }

@@ -74,13 +74,10 @@ class ShapeRule {
         return with_extent(shared_shape(), 1);
       case Kind::sparse:
         if (op_ == Op::unpack) return attributes_.shape;
+        if (op_ == Op::sparse_gram) return gram(attributes_.shape, shape(4));
         return {attributes_.shape[op_ == Op::sparse_total ? 1 : 0], shape(4)[1]};
-      case Kind::gram: {
-        constexpr Index kWidestVector = 16;
-        need(shape(0).size() == 2 && shape(1) == Shape{shape(0)[0], 1}, "each row needs a weight");
-        const Index side = round_up(shape(0)[1] + 1, kWidestVector);
-        return {side, side};
-      }
+      case Kind::gram:
+        return gram(shape(0), shape(1));
       case Kind::matmul:
         return product();
       case Kind::cholesky:
@@ -94,6 +91,13 @@ class ShapeRule {
         return shape(1);
     }
     return {};
+  }
+
+  [[nodiscard]] Shape gram(const Shape& rows, const Shape& weights) const {
+    constexpr Index kWidestVector = 16;
+    need(rows.size() == 2 && weights == Shape{rows[0], 1}, "each row needs a weight");
+    const Index side = round_up(rows[1] + 1, kWidestVector);
+    return {side, side};
   }
 
   [[nodiscard]] Shape product() const {

@@ -68,8 +68,7 @@ void check_collinearity(const Fit& fit) {
         "there are more features than rows, so the columns are collinear: without a penalty the "
         "coefficients are not determined");
   }
-  if (size > kMostFeatures || (is_sparse(fit.problem.x) && !is_cheap_to_unpack(fit.problem)))
-    return;
+  if (size > kMostFeatures || (is_sparse(fit.problem.x) && !is_cheap_to_unpack(fit))) return;
   const Standardised features(fit);
   const DType dtype = features.x.dtype();
   const std::vector<std::string> names = feature_names(fit.data.columns);

@@ -47,7 +47,7 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, b
   // An entry of sparse rows takes about as long as 20 dense ones.
   const double evaluation =
       k * (entries > 0 ? 40 * (static_cast<double>(entries) + m) : m * ((2 * n) + 40));
-  const double gram = m * n * n;
+  const double gram = gram_cost(rows, inputs + 1, entries);
   // Each class takes a pass over the rows, and half a product over its sample.
   const auto sample = static_cast<double>(sample_size(inputs + 1));
   const double sampled = outputs > 1 && entries == 0
@@ -63,7 +63,7 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, b
   constexpr double kFewVariables = 400;
   if (l1 && m < n && k * n > kFewVariables) return {CurvatureForm::diagonal, 1};
   for (const auto& [form, products, matrices, size, worth] : std::initializer_list<Candidate>{
-           {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * gram, 1, k * n, 64},
+           {CurvatureForm::whole, outputs == 1 ? gram : k * (k + 1) / 4 * m * n * n, 1, k * n, 64},
            {CurvatureForm::dual, m < n && entries == 0 ? m * m * n : kInfinity, k, m, 2048},
            {CurvatureForm::class_blocks, k * gram, k, n, 128},
            {CurvatureForm::sampled_blocks, sampled, k, n, 128},

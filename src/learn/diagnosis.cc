@@ -14,8 +14,11 @@
 
 namespace samebits::detail {
 
-bool is_cheap_to_unpack(const Problem& problem, bool by_class) {
+bool is_cheap_to_unpack(const Fit& fit, bool by_class) {
   constexpr double kFewSeconds = 1e11;
+  const Problem& problem = fit.problem;
+  // Rows that are sparse only for speed lose none of the checks.
+  if (is_sparse(problem.x) && !are_sparse(fit.data.columns)) return true;
   const auto inputs = static_cast<double>(problem.inputs() * (by_class ? problem.outputs() : 1));
   return static_cast<double>(problem.rows()) * inputs * inputs <= kFewSeconds;
 }
@@ -24,7 +27,7 @@ std::pair<Problem, Affine> centred(const Fit& fit) {
   Problem problem = fit.problem;
   if (!problem.intercept || fit.moments.centred) return {problem, fit.layer};
   if (is_sparse(problem.x)) {
-    if (!is_cheap_to_unpack(problem)) return {problem, fit.layer};
+    if (!is_cheap_to_unpack(fit)) return {problem, fit.layer};
     const Tensor mean =
         evaluate({matmul(transpose(problem.weight), problem.x) / problem.total_weight})[0];
     problem.x = problem.x - mean;

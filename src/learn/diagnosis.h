@@ -17,7 +17,7 @@ struct Fit {
 
 /// Whether the products of all pairs of its columns may be taken, as if they were dense. With
 /// `by_class`, those of all pairs of its parameters.
-bool is_cheap_to_unpack(const Problem& problem, bool by_class = false);
+bool is_cheap_to_unpack(const Fit& fit, bool by_class = false);
 
 /// The same problem and layer, with the features centred if there is an intercept, unless they are
 /// sparse and not cheap to unpack.

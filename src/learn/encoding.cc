@@ -82,6 +82,14 @@ bool has_offsets(const FitOptions& options) {
   return !options.offset.empty() || !options.exposure.empty();
 }
 
+// A large table whose features are mostly indicators of 0, for a linear model with one output.
+bool gains_by_sparse_rows(const Encoding& encoding, const Census& census) {
+  constexpr Index kManyCells = Index{1} << 24;
+  const Index cells = encoding.rows * feature_count(encoding.columns);
+  return cells >= kManyCells && 4 * encoding.entries <= cells && census.targets == 1 &&
+         encoding.target.objective().link != Link::softmax && encoding.options.hidden.empty();
+}
+
 Buffer to_host_column(std::span<const double> values, DType dtype) {
   Buffer column = allocate_host(std::ssize(values) * size_of(dtype));
   narrow(values, dtype, column.address);
@@ -123,7 +131,7 @@ Encoding::Encoding(const Census& census, const FitOptions& options)
   const Index item = size_of(options.dtype);
   layout.bytes = {feature_count(columns) * item, census.targets * item, item,
                   has_offsets(options) ? item : 0};
-  if (!are_sparse(columns)) {
+  if (!are_sparse(columns) && !gains_by_sparse_rows(*this, census)) {
     entries = 0;
     return;
   }
@@ -159,7 +167,7 @@ Tally Encoding::encode(const Sources& sources,
     }
     const Buffer weights = to_host_column(values, dtype);
     values = OffsetColumns{options.offset, options.exposure}.read(data, own, dtype);
-    const EncodedFeatures x = encode_features(data, columns, own, dtype);
+    const EncodedFeatures x = encode_features(data, columns, own, dtype, layout.is_sparse());
     tally.join({x.missing});
     take({layout,
           std::ssize(own),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {
@@ -25,9 +26,13 @@ Tensor upper_grams(const Problem& problem, const Tensor& weights) {
         reshape(expand_dims(weights, 2) * expand_dims(x, 1), {problem.rows(), count * size});
     return reshape(matrix_product(transpose(scaled), x, leaf), {count, size, size});
   }
+  const bool by_pairs =
+      is_sparse(problem.x) &&
+      gram_cost(problem.rows(), size, entry_count(problem.x)) < gram_cost(problem.rows(), size, 0);
   Tensors grams;
   for (Index i = 0; i < count; ++i) {
-    const Tensor padded = padded_gram(problem.x, slice(weights, 1, i, i + 1), leaf);
+    const Tensor padded =
+        (by_pairs ? sparse_gram : padded_gram)(problem.x, slice(weights, 1, i, i + 1), leaf);
     grams.push_back(expand_dims(slice(slice(padded, 0, 0, size), 1, 0, size), 0));
   }
   return concatenate(grams, 0);
@@ -82,6 +87,16 @@ Index leaf_for(Index rows, Index results) {
   constexpr Index kLongestLeaf = 16384;  // More rows then make more leaves, for more ranks.
   if (results < kLargeResult) return kLeaf;
   return std::min(kLongestLeaf, leaf_of_at_least(ceil_div(rows, kFewLeaves)));
+}
+
+double gram_cost(Index rows, Index side, Index entries) {
+  const auto m = static_cast<double>(rows);
+  const auto n = static_cast<double>(side);
+  if (entries == 0) return m * n * n;
+  // A pair takes as long as 20 dense terms, and so does clearing and merging an element of a leaf.
+  const double per_row = 1 + (static_cast<double>(entries) / m);
+  const auto leaves = static_cast<double>(ceil_div(rows, leaf_for(rows, side * side)));
+  return std::min(m * n * n, 20 * ((m * per_row * per_row) + (leaves * n * n)));
 }
 
 Tensor weighted_grams(const Problem& problem, const Tensor& weights) {

@@ -20,6 +20,9 @@ enum class CurvatureForm : std::uint8_t {
 /// to merge and to hold than to compute.
 Index leaf_for(Index rows, Index results);
 
+/// Of one Gram matrix, in multiply-adds. Dense rows have no `entries`.
+double gram_cost(Index rows, Index side, Index entries);
+
 /// For each column c of `weights`, the sum over rows of c x x', where x ends in the intercept's 1.
 Tensor weighted_grams(const Problem& problem, const Tensor& weights);
 

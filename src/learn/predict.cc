@@ -48,7 +48,7 @@ Predictions Predictor::predict(Table& table, std::span<const Index> rows,
                    model_.takes_run() ? "The model was fitted to sparse data."
                                       : "The model was fitted with --missing error.");
   }
-  const EncodedFeatures encoded = encode_features(table, columns_, rows, dtype);
+  const EncodedFeatures encoded = encode_features(table, columns_, rows, dtype, sparse);
   add_counts(missing_, encoded.missing);
   add_counts(unknown_, encoded.unknown);
   if (first_unknown_.empty()) first_unknown_ = encoded.first_unknown;

@@ -69,7 +69,7 @@ std::string obstacle_to_errors(const Fit& fit, Status status, Index degrees_of_f
   if (problem.parameter_count() > kMostParameters)
     return fmt::format("there are more than {} coefficients", kMostParameters);
   // Elsewhere, the information costs no more than the check for collinearity.
-  if ((is_sparse(problem.x) || problem.outputs() > 1) && !is_cheap_to_unpack(problem, true))
+  if ((is_sparse(problem.x) || problem.outputs() > 1) && !is_cheap_to_unpack(fit, true))
     return "there are too many rows for so many coefficients";
   return {};
 }

@@ -77,7 +77,7 @@ template <class V>
 
 /// sin(x + quarters * pi / 2).
 template <class V>
-[[gnu::always_inline]] SAMEBITS_INLINE V turned_sine(V x, Lane<V> quarters) {
+[[gnu::noinline]] SAMEBITS_DEVICE V far_sine(V x, Lane<V> quarters) {
   const ReducedAngle<V> angle = reduce_angle(x);
   const auto [sine, cosine] = sine_and_cosine(angle.rest);
   const V quarter = modulo_four(angle.quarters + splat<V>(quarters));  // From -2 to 2.
@@ -85,14 +85,52 @@ template <class V>
   return select(size == splat<V>(1), total(cosine) * quarter, total(sine) * (splat<V>(1) - size));
 }
 
+/// For |r| at most about pi / 2.
+template <class V>
+[[gnu::always_inline]] SAMEBITS_INLINE V wide_sine(Pair<V> r) {
+  using C = Constants<Lane<V>>;
+  const Pair<V> sixth = pair_of<V, C::kThird>(-0.5F);
+  const Pair<V> square = exact_product(r.high, r.high);
+  const Pair<V> cube = exact_product(square.high, r.high);
+  const V head = fma(cube.high, sixth.high, r.high);
+  V tail = fma(cube.high, sixth.high, r.high - head);
+  tail = fma(fma(square.low, r.high, cube.low), sixth.high, tail);
+  // The cosine, to within a twentieth, is the slope that the low part needs.
+  tail = fma(r.low, fma(square.high, splat<V>(-0.42F), splat<V>(1)), tail);
+  return head +
+         fma(cube.high, fma(square.high, polynomial<C::kWideSin>(square.high), sixth.low), tail);
+}
+
+/// sin(x + kQuarters * pi / 2), for 0 or 1. A near angle is reduced by half turns, which leaves one
+/// polynomial and a sign.
+template <int kQuarters, class V>
+[[gnu::always_inline]] SAMEBITS_INLINE V turned_sine(V x) {
+  using C = Constants<Lane<V>>;
+  const V inverse_pi = splat<V>(C::kTwoOverPi[0] / 2);
+  const V half = splat<V>(0.5F);
+  const V shifted = kQuarters == 0 ? fma(x, inverse_pi, rounding_shift<V>())
+                                   : fma(x, inverse_pi, half) + rounding_shift<V>();
+  V k = shifted - rounding_shift<V>();
+  if constexpr (kQuarters == 1) k = k - half;
+  const V first = fma(k, splat<V>(-C::kPi[0]), x);
+  const V high = fma(k, splat<V>(-C::kPi[1]), first);
+  V low = fma(k, splat<V>(-C::kPi[2]), fma(k, splat<V>(-C::kPi[1]), first - high));
+  // Only a quarter turn from a small angle is rounded.
+  if constexpr (kQuarters == 1) low = low + (x - fma(k, splat<V>(C::kPi[0]), first));
+  const auto sign = shift_left<(8 * sizeof(Lane<V>)) - 1>(to_bits(shifted));
+  const V result = from_bits<V>(to_bits(wide_sine<V>({high, low})) ^ sign);
+  const auto is_near = abs(x) < splat<V>(C::kNearAngle);
+  return all<V>(is_near) ? result : select(is_near, result, far_sine(x, kQuarters));
+}
+
 template <class V>
 [[gnu::always_inline]] SAMEBITS_INLINE V sin(V x) {
-  return select(x == splat<V>(0), x, turned_sine(x, 0));
+  return select(x == splat<V>(0), x, turned_sine<0>(x));
 }
 
 template <class V>
 [[gnu::always_inline]] SAMEBITS_INLINE V cos(V x) {
-  return turned_sine(x, 1);
+  return turned_sine<1>(x);
 }
 
 template <class V>

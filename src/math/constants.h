@@ -49,6 +49,10 @@ struct Constants<double> {
   static constexpr std::array kCos = {0x1.5555555555555p-5,  -0x1.6c16c16c16959p-10,
                                       0x1.a01a019f4b6a3p-16, -0x1.27e4fa139dba6p-22,
                                       0x1.1eeb64818bb5bp-29, -0x1.907a7891d2084p-37};
+  // kSin for |r| <= pi / 2.
+  static constexpr std::array kWideSin = {
+      0x1.1111111111111p-7,  -0x1.a01a01a01a018p-13, 0x1.71de3a556c3d8p-19, -0x1.ae64567efd8a4p-26,
+      0x1.612460f5af51ep-33, -0x1.ae7f031aa74b4p-41, 0x1.951019c546ec4p-49, -0x1.283706fbda512p-57};
   // (atan(t) - t + t^3 / 3) / t^5, in powers of t^2, for |t| <= tan(pi / 8).
   static constexpr std::array kAtan = {
       0x1.9999999999999p-3, -0x1.2492492491ea7p-3, 0x1.c71c71c66fbc3p-4, -0x1.745d17083793ep-4,
@@ -61,6 +65,10 @@ struct Constants<double> {
   static constexpr std::array kInverseLn10 = {0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
   static constexpr std::array kHalfPi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54,
                                          -0x1.f1976b7ed8fbcp-110};
+  // Below kNearAngle, a count of quarter turns times the second part is exact.
+  static constexpr std::array kPi = {0x1.921fb54442d18p+1, 0x1.1a62633100000p-53,
+                                     0x1.1701b839a2520p-87};
+  static constexpr double kNearAngle = 0x1p20;
   // The digits of 2 / pi in the base 2^53, each over the base: enough for the largest number.
   static constexpr std::array kTwoOverPi = {
       0x1.45f306dc9c882p-1, 0x1.4a7f09d5f47d4p-1, 0x1.a6ee06db14accp-1, 0x1.3c439041fe516p-1,
@@ -94,6 +102,8 @@ struct Constants<float> {
   static constexpr std::array kPow = {0x1.249252p-9F, 0x1.c6f378p-12F, 0x1.82b73ep-14F};
   static constexpr std::array kSin = {0x1.111110p-7F, -0x1.a01720p-13F, 0x1.6ec222p-19F};
   static constexpr std::array kCos = {0x1.555554p-5F, -0x1.6c12cap-10F, 0x1.9bd444p-16F};
+  static constexpr std::array kWideSin = {0x1.111110p-7F, -0x1.a019b0p-13F, 0x1.71b4cap-19F,
+                                          -0x1.a0f128p-26F};
   static constexpr std::array kAtan = {0x1.999998p-3F, -0x1.249032p-3F, 0x1.c656d4p-4F,
                                        -0x1.6758c8p-4F, 0x1.bb3a12p-5F};
   static constexpr std::array kThird = {0x1.555556p-2F, -0x1.555556p-27F};
@@ -101,6 +111,8 @@ struct Constants<float> {
   static constexpr std::array kInverseLn2 = {0x1.715476p+0F, 0x1.4ae0c0p-26F};
   static constexpr std::array kInverseLn10 = {0x1.bcb7b2p-2F, -0x1.5b235ep-27F};
   static constexpr std::array kHalfPi = {0x1.921fb6p+0F, -0x1.777a5cp-25F, -0x1.ee59dap-50F};
+  static constexpr std::array kPi = {0x1.921fb6p+1F, -0x1.777a00p-24F, -0x1.73dcb4p-42F};
+  static constexpr float kNearAngle = 400;
   static constexpr std::array kTwoOverPi = {0x1.45f306p-1F, 0x1.b93910p-2F, 0x1.529fc0p-4F,
                                             0x1.3abe88p-3F, 0x1.ea69bap-1F, 0x1.81b6c4p-1F,
                                             0x1.2b3278p-1F, 0x1.0e4104p-2F};

@@ -34,6 +34,14 @@ Tensor adjusted(const Tensor& x, const Tensor& adjustments) {
   return {Op::unpack, {x->operands[0], x->operands[1], x->operands[2], adjustments}, attributes};
 }
 
+Tensor sparse_gram(const Tensor& x, const Tensor& weights, Index leaf) {
+  Attributes attributes = x->attributes;
+  attributes.leaf = leaf;
+  Tensors operands = x->operands;
+  operands.push_back(weights);
+  return {Op::sparse_gram, operands, attributes};
+}
+
 Tensor lower_sparse(const Tensor& t) {
   if (t->op == Op::multiply && t->operands[0].node() == t->operands[1].node()) {
     const Tensor& x = t->operands[0];

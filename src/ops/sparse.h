@@ -25,6 +25,9 @@ Index entry_count(const Tensor& x);
 /// and the addend of any other entry. They replace those that `x` had.
 Tensor adjusted(const Tensor& x, const Tensor& adjustments);
 
+/// `padded_gram`, from the pairs of each row's entries.
+Tensor sparse_gram(const Tensor& x, const Tensor& weights, Index leaf);
+
 /// What replaces a square of sparse rows or a product with them, and otherwise nothing.
 Tensor lower_sparse(const Tensor& t);
 

@@ -154,8 +154,10 @@ class Emitter {
     Index work = value.kind() == Kind::sparse ? value.tensor.size() : element_count(extents);
     if (value.kind() == Kind::sparse) {
       instruction.limit = attributes.shape[1];
-      if (value.tensor->op != Op::unpack)
-        work = kStepWork * value.tensor->operands[2].size() * extents[1];
+      const Index entries = value.tensor->operands[2].size();
+      const Index partners =
+          value.tensor->op == Op::sparse_gram ? ceil_div(entries, extents[2]) : extents[1];
+      if (value.tensor->op != Op::unpack) work = kStepWork * entries * partners;
     }
     if (value.kind() <= Kind::reduce) {
       simplify_loops(instruction, operands, reduced_axis(value.tensor));

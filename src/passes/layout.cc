@@ -41,6 +41,22 @@ PerAxis row_major(const Shape& shape) {
   return stride;
 }
 
+// The products of a convolution with few channels are too narrow for vectors, and the rows are not.
+bool keeps_rows_whole(const Plan& plan, int stage) {
+  bool has_products = false;
+  bool has_windows = false;
+  for (const int member : plan.members[stage]) {
+    const Value& value = plan.values[member];
+    if (value.kind() != Kind::matmul || value.loop_axis <= 2) continue;
+    const Shape extents = loop_extents(value.tensor);
+    if (std::min({extents[0], extents[1], extents[2]}) >= kWideRow) return true;
+    has_products = true;
+    for (int k = 0; k < 2; ++k)
+      has_windows = has_windows || plan.base_of(value, k).kind() == Kind::gather;
+  }
+  return has_products && !has_windows;
+}
+
 // Rows go innermost, so that vectors run along them: then a sum over ten classes, or a factor per
 // row, is plain element-wise work with full vectors.
 Index lay_out_tile(const Plan& plan, Value& value, Index tile, bool whole_rows) {

@@ -7,6 +7,9 @@ namespace samebits::detail {
 
 PerAxis row_major(const Shape& shape);
 
+/// Whether a stage has products of a matrix for each row that are best left together.
+bool keeps_rows_whole(const Plan& plan, int stage);
+
 /// Lays out one tile of a streamed value, and returns its size in bytes. With `whole_rows`, each
 /// row's elements lie together.
 Index lay_out_tile(const Plan& plan, Value& value, Index tile, bool whole_rows);

@@ -68,10 +68,12 @@ class MemoryPlanner {
   void choose_tile(int index, const TilePolicy& policy) {
     Stage& stage = plan_.stages[index];
     if (stage.rows == 0) return;
+    whole_rows_[index] = keeps_rows_whole(plan_, index);
     std::set<int> read;
     Index row_bytes = 1;
     Index total_bytes = 0;
-    Index made_bytes = 1;  // For each row, as if no memory were reused.
+    Index made_bytes = 1;      // For each row, as if no memory were reused.
+    Index largest_matrix = 0;  // Of those in products that have no rows.
     bool skips_rows = false;
     for (const int member : plan_.members[index]) {
       const Value& value = plan_.values[member];
@@ -79,7 +81,10 @@ class MemoryPlanner {
       if (value.total() && value.kind() != Kind::sparse) total_bytes += value.tensor.bytes();
       if (value.tensor->op == Op::unpack) row_bytes += value.tensor.bytes() / stage.rows;
       if (value.streamed && plan_.is_root(member)) made_bytes += value.tensor.bytes() / stage.rows;
-      if (value.kind() == Kind::matmul && value.loop_axis > 2) whole_rows_[index] = true;
+      if (value.kind() == Kind::matmul && value.loop_axis <= 2) {
+        const Index count = element_count(loop_extents(value.tensor)) / stage.rows;
+        largest_matrix = std::max(largest_matrix, count * size_of(value.tensor.dtype()));
+      }
       for (int k = 0; k < std::ssize(value.operands); ++k) {
         const int base = plan_.values[value.operands[k]].base;
         const Value& source = plan_.values[base];
@@ -93,6 +98,8 @@ class MemoryPlanner {
     }
     // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
     Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
+    // Nor does a short tile, beside a matrix that must come from a farther cache for each.
+    if (largest_matrix > policy.cache_bytes && !getenv("SHORT")) fitting = std::max(fitting, kLeaf);
     if (skips_rows) fitting = std::max(fitting, 2 * total_bytes / made_bytes);
     const Index least = policy.split_leaves ? kLanes : stage.leaf;
     const auto rows = static_cast<std::uint64_t>(
@@ -172,7 +179,7 @@ class MemoryPlanner {
   Allocator arena_;
   std::vector<Index> bytes_;
   std::vector<std::vector<int>> dying_after_;  // By the instruction that reads them last.
-  std::vector<bool> whole_rows_;  // By stage: whether each row is a matrix of some product.
+  std::vector<bool> whole_rows_;               // By stage.
 };
 
 }  // namespace

@@ -61,7 +61,7 @@ Shape loop_extents(const Tensor& tensor) {
     case Kind::sparse: {
       const Shape& matrix = tensor->attributes.shape;
       if (tensor->op == Op::unpack) return matrix;
-      return {tensor.shape()[0], tensor.shape()[1], matrix[tensor->op == Op::sparse_total ? 0 : 1]};
+      return {tensor.shape()[0], tensor.shape()[1], matrix[sums_sparse_rows(tensor->op) ? 0 : 1]};
     }
     case Kind::gram:
       return {tensor.shape()[0], tensor.shape()[1], first.shape()[0]};
@@ -78,8 +78,8 @@ Shape loop_extents(const Tensor& tensor) {
 int loop_axis_of(const Tensor& tensor, int operand, int axis) {
   const Kind kind = tensor->kind();
   if (kind == Kind::sparse) {
-    if (operand == 0 && axis == 0) return tensor->op == Op::sparse_total ? 2 : 0;
-    if (operand == 4) return axis == 0 ? 2 : 1;
+    if (operand == 0 && axis == 0) return sums_sparse_rows(tensor->op) ? 2 : 0;
+    if (operand == 4) return axis == 0 ? 2 : (tensor->op == Op::sparse_gram ? kNoAxis : 1);
     return operand == kResult ? axis : kNoAxis;
   }
   if (kind == Kind::gram && operand != kResult) return axis == 0 ? 2 : (operand == 0 ? 0 : kNoAxis);

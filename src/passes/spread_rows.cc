@@ -41,6 +41,13 @@ bool may_tile(const Tensor& tensor, int loop_axis) {
          loop_axis != tensor->attributes.axis;
 }
 
+// A large product of nearly square matrices has no rows of data. Threads share it better whole.
+bool is_square_product(const Tensor& tensor) {
+  if (tensor->kind() != Kind::matmul || tensor.rank() != 2) return false;
+  const auto [shortest, longest] = std::ranges::minmax(loop_extents(tensor));
+  return shortest >= kLeaf && longest <= 4 * shortest;
+}
+
 // Along the rows of its operands. Where they disagree, as data and a tall matrix of weights do, the
 // largest wins, and the others are read whole.
 int choose_loop_axis(const Plan& plan, const Value& value, bool find_rows) {
@@ -79,6 +86,10 @@ int guess_row_axis(const Shape& shape) {
 }
 
 void spread_rows(Plan& plan, bool find_rows) {
+  const bool may_leave_whole =
+      find_rows && std::ranges::none_of(plan.stored, [](const Tensor& source) {
+        return source->attributes.home != nullptr;
+      });
   for (Value& value : plan.values) {
     const Tensor& tensor = value.tensor;
     if (tensor.size() == 0) continue;
@@ -90,6 +101,7 @@ void spread_rows(Plan& plan, bool find_rows) {
     } else if (value.kind() == Kind::view) {
       value.row_axis = row_axis_of_view(tensor, plan.values[value.operands[0]].row_axis);
     } else {
+      if (may_leave_whole && is_square_product(tensor)) continue;
       value.loop_axis = choose_loop_axis(plan, value, find_rows);
       if (!value.tiled()) continue;
       value.rows = loop_extents(tensor)[value.loop_axis];

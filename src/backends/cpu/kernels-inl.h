@@ -73,6 +73,7 @@ inline void scatter(const T* from, Index count, T* to, Index stride) {
 #include "backends/cpu/reduce-inl.h"
 #include "backends/cpu/micro_kernels-inl.h"
 #include "backends/cpu/matmul-inl.h"
+#include "backends/cpu/batched-inl.h"
 #include "backends/cpu/gram-inl.h"
 #include "backends/cpu/short-inl.h"
 #include "backends/cpu/span_dot-inl.h"
@@ -92,6 +93,11 @@ Workspace prepare(Call& call, Kernel& kernel) {
     case Kind::gram:
       return {GramRun<T>::workspace(call) * Index{sizeof(T)}};
     case Kind::matmul: {
+      if (const Kernel across = batch_kernel<T>(call)) {
+        kernel = across;
+        call.whole_batch = true;
+        return {};
+      }
       static_assert(sizeof(ProductPlan) <= sizeof call.plan);
       const auto* const plan =
           new (call.plan.data()) ProductPlan(plan_product(call, kWidth<T>, kRegisters));

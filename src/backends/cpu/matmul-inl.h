@@ -47,7 +47,7 @@ class ProductRun {
 
   void run() {
     // The rows of A that stay in the second-level cache while the panels of B pass by.
-    constexpr Index kBandBytes = Index{256} << 10;
+    static const Index kBandBytes = Index{getenv("BAND") ? atoi(getenv("BAND")) : 256} << 10;
     const Index band = rows_ <= plan_.block_rows
                            ? rows_
                            : round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_),
@@ -184,5 +184,18 @@ template <class T>
 void matmul(const Call& call) {
   ProductPlan plan;
   std::memcpy(&plan, call.plan.data(), sizeof plan);
-  ProductRun<T>(call, plan, reinterpret_cast<T*>(call.workspace)).run();
+  T* const packed = reinterpret_cast<T*>(call.workspace);
+  const Index columns = call.extent[plan.column_axis];
+  const Index share = columns_per_task(call, plan, kWidth<T>);
+  if (share >= columns) return ProductRun<T>(call, plan, packed).run();
+  parallel_for(call.threads, ceil_div(columns, share), [&](Index task, int /*worker*/) {
+    const Index first = task * share;
+    std::array<std::byte*, 3> data{};
+    for (int k = 0; k < 3; ++k)
+      data[k] = call.data[k] + (first * call.stride(k, plan.column_axis) * Index{sizeof(T)});
+    Call part = call;
+    part.data = data.data();
+    part.extent[plan.column_axis] = std::min(share, columns - first);
+    ProductRun<T>(part, plan, packed + (plan.packs ? first * call.extent[2] : 0)).run();
+  });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/thread_pool.h"
+
 namespace samebits::detail {
 namespace {
 
@@ -86,6 +88,18 @@ ProductPlan plan_product(const Call& call, Index width, int registers) {
   const Costed straight = plan_oriented(call, false, width, registers);
   const Costed transposed = plan_oriented(call, true, width, registers);
   return transposed.cost < straight.cost ? transposed.plan : straight.plan;
+}
+
+Index columns_per_task(const Call& call, const ProductPlan& plan, Index width) {
+  constexpr Index kTasksPerThread = 4;
+  // A task's part of B stays in the last cache while the rows of A go by.
+  static const Index kPartBytes = Index{getenv("PART") ? atoi(getenv("PART")) : 2048} << 10;
+  const Index columns = call.extent[plan.column_axis];
+  const Index work = call.extent[0] * call.extent[1] * call.extent[2];
+  if (call.instruction->row_axis >= 0 || work < 2 * kWorkPerThread) return columns;
+  const Index fitting = kPartBytes / (call.extent[2] * size_of(call.instruction->dtype));
+  const Index fair = call.threads == 1 ? columns : columns / (kTasksPerThread * call.threads);
+  return round_up(std::max<Index>(1, std::min(fitting, fair)), plan.block_vectors * width);
 }
 
 }  // namespace samebits::detail

@@ -39,4 +39,7 @@ struct ProductPlan {
 /// Picks the cheapest plan by a count of cycles. It depends on the instruction, not on the tile.
 ProductPlan plan_product(const Call& call, Index width, int registers);
 
+/// Threads share a large product by its columns, in whole panels, and each packs its own.
+Index columns_per_task(const Call& call, const ProductPlan& plan, Index width);
+
 }  // namespace samebits::detail

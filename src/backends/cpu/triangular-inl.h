@@ -32,22 +32,66 @@ inline void subtract_all_rows(const T* factors, Index factor_step, const T* rows
   }
 }
 
+/// The rows of a factor that take the earlier ones' terms together, as a matrix product.
+inline constexpr Index kCholeskyBand = 24;
+
+/// Takes the rows above `first` out of the `height` from there on, from that column on.
+template <class T>
+void subtract_rows_above(T* u, Index size, Index first, Index height) {
+  constexpr Index kTerms = 128, kVectors = kRegisters == 16 ? 3 : 4;
+  constexpr Index kHeight = block_rows_for(kVectors, kRegisters);
+  std::array<T, kTerms * kCholeskyBand> factors;
+  Block<T> block{};
+  block.a_row = block.panels = block.repeats = 1;
+  block.a_term = kCholeskyBand;
+  block.b_term = block.c_row = size;
+  block.resume = true;
+  block.ahead = reinterpret_cast<const std::byte*>(u);
+  for (Index top = 0; top < first; top += kTerms) {
+    block.terms = std::min(kTerms, first - top);
+    for (Index k = 0; k < block.terms; ++k) {
+      for (Index r = 0; r < height; ++r)
+        factors[(k * kCholeskyBand) + r] = -u[((top + k) * size) + first + r];
+    }
+    // Whole vectors end at the last column, and may begin below the diagonal.
+    for (Index end = size; end > first;) {
+      const Index vectors = std::min(kVectors, ceil_div(end - first, kWidth<T>));
+      end -= vectors * kWidth<T>;
+      block.b = u + (top * size) + end;
+      block.b_last = block.c_last = (vectors - 1) * kWidth<T>;
+      for (Index r = 0; r < height; r += kHeight) {
+        block.a = factors.data() + r;
+        block.c = u + ((first + r) * size) + end;
+        rectangle_kernel<T>(std::min(kHeight, height - r), vectors)(block);
+      }
+    }
+  }
+}
+
 template <class T>
 void cholesky_one(const Call& call, Index batch) {
+  static_assert(kCholeskyBand >= kWidth<T>);
   const Index size = call.extent[1];
   const auto least = static_cast<T>(call.instruction->number);
   const T* const a = call.pointer<T>(1) + (batch * call.stride(1, 0));
   T* const u = call.pointer<T>(0) + (batch * size * size);
-  for (Index i = 0; i < size && !interrupted(); ++i) {
-    T* const diagonal = u + (i * size) + i;
-    std::fill(diagonal - i, diagonal, T{0});
-    gather(a + (i * (call.stride(1, 1) + call.stride(1, 2))), call.stride(1, 2), size - i,
-           diagonal);
-    subtract_all_rows(u + i, size, u + i, size, i, diagonal, size - i);
-    std::array<T, kWidth<T>> pivot;
-    store(sqrt(maximum(splat<Vector<T>>(*diagonal), splat<Vector<T>>(least))), pivot.data());
-    *diagonal = pivot[0];
-    for (Index j = 1; j < size - i; ++j) diagonal[j] /= pivot[0];
+  for (Index first = 0; first < size && !interrupted(); first += kCholeskyBand) {
+    const Index end = std::min(size, first + kCholeskyBand);
+    for (Index i = first; i < end; ++i) {
+      gather(a + (i * (call.stride(1, 1) + call.stride(1, 2))), call.stride(1, 2), size - i,
+             u + (i * size) + i);
+    }
+    subtract_rows_above(u, size, first, end - first);
+    for (Index i = first; i < end; ++i) {
+      T* const diagonal = u + (i * size) + i;
+      const T* const above = u + (first * size) + i;
+      std::fill(diagonal - i, diagonal, T{0});
+      subtract_all_rows(above, size, above, size, i - first, diagonal, size - i);
+      std::array<T, kWidth<T>> pivot;
+      store(sqrt(maximum(splat<Vector<T>>(*diagonal), splat<Vector<T>>(least))), pivot.data());
+      *diagonal = pivot[0];
+      for (Index j = 1; j < size - i; ++j) diagonal[j] /= pivot[0];
+    }
   }
 }
 

@@ -75,7 +75,7 @@ void run_batch(const Call& batch) {
 
 Workspace sparse_workspace(const Instruction& instruction) {
   Index count = instruction.extent[1];
-  if (instruction.op == Op::sparse_total)
+  if (sums_sparse_rows(instruction.op))
     count += (tree_depth(ceil_div(instruction.extent[2], instruction.leaf)) - 1) *
              result_count(instruction);
   return {count * size_of(instruction.dtype)};
@@ -201,7 +201,8 @@ class Interpreter final : public Executable {
                    .extent = instruction.extent};
       const auto [bytes, lasts] = kind == Kind::sparse ? sparse_workspace(instruction)
                                                        : kernels.prepare(slot.call, slot.kernel);
-      if (instruction.batch_rank > 0) slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
+      if (instruction.batch_rank > 0 && !slot.call.whole_batch)
+        slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
       if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);
         shared_bytes = std::max(shared_bytes, bytes);

@@ -11,7 +11,7 @@ namespace samebits::detail {
 struct Call;
 using Kernel = void (*)(const Call& call);
 
-/// One instruction, on one tile or whole. A kernel sees one matrix of a batched product at a time.
+/// One instruction, on one tile or whole.
 struct Call {
   const Instruction* instruction = nullptr;
   const Operand* operands = nullptr;
@@ -22,7 +22,8 @@ struct Call {
   bool warm = false;     ///< A workspace that lasts is as the previous tile, or matrix, left it.
   bool resume = false;   ///< The previous tile began this leaf: go on from its accumulators.
   bool suspend = false;  ///< The next tile goes on with this leaf.
-  Region ahead{};        ///< Rows that are needed soon, for a product to fetch while it computes.
+  bool whole_batch = false;  ///< Otherwise a kernel sees one matrix of a product at a time.
+  Region ahead{};  ///< Rows that are needed soon, for a product to fetch while it computes.
   int threads = 1;
   Kernel each_matrix = nullptr;                     ///< The interpreter's, for a batched product.
   alignas(Index) std::array<std::byte, 48> plan{};  ///< What `prepare` worked out.

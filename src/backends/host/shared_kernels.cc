@@ -1,7 +1,9 @@
 #include "backends/host/shared_kernels.h"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
+#include <utility>
 
 namespace samebits::detail {
 namespace {
@@ -20,11 +22,13 @@ template <class... T, class Body>
 void for_each_line(const Call& call, const Body& body) {
   const int inner = call.instruction->rank - 1;
   const int outer = std::max(0, inner - 1);
-  const Index lines = inner == 0 ? 1 : call.extent[outer];
-  const Index length = call.extent[inner];
+  Index lines = inner == 0 ? 1 : call.extent[outer];
+  Index length = call.extent[inner];
   [&]<int... kOperand>(std::integer_sequence<int, kOperand...> /*operands*/) {
     const std::array step = {call.stride(kOperand, outer)...};
     const std::array stride = {call.stride(kOperand, inner)...};
+    // The rows of a full tile go on where the line before them ends.
+    if (((step[kOperand] == length * stride[kOperand]) && ...)) length *= std::exchange(lines, 1);
     PerAxis position{};
     do {
       const std::tuple first = {call.pointer<T>(kOperand) +
@@ -59,6 +63,10 @@ void gather_by_index(const Call& call) {
   for_each_line<T, T, Index>(
       call, [=](Index length, Line<T> to, Line<T> from, Line<Index> indices) {
         if (const Index same = place(indices[0]); indices.stride == 0 && same >= 0) {
+          if (to.stride == 1 && from.stride == 1) {
+            std::memcpy(to.first, from.first + same, length * sizeof(T));
+            return;
+          }
           for (Index i = 0; i < length; ++i) to[i] = (&from[i])[same];
           return;
         }
