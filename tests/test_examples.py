@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import samebits as sb
-from support import BUILD, ROOT, fit, output_of, python_samples, shared, write_csv
+from support import BUILD, ROOT, fit, output_of, shared, write_csv
 
 
 @pytest.fixture(scope="module")
@@ -67,13 +67,6 @@ def test_adagrad_finds_the_weights_and_graphviz_reads_its_graphs(built):
     for name, count in zip(("before", "after"), counts, strict=True):
         drawn = output_of("dot", "-Tplain", Path(f"adagrad-{name}.dot"))
         assert len(re.findall(r"^node n", drawn, re.MULTILINE)) == int(count)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_in_the_docs_prints_what_they_show(page):
-    Path("examples").symlink_to(ROOT / "examples")
-    code, shown = zip(*python_samples(page), strict=True)
-    assert output_of(sys.executable, "-c", "\n".join(code)) == "".join(shown)
 
 
 def test_the_glm_finds_the_rates_that_made_its_data():

@@ -1,36 +1,13 @@
-"""The README, the generated files and the layers."""
+"""The generated files and the layers."""
 
 import re
 import runpy
-import shlex
-import subprocess
 import sys
-from pathlib import Path
 
-from support import BUILD, LOANS, ROOT, output_of, run
+from support import BUILD, LOANS, ROOT, output_of
 
 LAYERS = "core math graph ops autodiff passes backends runtime optim data learn cluster api"
 LIBM = r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)[fl]?"
-
-
-def test_the_readme_shows_what_its_commands_print():
-    Path("build").symlink_to(BUILD)
-    Path("examples").symlink_to(ROOT / "examples")
-    sessions = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    steps = [step.split("\n", 1) for text in sessions for step in text.split("$ ")[1:]]
-    assert len(steps) >= 2
-    for command, shown in steps:
-        printed = subprocess.run(
-            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ).stdout
-        varying = re.compile(r"^(ran on +cpu), \w+, \d+ threads?, [\d.]+ s$", re.MULTILINE)
-        assert varying.sub(r"\1", printed) == varying.sub(r"\1", shown)
-
-
-def test_make_demo_prints_the_readmes_fingerprint():
-    (recipe,) = re.findall(r"^demo:.*\n\t(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    printed = run(*shlex.split(recipe.replace("$(BUILD)", str(BUILD)))[1:], cwd=ROOT).stdout
-    assert printed.splitlines()[-1] in (ROOT / "README.md").read_text().splitlines()
 
 
 def test_the_example_table_is_its_generators():

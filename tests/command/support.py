@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -188,12 +187,6 @@ def output_of(*command):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def python_samples(page):
-    """Each block of Python, and what the page says that it prints."""
-    pattern = r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?"
-    return re.findall(pattern, (ROOT / page).read_text(), re.DOTALL)
 
 
 def mpirun(ranks):

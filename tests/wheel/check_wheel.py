@@ -9,8 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from test_docs import samples
 
-from support import BUILD, ROOT, output_of, python_samples
+from support import BUILD, ROOT, output_of
 
 # With the everyday build's flags and relative paths, ccache has most of the objects already.
 SETTINGS = ["-Cbuild-dir=build", f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}"]
@@ -29,8 +30,8 @@ def pip(monkeypatch):
 
 def assert_it_runs_the_readme():
     Path("examples").symlink_to(ROOT / "examples")
-    code, shown = python_samples("README.md")[0]
-    assert output_of("new/bin/python", "-c", code) == shown
+    sample = samples("README.md", "python")[0]
+    assert output_of("new/bin/python", "-c", sample.code) == sample.shown
     printed = output_of("new/bin/samebits", "fit", "examples/loans.csv", "--target=outcome")
     assert printed.splitlines()[-1] in (ROOT / "README.md").read_text().splitlines()
 
