@@ -131,6 +131,10 @@ def assert_holds(path, text):
     assert text in (ROOT / path).read_text(), f"{path} no longer has {text}"
 
 
+def dry_run(*arguments):
+    return output_of("make", "--dry-run", "--no-print-directory", "-C", ROOT, *arguments)
+
+
 @cache
 def help_of(subcommand):
     return run(subcommand, "--help").stdout
@@ -174,7 +178,7 @@ def test_the_commands_print_what_is_shown(page):
 
 
 def test_make_demo_is_the_readmes_first_command():
-    recipe = output_of("make", "--dry-run", "--silent", "-C", ROOT, "demo", "BUILD=build")
+    recipe = dry_run("demo", "BUILD=build")
     assert samples("README.md")[0].code.startswith(f"$ {recipe.splitlines()[-1]}\n")
 
 
@@ -221,7 +225,7 @@ COMMAND = rf"({PROGRAMS}|(build|benchmarks|gpu-check|tools)/\S+) .*|tools/[\w-]+
 def test_a_command_in_the_prose(command):
     program, *arguments = shlex.split(command)
     if program == "make":
-        assert output_of("make", "--dry-run", "--silent", "-C", ROOT, *arguments) != ""
+        assert dry_run(*arguments) != ""
     elif program == "samebits" and command != "samebits info":
         assert arguments[0] in SUBCOMMANDS  # It is only named, without its operands.
         assert flags_in(command) <= flags_in(help_of(arguments[0]))
