@@ -64,6 +64,29 @@ def test_public_headers_include_only_each_other_and_the_standard_library():
             assert re.fullmatch(r'<[a-z_]+>|"samebits/\w+\.h"', name), path
 
 
+def test_a_user_cannot_call_the_librarys_own_members():
+    calls = [
+        "Tensor().node()",
+        "Tensor().bytes()",
+        "Term(1.0).value()",
+        "Axes().list()",
+        "Subscript(0).value()",
+        "Argnums(0).among(1)",
+        "Preconditioner().recipe()",
+        'Model::load("").state()',
+        "compile(Tensors(), Tensors()).options()",
+    ]
+    lines = [
+        f"void f{i}() {{ (void){call}; }}" for i, call in enumerate(["Tensor().size()", *calls])
+    ]
+    head = "#include <samebits/samebits.h>\nusing namespace samebits;\n#line 1\n"
+    Path("user.cc").write_text(head + "\n".join(lines))
+    compiler = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}/include"]
+    errors = run("user.cc", command=compiler, status=1).stderr
+    refused = {int(line) for line in re.findall(r"user\.cc:(\d+):\d+: error", errors)}
+    assert refused == set(range(2, len(lines) + 1)), errors
+
+
 def test_the_library_calls_no_inexact_function_of_libm():
     needed = output_of("nm", "--undefined-only", BUILD / "libsamebits.a").split()
     assert "memcpy" in needed

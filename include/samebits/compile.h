@@ -34,7 +34,8 @@ struct CompileReport {
   std::vector<Stage> stages{};
   /// The operations that take or give many rows, and yet run on whole tensors and one thread.
   std::vector<std::string> untiled{};
-  std::int64_t intermediate_bytes = 0;  ///< For values that exist whole.
+  /// For the library itself: the memory of the values that exist whole.
+  std::int64_t intermediate_bytes = 0;
 };
 
 /// As some lines of text.
@@ -45,8 +46,6 @@ std::string to_string(const CompileReport& report);
 /// compiled or differentiated, it becomes part of that graph.
 class Compiled : public TensorFunction {
  public:
-  [[nodiscard]] const CompileOptions& options() const;
-
   // These two use only the arguments' shapes and dtypes.
 
   [[nodiscard]] CompileReport report(const Tensors& arguments) const;
@@ -64,8 +63,13 @@ class Compiled : public TensorFunction {
 
  private:
   friend Compiled compile(TensorFunction function, const CompileOptions& options);
+  template <class T>
+  friend class Lbfgs;
+
   class State;
   explicit Compiled(std::shared_ptr<State> state);
+  [[nodiscard]] const CompileOptions& options() const;
+
   std::shared_ptr<State> state_;
 };
 

@@ -47,8 +47,6 @@ struct Statistics {
 /// f32 model are given as the doubles that equal them.
 class Model {
  public:
-  explicit Model(std::shared_ptr<const detail::ModelState> state);
-
   /// Throws if the file is damaged, or needs a later release.
   static Model load(const std::filesystem::path& path);
 
@@ -63,8 +61,8 @@ class Model {
                                             std::span<const double> offset = {}) const;
 
   [[nodiscard]] int layer_count() const;  ///< 1 for a linear model.
-  [[nodiscard]] std::span<const double> coef(
-      int layer = 0) const;  ///< Outputs by inputs, row-major.
+  /// Outputs by inputs, row-major.
+  [[nodiscard]] std::span<const double> coef(int layer = 0) const;
   [[nodiscard]] std::span<const double> intercept(int layer = 0) const;
   [[nodiscard]] std::vector<std::string> features() const;  ///< "column" or "column=level".
   [[nodiscard]] const std::vector<std::string>& classes() const;
@@ -74,8 +72,10 @@ class Model {
   /// The SHA-256 of each layer's coefficients and then its intercepts, in hexadecimal.
   [[nodiscard]] std::string fingerprint() const;
 
-  /// For the library itself.
-  [[nodiscard]] const detail::ModelState& state() const { return *state_; }
+  // The rest is for the library itself.
+
+  explicit Model(std::shared_ptr<const detail::ModelState> state);
+  [[nodiscard]] inline const auto& state() const;
 
  private:
   std::shared_ptr<const detail::ModelState> state_;

@@ -21,22 +21,32 @@ concept Whole = std::integral<T> && !std::same_as<T, bool>;
 }  // namespace detail
 
 /// A tensor, or a plain number, which takes its partner's dtype.
-struct Term {
-  Term(Tensor tensor) : value(std::move(tensor)) {}
-  Term(double number) : value(number) {}
+class Term {
+ public:
+  Term(Tensor tensor) : value_(std::move(tensor)) {}
+  Term(double number) : value_(number) {}
 
-  std::variant<Tensor, double> value;
+  /// For the library itself.
+  [[nodiscard]] inline const auto& value() const;
+
+ private:
+  std::variant<Tensor, double> value_;
 };
 
 /// One axis or a list of them. By default, all.
-struct Axes {
+class Axes {
+ public:
   Axes() = default;
   template <detail::Whole T>
-  Axes(T axis) : list(std::vector{static_cast<int>(axis)}) {}
-  Axes(std::initializer_list<int> axes) : list(axes) {}
-  Axes(std::vector<int> axes) : list(std::move(axes)) {}
+  Axes(T axis) : list_(std::vector{static_cast<int>(axis)}) {}
+  Axes(std::initializer_list<int> axes) : list_(axes) {}
+  Axes(std::vector<int> axes) : list_(std::move(axes)) {}
 
-  std::optional<std::vector<int>> list;
+  /// For the library itself.
+  [[nodiscard]] inline const auto& list() const;
+
+ private:
+  std::optional<std::vector<int>> list_;
 };
 
 // Create
@@ -82,12 +92,17 @@ struct Slice {
 };
 
 /// A position, which drops the axis, or a slice.
-struct Subscript {
+class Subscript {
+ public:
   template <detail::Whole T>
-  Subscript(T position) : value(static_cast<std::int64_t>(position)) {}
-  Subscript(Slice slice) : value(slice) {}
+  Subscript(T position) : value_(static_cast<std::int64_t>(position)) {}
+  Subscript(Slice slice) : value_(slice) {}
 
-  std::variant<std::int64_t, Slice> value;
+  /// For the library itself.
+  [[nodiscard]] inline const auto& value() const;
+
+ private:
+  std::variant<std::int64_t, Slice> value_;
 };
 
 /// One for each leading axis.

@@ -45,7 +45,7 @@ class Preconditioner {
   [[nodiscard]] Product at(std::span<const double> point) const;
 
   /// For the library itself.
-  [[nodiscard]] const detail::PreconditionerRecipe* recipe() const { return recipe_.get(); }
+  [[nodiscard]] inline auto recipe() const;
 
  private:
   explicit Preconditioner(detail::PreconditionerRecipe recipe);

@@ -1,4 +1,7 @@
 // Full-batch training with the same bits on any thread count and instruction set.
+//
+// The namespace `detail` and the members marked "for the library itself" may change in any release.
+// Those whose type is `auto` are defined in files that are not installed, so no call compiles.
 #pragma once
 
 // IWYU pragma: begin_exports

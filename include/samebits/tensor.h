@@ -40,7 +40,6 @@ class Tensor {
   [[nodiscard]] const Shape& shape() const;
   [[nodiscard]] int rank() const;
   [[nodiscard]] std::int64_t size() const;
-  [[nodiscard]] std::int64_t bytes() const;
 
   /// Computes the elements, row-major. `T` is the dtype's own type, or double for any real dtype.
   template <class T = double>
@@ -52,7 +51,8 @@ class Tensor {
   Tensor(detail::Op op, std::vector<Tensor> operands, detail::Attributes attributes);
   Tensor(detail::Op op, std::vector<Tensor> operands);
   const detail::Node* operator->() const;
-  [[nodiscard]] const detail::Node* node() const { return node_.get(); }
+  [[nodiscard]] inline auto node() const;
+  [[nodiscard]] inline auto bytes() const;
 
  private:
   friend struct detail::Node;

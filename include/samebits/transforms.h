@@ -14,8 +14,8 @@ class Argnums {
   Argnums(std::vector<int> positions) : positions_(std::move(positions)) {}
   static Argnums all() { return {}; }
 
-  /// Each of them, among `count` arguments.
-  [[nodiscard]] std::vector<int> among(int count) const;
+  /// For the library itself: each of them, among `count` arguments.
+  [[nodiscard]] auto among(int count) const;
 
  private:
   Argnums() : all_(true) {}

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "optim/preconditioner.h"
+#include "samebits/preconditioner.h"
 
 namespace samebits::detail {
 
@@ -17,3 +18,5 @@ struct PreconditionerRecipe {
 };
 
 }  // namespace samebits::detail
+
+inline auto samebits::Preconditioner::recipe() const { return recipe_.get(); }

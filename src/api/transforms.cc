@@ -13,6 +13,21 @@ namespace samebits {
 
 using namespace detail;
 
+auto Argnums::among(int count) const {
+  std::vector<int> positions = positions_;
+  if (all_) {
+    positions.resize(count);
+    std::iota(positions.begin(), positions.end(), 0);
+  }
+  for (const int position : positions) {
+    if (position < 0 || position >= count)
+      fail("argnums names argument {}, but the call has {}", position, count);
+    if (std::ranges::count(positions, position) > 1)
+      fail("argnums names argument {} twice", position);
+  }
+  return positions;
+}
+
 namespace {
 
 Tensors all_parts(Tensors tensors) {
@@ -101,21 +116,6 @@ Tensors value_and_gradients(std::string_view name, const TensorFunction& functio
 }
 
 }  // namespace
-
-std::vector<int> Argnums::among(int count) const {
-  std::vector<int> positions = positions_;
-  if (all_) {
-    positions.resize(count);
-    std::iota(positions.begin(), positions.end(), 0);
-  }
-  for (const int position : positions) {
-    if (position < 0 || position >= count)
-      fail("argnums names argument {}, but the call has {}", position, count);
-    if (std::ranges::count(positions, position) > 1)
-      fail("argnums names argument {} twice", position);
-  }
-  return positions;
-}
 
 TensorFunction grad(TensorFunction function, Argnums argnums) {
   return [function = std::move(function), argnums = std::move(argnums)](const Tensors& arguments) {

@@ -28,7 +28,6 @@ DType Tensor::dtype() const { return (*this)->dtype; }
 const Shape& Tensor::shape() const { return (*this)->shape; }
 int Tensor::rank() const { return static_cast<int>(shape().size()); }
 Index Tensor::size() const { return element_count(shape()); }
-Index Tensor::bytes() const { return size() * size_of(dtype()); }
 
 }  // namespace samebits
 

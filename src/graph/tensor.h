@@ -11,6 +11,13 @@
 #include "graph/primitives.h"
 #include "samebits/tensor.h"
 
+namespace samebits {
+
+inline auto Tensor::node() const { return static_cast<const detail::Node*>(node_.get()); }
+inline auto Tensor::bytes() const { return size() * detail::size_of(dtype()); }
+
+}  // namespace samebits
+
 namespace samebits::detail {
 
 // In the library, the empty handle is also autodiff's symbolic zero.

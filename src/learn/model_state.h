@@ -55,3 +55,5 @@ struct ModelState {
 };
 
 }  // namespace samebits::detail
+
+inline const auto& samebits::Model::state() const { return *state_; }

@@ -7,14 +7,14 @@ namespace samebits::detail {
 Tensors tensors_among(const std::vector<Term>& terms) {
   Tensors tensors;
   for (const Term& term : terms) {
-    if (const auto* tensor = std::get_if<Tensor>(&term.value)) tensors.push_back(*tensor);
+    if (const auto* tensor = std::get_if<Tensor>(&term.value())) tensors.push_back(*tensor);
   }
   return tensors;
 }
 
 Tensor as_tensor(const Term& term, DType dtype) {
-  const auto* const number = std::get_if<double>(&term.value);
-  return number != nullptr ? full({}, *number, dtype) : std::get<Tensor>(term.value);
+  const auto* const number = std::get_if<double>(&term.value());
+  return number != nullptr ? full({}, *number, dtype) : std::get<Tensor>(term.value());
 }
 
 Tensor broadcast_apply(Op op, const std::vector<Term>& terms, const Attributes& attributes) {
@@ -29,9 +29,9 @@ Tensor broadcast_apply(Op op, const std::vector<Term>& terms, const Attributes& 
     }
     Tensors operands;
     for (const Term& term : terms) {
-      const auto* const number = std::get_if<double>(&term.value);
+      const auto* const number = std::get_if<double>(&term.value());
       operands.push_back(number != nullptr ? full(shape, *number, tensors[0].dtype())
-                                           : broadcast_to(std::get<Tensor>(term.value), shape));
+                                           : broadcast_to(std::get<Tensor>(term.value()), shape));
     }
     return Tensor(op, std::move(operands), attributes);
   });
@@ -60,7 +60,7 @@ using namespace detail;
 namespace {
 
 Term negated(const Term& term) {
-  return std::visit([](const auto& x) -> Term { return -x; }, term.value);
+  return std::visit([](const auto& x) -> Term { return -x; }, term.value());
 }
 
 template <class Body>

@@ -36,14 +36,14 @@ struct Run {
   bool keeps_axis;
 
   Run(const Subscript& subscript, Index extent)
-      : keeps_axis(std::holds_alternative<Slice>(subscript.value)) {
+      : keeps_axis(std::holds_alternative<Slice>(subscript.value())) {
     if (!keeps_axis) {
-      const Index index = std::get<Index>(subscript.value);
+      const Index index = std::get<Index>(subscript.value());
       check_index(index, extent);
       first = index < 0 ? index + extent : index;
       return;
     }
-    const auto& cut = std::get<Slice>(subscript.value);
+    const auto& cut = std::get<Slice>(subscript.value());
     demand(cut.step != 0, "a slice's step is 0");
     step = std::clamp(cut.step, -extent - 1, extent + 1);
     const Index low = step > 0 ? 0 : -1;

@@ -5,6 +5,14 @@
 #include "graph/tensor.h"
 #include "samebits/ops.h"
 
+namespace samebits {
+
+inline const auto& Term::value() const { return value_; }
+inline const auto& Axes::list() const { return list_; }
+inline const auto& Subscript::value() const { return value_; }
+
+}  // namespace samebits
+
 namespace samebits::detail {
 
 // create.cc

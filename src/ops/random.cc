@@ -51,7 +51,7 @@ Tensor normal(const RandomKey& key, const Shape& shape, DType dtype) {
 
 Tensor bernoulli(const RandomKey& key, const Term& probability, const Shape& shape, DType dtype) {
   return operation("bernoulli", tensors_among({probability}), [&] {
-    const auto* const number = std::get_if<double>(&probability.value);
+    const auto* const number = std::get_if<double>(&probability.value());
     demand(number == nullptr || (*number >= 0 && *number <= 1), "a probability is from 0 to 1");
     const Tensor limit =
         broadcast_to(astype(as_tensor(probability, DType::f64), DType::f64), shape);

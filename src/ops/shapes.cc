@@ -14,7 +14,7 @@ int checked_axis(int axis, int rank) {
 std::vector<int> checked_axes(const Axes& axes, int rank) {
   std::vector<int> list(rank);
   std::iota(list.begin(), list.end(), 0);
-  if (axes.list) list = *axes.list;
+  if (const auto& given = axes.list()) list = *given;
   for (int& axis : list) axis = checked_axis(axis, rank);
   std::ranges::sort(list);
   demand(std::ranges::adjacent_find(list) == list.end(), "an axis is named twice");
@@ -113,7 +113,7 @@ Tensor transpose(const Tensor& x, const Axes& order) {
   return operation("transpose", {x}, [&] {
     std::vector<int> axes = checked_axes({}, x.rank());
     std::ranges::reverse(axes);
-    if (order.list) axes = *order.list;
+    if (const auto& given = order.list()) axes = *given;
     for (int& axis : axes) axis = checked_axis(axis, x.rank());
     return Tensor(Op::transpose, {x}, {.order = std::move(axes)});
   });
