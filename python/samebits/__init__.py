@@ -26,5 +26,5 @@ from ._transforms import vjp as vjp
 __version__: str = info()["version"]
 
 # Pickles then name these by their public names, which stay.
-for _public in (Tensor, Model, Objective, Lbfgs):
+for _public in (Tensor, Model, Objective, Lbfgs, compile, copy):  # noqa: F405
     _public.__module__ = __name__

@@ -67,7 +67,7 @@ class Compiled:
             and self.__module__ != "__main__"
         ):
             return name  # As a decorator, it has taken the function's name.
-        return Compiled, (self._fun, self._rewrites, self._static)
+        return functools.partial(compile, static_argnums=self._static), (self._fun, self._rewrites)
 
     def _arguments(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]

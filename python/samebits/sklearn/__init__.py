@@ -8,3 +8,7 @@ from ._linear import LogisticRegression, PoissonRegressor, Ridge
 from ._networks import MLPClassifier, MLPRegressor
 
 __all__ = ["LogisticRegression", "MLPClassifier", "MLPRegressor", "PoissonRegressor", "Ridge"]
+
+# Pickles then name these by their public names, which stay.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,73 @@
+"""A public name is kept for good, so none may appear or go by accident."""
+
+import pickle
+import pkgutil
+import re
+
+import numpy as np
+import pytest
+
+import samebits as sb
+import samebits.sklearn
+import samebits.torch
+
+OPERATIONS = """
+abs acos acosh add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh argmax asarray asin
+asinh astype atan atan2 atanh avg_pool batch_dot bernoulli broadcast_to ceil choice cholesky clip
+clip_by_norm concatenate conv conv_transpose copy cos cosh divide dot empty equal exp expand_dims
+expm1 eye flip floor fma fold fromfunction full full_like greater greater_equal hypot inv less
+less_equal log log1p log2 log10 logical_and logical_not logical_or logsumexp map matmul max max_pool
+maximum mean min minimum multiply negative normal not_equal one_hot ones ones_like pad pow power
+print pure_callback relu repeat reshape round scan sigmoid sign sin sinh softmax softplus solve
+split sqrt square squared_norm squeeze stack stop_gradient subtract sum take tan tanh tile trace
+transpose uniform unstack upsample vector_norm where zeros zeros_like
+"""
+OTHERS = """
+Error Lbfgs Model Objective Tensor compile fit grad info jvp load minimize using value_and_grad vjp
+"""
+ESTIMATORS = "LogisticRegression MLPClassifier MLPRegressor PoissonRegressor Ridge"
+X, Y = np.array([[1.0], [2], [3], [5]]), np.array([0, 1, 0, 1])
+
+
+def public(names):
+    return {name for name in names if not name.startswith("_")}
+
+
+def test_the_modules():
+    modules = public(each.name for each in pkgutil.iter_modules(sb.__path__))
+    assert {name for name in modules if not name.startswith("libsamebits_")} == {"sklearn", "torch"}
+    assert public(dir(sb)) == {*OPERATIONS.split(), *OTHERS.split(), "sklearn", "torch"}
+    assert public(dir(samebits.sklearn)) == set(ESTIMATORS.split())
+    assert samebits.torch.__all__ == ["LBFGS"]
+
+
+def test_the_members():
+    compiled = sb.compile(lambda x: x + 1)
+    for instance, names in [
+        (
+            sb.ones(1),
+            "T argmax astype at dtype item max mT mean min ndim ravel reshape shape size "
+            "sum tolist",
+        ),
+        (sb.ones(1).at, "set"),
+        (
+            sb.fit(X, Y),
+            "classes coef features fingerprint intercept layers predict save statistics summary",
+        ),
+        (
+            sb.Objective("binary:logistic"),
+            "base_margin for_xgboost gradient_hessian loss metric transform",
+        ),
+        (sb.Lbfgs([0.0]), "ask done result tell"),
+        (compiled, "report to_dot"),
+        (compiled.report(X), "edges_after edges_before nodes_after nodes_before rules"),
+    ]:
+        assert public(dir(instance)) == set(names.split())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_pickle_names_no_private_module():
+    kept = [sb.ones(1), sb.fit(X, Y), sb.Objective("binary:logistic"), sb.Lbfgs([0.0])]
+    kept.append(sb.compile(np.shape))
+    kept += [getattr(samebits.sklearn, name)(max_iter=2).fit(X, Y) for name in ESTIMATORS.split()]
+    assert re.findall(rb"samebits[.\w]*\._\w+", pickle.dumps(kept)) == []
