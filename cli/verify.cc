@@ -1,9 +1,9 @@
+#include "audit/description.h"
+#include "audit/verification.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "data/files.h"
-#include "learn/description.h"
 #include "learn/model_file.h"
-#include "learn/verification.h"
 #include "runtime/team.h"
 
 namespace samebits::cli {

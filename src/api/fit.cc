@@ -1,7 +1,7 @@
 #include "samebits/fit.h"
 
+#include "audit/audited_fit.h"
 #include "core/error.h"
-#include "learn/audited_fit.h"
 #include "learn/options.h"
 
 namespace samebits {

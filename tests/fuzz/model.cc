@@ -1,9 +1,9 @@
 // A model that loads can be shown, can predict, and is saved as a file that loads again.
 #include <cstring>
 
+#include "audit/description.h"
 #include "data/chunks.h"
 #include "data/hash.h"
-#include "learn/description.h"
 #include "learn/model_file.h"
 #include "learn/predict.h"
 #include "tests/fuzz/targets.h"

@@ -1,4 +1,4 @@
-#include "learn/coefficients.h"
+#include "audit/coefficients.h"
 
 #include <fmt/core.h>
 

@@ -1,10 +1,10 @@
-#include "learn/report_plots.h"
+#include "audit/report_plots.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "learn/chart.h"
+#include "audit/chart.h"
 #include "math/scalar.h"
 
 namespace samebits::detail {

@@ -1,8 +1,8 @@
 // A fit with what --validate and --report add to it.
 #pragma once
 
+#include "audit/report.h"
 #include "learn/dataset.h"
-#include "learn/report.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {

@@ -1,4 +1,4 @@
-#include "learn/chart.h"
+#include "audit/chart.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "learn/description.h"
+#include "audit/description.h"
 
 #include <fmt/format.h>
 

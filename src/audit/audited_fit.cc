@@ -1,11 +1,11 @@
-#include "learn/audited_fit.h"
+#include "audit/audited_fit.h"
 
+#include "audit/validation.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "data/files.h"
 #include "learn/train.h"
-#include "learn/validation.h"
 #include "runtime/team.h"
 
 namespace samebits::detail {

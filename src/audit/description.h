@@ -1,7 +1,7 @@
 // What the command and the Python package say of a model.
 #pragma once
 
-#include "learn/coefficients.h"
+#include "audit/coefficients.h"
 #include "samebits/fit.h"
 
 namespace samebits::detail {

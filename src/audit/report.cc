@@ -1,4 +1,4 @@
-#include "learn/report.h"
+#include "audit/report.h"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "audit/chart.h"
+#include "audit/coefficients.h"
+#include "audit/description.h"
+#include "audit/report_plots.h"
 #include "core/text.h"
-#include "learn/chart.h"
-#include "learn/coefficients.h"
-#include "learn/description.h"
-#include "learn/report_plots.h"
 
 namespace samebits::detail {
 namespace {

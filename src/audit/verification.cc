@@ -1,4 +1,4 @@
-#include "learn/verification.h"
+#include "audit/verification.h"
 
 #include <algorithm>
 #include <cmath>

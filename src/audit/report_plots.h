@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learn/report.h"
+#include "audit/report.h"
 
 namespace samebits::detail {
 

@@ -1,4 +1,4 @@
-#include "learn/validation.h"
+#include "audit/validation.h"
 
 #include <algorithm>
 #include <cmath>
