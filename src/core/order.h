@@ -63,6 +63,10 @@ constexpr int tree_depth(Index count) {
 #endif
 }
 
+/// The greatest power of two that is no larger than `count`, or 1: its exponent, and itself.
+constexpr int bits_below(Index count) { return count < 1 ? 0 : tree_depth(count) - 1; }
+constexpr Index floor_of_two(Index count) { return Index{1} << bits_below(count); }
+
 /// Slots enough for 2^48 terms, which is all that an address can reach.
 inline constexpr int kMaxTreeDepth = 41;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/order.h"
 #include "core/packing.h"
 #include "core/text.h"
 #include "runtime/context.h"
@@ -14,8 +15,6 @@ constexpr Index kUnitsPerRank = 64;
 
 // A longer window saves no more waiting, and only fills the cap.
 constexpr Index kLongestWindowBytes = Index{32} << 20;
-
-Index floor_of_two(Index count) { return Index{1} << (tree_depth(std::max<Index>(count, 1)) - 1); }
 
 // The largest subtree that begins at `first` and ends no later than `end`, among that many leaves.
 Subtree subtree_at(Index first, Index end, Index leaves) {
@@ -35,6 +34,10 @@ std::vector<Index> share_rows(Index rows, Index unit, int ranks) {
   }
   starts.push_back(rows);
   return starts;
+}
+
+int owner_of_row(const std::vector<Index>& starts, Index row) {
+  return static_cast<int>(std::ranges::upper_bound(starts, row) - starts.begin()) - 1;
 }
 
 SharedRows::SharedRows(RowStore store, std::vector<Index> starts)
@@ -84,10 +87,7 @@ void SharedRows::run_here(RowPass& pass, Subtree leaves, Index partial) {
 // whose parent is another's, and only the last of those can reach beyond its own leaves.
 void SharedRows::run_in_team(RowPass& pass) {
   const RowPass::Size size = pass.size();
-  const auto owner_of = [&](Index leaf) {
-    return static_cast<int>(std::ranges::upper_bound(starts_, leaf * size.leaf) - starts_.begin()) -
-           1;
-  };
+  const auto owner_of = [&](Index leaf) { return owner_of_row(starts_, leaf * size.leaf); };
   const Index begin = ceil_div(starts_[team_->rank()], size.leaf);
   const Index end = ceil_div(starts_[team_->rank() + 1], size.leaf);
   std::vector<Index> firsts;  // Of the subtrees that are in partials 0, 1 and so on.

@@ -10,6 +10,9 @@ namespace samebits::detail {
 /// Where each rank's rows begin, and then their end. All are multiples of `unit`, or the end.
 std::vector<Index> share_rows(Index rows, Index unit, int ranks);
 
+/// The rank that those `starts` give the row to.
+int owner_of_row(const std::vector<Index>& starts, Index row);
+
 /// It takes the team and the cap from the scope.
 class SharedRows final : public RowHome {
  public:
