@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/packing.h"
+#include "data/files.h"
 #include "data/npy.h"
 #include "data/scratch_file.h"
 #include "data/text_reader.h"
@@ -17,26 +18,33 @@ namespace fs = std::filesystem;
 // Its table can take nine times a text's bytes.
 constexpr Index kTextPerChunk = 8;
 
-bool is_pipe(const fs::path& path) {
-  std::error_code ignored;
-  return path == "-" || fs::is_other(path, ignored);
-}
+bool is_read_once(const fs::path& path) { return path == "-" || is_stream(path); }
 
-// An open file, and what its first bytes say of it.
+// An open file: an array or text, as its first bytes say.
 struct Opened {
-  explicit Opened(const fs::path& path)
-      : file(std::make_shared<InputFile>(path)), start(file->read(kNpyMagic.size())) {
+  Opened(const fs::path& path, const ReadOptions& options)
+      : file(std::make_shared<InputFile>(path)) {
+    std::string start = file->read(kNpyMagic.size());
     if (start == kNpyMagic) {
       array = open_npy(file);
       return;
     }
     if (path.extension() == ".npy") fail("{}: it does not begin as a .npy file does", file->name());
+    text = std::make_unique<TextReader>(*file, std::move(start), options);
   }
 
   std::shared_ptr<InputFile> file;
-  std::string start;
-  std::optional<TableAccess> array;
+  std::unique_ptr<TextReader> text;
+  TableAccess array{};  // If there is no text.
 };
+
+Table whole_table(const Opened& opened) {
+  if (!opened.text) return std::move(*opened.array.load(0, opened.array.rows));
+  std::optional<Table> table = opened.text->next(kWholeFile);
+  if (!table || table->rows == 0) refuse_empty(opened.file->name());
+  opened.text->report();
+  return std::move(*table);
+}
 
 // Keeps tables in memory up to a quarter of the cap, and the rest on disk.
 class Keeper {
@@ -64,24 +72,19 @@ class Keeper {
   Index held_ = 0, written_ = 0;
 };
 
-std::vector<Chunk> chunks_of_text(TextReader& text) {
+// An array that can be read again stays in its file, and this rank gets only its share.
+std::vector<Chunk> own_chunks(const Opened& opened, bool read_once) {
   Keeper keeper;
-  while (std::optional<Table> table = text.next(chunk_bytes() / kTextPerChunk))
-    keeper.keep(std::make_shared<Table>(std::move(*table)));
-  return keeper.chunks;
-}
-
-std::vector<Chunk> chunks_of_pipe(const fs::path& path, const ReadOptions& options) {
-  const Opened opened(path);
-  if (!opened.array) {
-    TextReader text(*opened.file, opened.start, options);
-    std::vector<Chunk> chunks = chunks_of_text(text);
-    text.report();
-    return chunks;
+  const Index rows = opened.array.rows;
+  if (opened.text) {
+    while (std::optional<Table> table = opened.text->next(chunk_bytes() / kTextPerChunk))
+      keeper.keep(std::make_shared<Table>(std::move(*table)));
+  } else if (read_once) {
+    for (const Chunk& chunk : chunks_of(opened.array, 0, rows)) keeper.keep(chunk.load());
+  } else {
+    const Index first = rows * own_rank() / rank_count();
+    return chunks_of(opened.array, first, (rows * (own_rank() + 1) / rank_count()) - first);
   }
-  Keeper keeper;
-  for (const Chunk& chunk : chunks_of(*opened.array, 0, opened.array->rows))
-    keeper.keep(chunk.load());
   return keeper.chunks;
 }
 
@@ -104,10 +107,8 @@ TableAccess access_to(Table table) {
 }
 
 TableAccess open_table(const fs::path& path, const ReadOptions& options) {
-  if (!is_pipe(path)) {
-    if (const std::optional<TableAccess> array = Opened(path).array) return *array;
-  }
-  return access_to(read_table(path, options));
+  const Opened opened(path, options);
+  return opened.text || is_read_once(path) ? access_to(whole_table(opened)) : opened.array;
 }
 
 std::vector<Chunk> chunks_of(const TableAccess& table, Index first, Index count) {
@@ -122,34 +123,23 @@ std::vector<Chunk> chunks_of(const TableAccess& table, Index first, Index count)
 }
 
 std::vector<Chunk> read_chunks(const fs::path& path, const ReadOptions& options) {
-  std::vector<Chunk> chunks;
-  std::optional<Opened> opened;
-  std::optional<TextReader> text;
+  const bool read_once = is_read_once(path);
+  std::unique_ptr<Opened> opened;
   together([&] {
-    if (is_pipe(path)) {
-      if (own_rank() == 0) chunks = chunks_of_pipe(path, options);
-    } else if (const std::optional<TableAccess>& array = opened.emplace(path).array) {
-      const Index first = array->rows * own_rank() / rank_count();
-      chunks = chunks_of(*array, first, (array->rows * (own_rank() + 1) / rank_count()) - first);
-    } else {
-      text.emplace(*opened->file, opened->start, options);
-    }
+    if (!read_once || own_rank() == 0) opened = std::make_unique<Opened>(path, options);
   });
-  if (!text) return chunks;
-  if (rank_count() > 1) text->keep_to_own_share();
-  together([&] { chunks = chunks_of_text(*text); });
-  text->report();
+  TextReader* const text = opened ? opened->text.get() : nullptr;
+  if (text != nullptr && !read_once && rank_count() > 1) text->keep_to_own_share();
+  std::vector<Chunk> chunks;
+  together([&] {
+    if (opened) chunks = own_chunks(*opened, read_once);
+  });
+  if (text != nullptr) text->report();
   return chunks;
 }
 
 Table read_table(const fs::path& path, const ReadOptions& options) {
-  const Opened opened(path);
-  if (opened.array) return std::move(*opened.array->load(0, opened.array->rows));
-  TextReader text(*opened.file, opened.start, options);
-  std::optional<Table> table = text.next(kWholeFile);
-  if (!table || table->rows == 0) refuse_empty(opened.file->name());
-  text.report();
-  return std::move(*table);
+  return whole_table(Opened(path, options));
 }
 
 }  // namespace samebits::detail

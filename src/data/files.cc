@@ -29,11 +29,6 @@ constexpr std::size_t kFileBlock = std::size_t{1} << 16U;
 int keep_open(std::FILE* /*file*/) { return 0; }
 int close_file(std::FILE* file) { return std::fclose(file); }
 
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(fs::status(path, ignored));
-}
-
 // The file behind a descriptor was opened by someone else, perhaps to be added to.
 std::optional<int> descriptor_named(const fs::path& path) {
   if (path == "/dev/stdout") return STDOUT_FILENO;
@@ -66,6 +61,11 @@ void sync_folder(const fs::path& folder) {
 
 std::string display_name(const fs::path& path) {
   return path == "-" ? "standard input" : printable(path.string());
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
 }
 
 void refuse_overwrite(const fs::path& output, const fs::path& input) {

@@ -22,6 +22,9 @@ struct FileError : Error {
 /// A file's name for messages. "-" is standard input.
 std::string display_name(const std::filesystem::path& path);
 
+/// Whether it names a pipe, a socket or a device.
+bool is_stream(const std::filesystem::path& path);
+
 /// Throws if writing `output` would destroy `input`. For either, "-" is the standard stream.
 void refuse_overwrite(const std::filesystem::path& output, const std::filesystem::path& input);
 
