@@ -1,7 +1,5 @@
 #include "audit/verification.h"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -41,16 +39,6 @@ FitOptions options_to_repeat(const ModelState& model, const FitOptions& given) {
   return checked_options(options);
 }
 
-// An array's 1 is a file's 1.0.
-std::vector<std::string> by_value(std::vector<std::string> labels) {
-  const auto is_number = [](const std::string& label) {
-    return std::abs(parse_cell(label)) < 0x1p53;
-  };
-  if (!std::ranges::all_of(labels, is_number)) return labels;
-  for (std::string& label : labels) label = fmt::format("{}", parse_cell(label));
-  return labels;
-}
-
 void compare_names(std::string_view what, const std::vector<std::string>& recorded,
                    const std::vector<std::string>& found, Findings& findings) {
   if (recorded == found) return;
@@ -88,8 +76,8 @@ void compare_columns(const ModelState& model, const Dataset& data, Findings& fin
   compare_names("columns", recorded, found, findings);
   for (const InputColumn& column : columns) {
     if (!by_name.contains(column.name)) continue;
-    compare_names("levels of " + quote(column.name), by_value(column.levels.names()),
-                  by_value(by_name[column.name]->levels.names()), findings);
+    compare_names("levels of " + quote(column.name), column.levels.plain_names(),
+                  by_name[column.name]->levels.plain_names(), findings);
   }
 }
 
@@ -100,7 +88,8 @@ Findings compare_data(const ModelState& model, const Dataset& data, const FitOpt
         fmt::format("rows: the data has {}, and the model had {}", rows, model.summary.rows));
   }
   compare_columns(model, data, findings);
-  compare_names("classes", by_value(model.classes), by_value(data.classes), findings);
+  compare_names("classes", Levels(model.classes).plain_names(), Levels(data.classes).plain_names(),
+                findings);
   if (!findings.empty() || data.digest == model.data_digest) return findings;
   findings.push_back(fmt::format(
       "values: a cell or the order of the rows differs; the digest is {}, and the model's {}",

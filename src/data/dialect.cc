@@ -87,10 +87,12 @@ std::optional<Decimal> as_decimal(const std::string& name) {
   return Decimal::comma;
 }
 
-// A column's own numbers decide, then those of the others, and then the delimiter. Spreadsheets
-// write semicolons where the decimal mark is a comma, so there even 1.234 has two readings.
+// A column's own numbers decide, with a tie going to the point, then those of the others, and then
+// the delimiter. Spreadsheets write semicolons where the decimal mark is a comma, so there even
+// 1.234 has two readings.
 Decimal decimal_of(const Evidence& own, const Evidence& all, char delimiter) {
-  if (own.points != own.commas) return own.points > own.commas ? Decimal::point : Decimal::comma;
+  if (own.points + own.commas > 0)
+    return own.points >= own.commas ? Decimal::point : Decimal::comma;
   if ((all.points > 0) != (all.commas > 0)) return all.points > 0 ? Decimal::point : Decimal::comma;
   if (delimiter == ',') return Decimal::point;
   return delimiter == ';' || all.commas > 0 || own.is_doubtful() ? Decimal::either : Decimal::point;
@@ -113,8 +115,7 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
     all.doubtful += own.doubtful;
   }
   for (const Evidence& own : heard.columns) {
-    Decimal decimal = given.value_or(decimal_of(own, all, header.delimiter));
-    if (!given && own.points > 0 && own.points == own.commas) decimal = Decimal::point;
+    const Decimal decimal = given.value_or(decimal_of(own, all, header.delimiter));
     columns.push_back({decimal, own.words > 0, own.is_text(),
                        own.numbers > 0 && (own.marks & bit_of(kPerCent)) == 0,
                        !given && decimal == Decimal::comma && !own.is_text() &&

@@ -62,6 +62,12 @@ std::optional<Levels> Levels::collect(const Survey& survey, Index most) {
   return Levels(std::move(names));
 }
 
+std::vector<std::string> Levels::plain_names() const {
+  std::vector<std::string> names = names_;
+  for (std::size_t i = 0; i < values_.size(); ++i) names[i] = fmt::format("{}", values_[i]);
+  return names;
+}
+
 std::optional<Index> Levels::find_value(double value) const {
   return std::isnan(value) ? std::nullopt : position_in(values_, value, std::less());
 }

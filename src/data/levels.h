@@ -31,6 +31,9 @@ class Levels {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] Index size() const { return std::ssize(names_); }
 
+  /// The names, with numbers spelled in one way, so that an array's 1 is a file's 1.0.
+  [[nodiscard]] std::vector<std::string> plain_names() const;
+
   [[nodiscard]] std::optional<Index> find(std::string_view text) const;
   [[nodiscard]] std::optional<Index> find(ColumnRef column, Index row) const;
 
