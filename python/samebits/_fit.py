@@ -159,13 +159,17 @@ def fit(
             setattr(options, kind, kind)
         if _dask.is_dask(X):
             options = options.checked()
-            _choose_for_classes(_dask.distinct(y) if _dask.is_dask(y) else y, options)
+            _choose_for_dask_classes(y, options)
             rows = _dask.RemoteRows(X, columns, _tables_of, options)
             remote = rows.census, rows.tallies, rows.digests, rows.run, rows.fetch
             run = partial(_core.fit_remote, *remote)
         else:
-            run = partial(_core.fit, *data.tables(columns, options), None)
-            _choose_for_classes(y, options)
+            table, weights = data.tables(columns, options)
+            if _tables.is_path(X) and _tables.is_path(y):
+                options.labels, y = y, None
+            labels, verdicts = _labels(y)
+            _choose_for_classes(y, verdicts, options)
+            run = partial(_core.fit, table, labels, weights, None)
         tables = None if validate is None else _held_out_tables(held_out, list(columns), options)
     model = train(run, options, started, progress, verbose, tables)
     if _core.own_rank() == 0:
@@ -180,7 +184,8 @@ def _fit_on_ranks(comm: Any, arguments: dict[str, Any]) -> Model:
 
 
 def _tables_of(X: Any, columns: dict[str, Any], options: _core.FitOptions) -> Any:
-    return _Data(X).tables(columns, options)
+    data, weights = _Data(X).tables(columns, options)
+    return data, _labels(columns.get("y"))[0], weights
 
 
 def _held_out_tables(given: tuple[Any, ...], kinds: list[str], options: _core.FitOptions) -> Any:
@@ -188,8 +193,8 @@ def _held_out_tables(given: tuple[Any, ...], kinds: list[str], options: _core.Fi
     if len(given) != 1 + len(kinds):
         raise Error(f"validate must be ({', '.join(['X', *kinds])}), as the training rows are")
     columns = dict(zip(kinds, given[1:], strict=True))
-    labels = _labels(columns.pop("y", None), "validate's y")
-    data, _, weights = _Data(given[0], "validate").tables(columns, copy.copy(options))
+    labels, _ = _labels(columns.pop("y", None), "validate's y")
+    data, weights = _Data(given[0], "validate").tables(columns, copy.copy(options))
     return data, labels, weights
 
 
@@ -211,21 +216,18 @@ class _Data:
 
     def tables(
         self, columns: dict[str, Any], options: _core.FitOptions
-    ) -> tuple[Any, Table | None, Table | None]:
-        """The data or its path, the labels and the weights. `columns` are the arrays beside X."""
+    ) -> tuple[Any, Table | None]:
+        """The data or its path, and the weights. `columns` are the arrays beside X."""
         added = {kind: each for kind, each in columns.items() if kind in ("offset", "exposure")}
         (data, verdicts), weights = self._table(added, options), None
         options.categorical += _tables.named_by_all(verdicts)
         if "weight" in columns:
             weights = _tables.column_table({"weight": columns["weight"]}, "weight")[0]
-        if _tables.is_path(data) and _tables.is_path(columns.get("y")):
-            options.labels = columns["y"]
-            return data, None, weights
-        return data, _labels(columns.get("y")), weights
+        return data, weights
 
     def _table(
         self, added: dict[str, Any], options: _core.FitOptions
-    ) -> tuple[Any, dict[str, bool | None]]:
+    ) -> tuple[Any, _tables.Verdicts]:
         for kind in added:
             if _tables.is_path(self._X):
                 raise Error(f"with a file, {kind} must name one of its columns")
@@ -248,23 +250,30 @@ class _Data:
         return table, verdicts
 
 
-def _labels(y: Any, source: str = "y") -> Table | None:
+def _labels(y: Any, source: str = "y") -> tuple[Table | None, _tables.Verdicts]:
     if y is None:
-        return None
+        return None, {}
     if _tables.is_path(y):
-        return _tables.file_table(y, _core.TextFormat(), [])
-    return _tables.column_table({"y": y}, source)[0]
+        return _tables.file_table(y, _core.TextFormat(), []), {}
+    return _tables.column_table({"y": y}, source)
 
 
-def _choose_for_classes(y: Any, options: _core.FitOptions) -> None:
+def _choose_for_classes(y: Any, verdicts: _tables.Verdicts, options: _core.FitOptions) -> None:
     """For labels that are classes by their type, though they spell numbers."""
     if options.objective or y is None or _tables.is_path(y):
         return
-    is_numbers = isinstance(y, np.ndarray) and not _tables.holds_text(y)
-    if _tables.named_by_all({} if is_numbers else _tables.column_table({"y": y}, "y")[1]):
+    if _tables.named_by_all(verdicts):
         classes = set(map(_tables.spelled, np.asarray(y, object).ravel())) - {""}
         two = len(_core.from_all_ranks(sorted(classes)[:3])) == 2
         options.objective = "binary:logistic" if two else "multi:softprob"
+
+
+def _choose_for_dask_classes(y: Any, options: _core.FitOptions) -> None:
+    """Only the workers make tables of all the labels."""
+    y = _dask.distinct(y) if _dask.is_dask(y) else y
+    is_numbers = isinstance(y, np.ndarray) and not _tables.holds_text(y)
+    if not (options.objective or is_numbers or _tables.is_path(y)):
+        _choose_for_classes(y, _labels(y)[1], options)
 
 
 def train(

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from . import _core
 from ._arrays import F32, F64, Array, to_floats, to_numpy
 from ._core import Error, Table
 from ._messages import set_fields, warn
+
+# By column, whether it must be named as categorical.
+Verdicts: TypeAlias = dict[str, bool | None]
 
 
 class Texts(NamedTuple):
@@ -179,7 +182,7 @@ def _must_be_named(column: Any, cells: Array | Texts) -> bool | None:
     return len(numbers) == len(words)
 
 
-def named_by_all(verdicts: dict[str, bool | None]) -> list[str]:
+def named_by_all(verdicts: Verdicts) -> list[str]:
     """The columns to name as categorical. Every rank must call it."""
     wanted, refused = (
         _core.from_all_ranks([name for name, own in verdicts.items() if own is verdict])
@@ -193,7 +196,7 @@ def column_table(
     source: str,
     categorical: Collection[str] = (),
     unused: Collection[str] = (),
-) -> tuple[Table, dict[str, bool | None]]:
+) -> tuple[Table, Verdicts]:
     """The table, and whether each column must be named as categorical."""
     cells: dict[str, Array | Texts] = {}
     for name, column in columns.items():
