@@ -20,9 +20,7 @@ PLAIN = ["--objective=multi:softprob", "--precondition=none"]
 
 
 def mpirun(ranks: int) -> list[str]:
-    options = "--allow-run-as-root --oversubscribe --bind-to none -H localhost:2 --mca plm isolated"
-    options += " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
-    return ["mpirun.openmpi", *options.split(), "-n", str(ranks)]
+    return [str(Path(__file__).resolve().parents[1] / "tools/mpirun-local"), "-n", str(ranks)]
 
 
 def per_evaluation(setting: Setting, *arguments: Any) -> tuple[float, float]:

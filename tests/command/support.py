@@ -197,11 +197,10 @@ def python_samples(page):
 
 
 def mpirun(ranks):
-    """The start of a command line. The ranks talk only through shared memory and loopback."""
-    options = "--allow-run-as-root --oversubscribe --bind-to none -H localhost:2 --mca plm isolated"
-    options += " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
-    options += " --mca mpi_yield_when_idle 1 --mca btl_vader_single_copy_mechanism none"
-    return [str(required(Path("/usr/bin/mpirun.openmpi"))), *options.split(), "-n", str(ranks)]
+    """The start of a command line."""
+    required(Path("/usr/bin/mpirun.openmpi"))
+    options = "--mca mpi_yield_when_idle 1 --mca btl_vader_single_copy_mechanism none"
+    return [str(ROOT / "tools/mpirun-local"), *options.split(), "-n", str(ranks)]
 
 
 def generate_sparse(objective, rows, columns, per_row=8):
