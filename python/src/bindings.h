@@ -27,7 +27,9 @@ void bind_tensors(nb::module_& module);
 void bind_operations(nb::module_ module);
 void bind_tables(nb::module_& module);
 void bind_models(nb::module_& module);
-void bind_cluster(nb::module_& module);
+void bind_fitting(nb::module_& module);
+void bind_mpi(nb::module_& module);
+void bind_dask(nb::module_& module);
 void bind_objectives(nb::module_& module);
 void bind_optimisers(nb::module_& module);
 

@@ -38,7 +38,9 @@ NB_MODULE(_core, module) {  // NOLINT(misc-*, performance-*)
   bind_operations(module.def_submodule("ops"));
   bind_tables(module);
   bind_models(module);
-  bind_cluster(module);
+  bind_fitting(module);
+  bind_mpi(module);
+  bind_dask(module);
   bind_objectives(module);
   bind_optimisers(module);
 }

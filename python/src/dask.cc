@@ -1,14 +1,13 @@
-// Fits on a cluster: with an MPI communicator, and with rows that stay on Dask's workers.
-#include <algorithm>
+// Fits to rows that stay on Dask's workers.
+#include <array>
 
 #include "call.h"
+#include "core/packing.h"
 #include "data/hash.h"
 #include "data/row_store.h"
 #include "fitting.h"
 #include "learn/limits.h"
-#include "learn/options.h"
 #include "runtime/stage_pass.h"
-#include "runtime/team.h"
 
 namespace samebits::python {
 namespace {
@@ -21,55 +20,6 @@ struct Bytes {
 
   void fields(auto& each) { each(text); }
 };
-
-class PythonTransport final : public Transport {
- public:
-  explicit PythonTransport(nb::object own)
-      : own_(std::move(own)),
-        rank_(nb::cast<int>(own_.attr("rank"))),
-        size_(nb::cast<int>(own_.attr("size"))) {}
-
-  [[nodiscard]] int rank() const override { return rank_; }
-  [[nodiscard]] int size() const override { return size_; }
-
-  void send(int to, std::string bytes) override {
-    const nb::gil_scoped_acquire held;
-    own_.attr("send")(to, to_bytes(bytes));
-  }
-
-  std::pair<int, std::string> receive() override {
-    const nb::gil_scoped_acquire held;
-    const auto [from, bytes] = nb::cast<std::pair<int, nb::bytes>>(own_.attr("receive")());
-    return {from, from_bytes(bytes)};
-  }
-
- private:
-  nb::object own_;
-  int rank_, size_;
-};
-
-// `work` gets the team's context. Its own exception is raised again, and the others get its text.
-void in_team(const nb::object& own, const nb::callable& work) {
-  PythonTransport transport(own);
-  Team team(transport);
-  std::optional<nb::python_error> raised;
-  Context inside = released([] { return context(); });
-  inside.team = &team;
-  try {
-    team.run([&] {
-      try {
-        work(inside);
-      } catch (nb::python_error& error) {
-        const std::string text = nb::str(raised.emplace(std::move(error)).value()).c_str();
-        fail("{}", text.empty() ? fmt::format("rank {} was stopped", team.rank()) : text);
-      }
-    });
-  } catch (const Error&) {
-    if (!raised) throw;
-    raised->restore();
-    throw nb::python_error();
-  }
-}
 
 // The rows of one of the caller's chunks.
 Sources sources_of(Table& data, Table* labels, Table* weights, Index first_row) {
@@ -181,21 +131,7 @@ nb::class_<T> bind_packed(nb::module_& module, const char* name) {
 
 }  // namespace
 
-void bind_cluster(nb::module_& module) {
-  module.def("in_team", in_team);
-  module.def("own_rank", own_rank, Computes());
-  // The names that any rank has, each once.
-  module.def(
-      "from_all_ranks",
-      [](const std::vector<std::string>& own) {
-        std::vector<std::string> all;
-        for (const std::vector<std::string>& names : from_each_rank(own))
-          all.insert(all.end(), names.begin(), names.end());
-        std::ranges::sort(all);
-        all.erase(std::ranges::unique(all).begin(), all.end());
-        return all;
-      },
-      Computes());
+void bind_dask(nb::module_& module) {
   bind_packed<Bytes>(module, "Packed");
   bind_packed<Tally>(module, "Tally");
   bind_packed<Census>(module, "Census")

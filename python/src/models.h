@@ -1,0 +1,12 @@
+#pragma once
+
+#include "bindings.h"
+#include "learn/model_state.h"
+
+namespace samebits::python {
+
+using Names = std::vector<std::string>;
+
+Model as_model(detail::ModelState state);
+
+}  // namespace samebits::python
