@@ -31,6 +31,9 @@ demo: build
 examples: configure
 	cmake --build $(BUILD) -j $(JOBS) --target examples/all
 
+# Without cached bytecode, each new interpreter would compile PyTorch again.
+unexport PYTHONDONTWRITEBYTECODE
+
 test: configure-all
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure

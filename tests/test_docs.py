@@ -69,14 +69,6 @@ RUN_ELSEWHERE = {
     ),
 }
 
-# What the C++ of a page takes as given.
-GIVEN = {
-    "docs/compiler.md": """
-        const Tensor x = sb::normal({1}, {9, 2}), y = sb::ones({9}), weights = sb::zeros({2});
-        const std::vector start = {0.0, 0.0};
-    """
-}
-
 
 @dataclass
 class Sample:
@@ -199,7 +191,7 @@ def test_the_cpp_builds_as_the_docs_say_and_prints_what_is_shown():
     lines += ["namespace sb = samebits;", "using sb::Tensor;", "int main() {"]
     for page in pages_with("cpp"):
         own = [sample for sample in samples(page, "cpp") if not sample.source]
-        lines += ["{", GIVEN.get(page, ""), *(f"{s.code}std::cout << '\\f';" for s in own), "}"]
+        lines += ["{", *(f"{s.code}std::cout << '\\f';" for s in own), "}"]
         programs += own
     Path("app.cc").write_text("\n".join([*lines, "}"]))
     lines = ["cmake_minimum_required(VERSION 3.24)", "project(app CXX)"]

@@ -3,8 +3,9 @@
 import re
 import runpy
 import sys
+from pathlib import Path
 
-from support import BUILD, LOANS, ROOT, output_of
+from support import BUILD, LOANS, ROOT, output_of, run
 
 LAYERS = "core math graph ops autodiff passes backends runtime optim data learn audit cluster api"
 LIBM = r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)[fl]?"

@@ -24,8 +24,7 @@ class Dealer {
 
   void deal(const RowBlock& block) {
     for (Index done = 0; done < block.rows;) {
-      const auto owner =
-          static_cast<int>(std::ranges::upper_bound(starts_, next_) - starts_.begin()) - 1;
+      const int owner = owner_of_row(starts_, next_);
       const Index count = std::min(block.rows - done, starts_[owner + 1] - next_);
       const RowBlock part = count == block.rows ? block : block.slice(done, count);
       if (owner == own_rank()) {

@@ -99,7 +99,7 @@ class MemoryPlanner {
     // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
     Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
     // Nor does a short tile, beside a matrix that must come from a farther cache for each.
-    if (largest_matrix > policy.cache_bytes && !getenv("SHORT")) fitting = std::max(fitting, kLeaf);
+    if (largest_matrix > policy.cache_bytes) fitting = std::max(fitting, kLeaf);
     if (skips_rows) fitting = std::max(fitting, 2 * total_bytes / made_bytes);
     const Index least = policy.split_leaves ? kLanes : stage.leaf;
     const auto rows = static_cast<std::uint64_t>(

@@ -143,14 +143,19 @@ def test_bad_libsvm(line, cause):
     assert cause in message
 
 
+def indicators(column):
+    import pandas
+
+    return pandas.get_dummies(column).astype(float).mask(column.isna())
+
+
 @pytest.mark.parametrize("l2", [0, 1])
 def test_many_levels_reach_the_optimum_of_their_indicators(l2):
     import pandas
 
     summary = fit(*write_shops(rows=9000, shops=300), f"--l2={l2}")
     frame = pandas.read_csv("shops.csv")
-    kinds = pandas.get_dummies(frame["kind"]).astype(float).mask(frame["kind"].isna())
-    parts = [frame["price"], pandas.get_dummies(frame["shop"]).astype(float), kinds]
+    parts = [frame["price"], indicators(frame["shop"]).fillna(0), indicators(frame["kind"])]
     x = np.column_stack([part.fillna(part.mean()) for part in parts])
     loss, gradient = loss_and_gradient("count:poisson", x, frame["y"].to_numpy(), l2)
     assert summary["status"] == "converged"
@@ -159,6 +164,32 @@ def test_many_levels_reach_the_optimum_of_their_indicators(l2):
     assert any('in "shop" as no level' in line for line in summary["warnings"])
     w, b = parameters()
     np.testing.assert_allclose(predict_numbers("shops.csv"), np.exp(x @ w.T + b), rtol=1e-12)
+
+
+def test_a_large_table_of_indicators_loses_nothing_by_sparse_rows():
+    import pandas
+
+    data = write_shops(rows=70_000, shops=250)
+    frame = pandas.read_csv("shops.csv")
+    parts = [frame["price"], *(indicators(frame[name]) for name in ("shop", "kind"))]
+    x = np.column_stack([part.fillna(part.mean()) for part in parts])
+    assert x.size > 2**24
+    summary = fit(*data, "--l2=0")
+    loss, gradient = loss_and_gradient("count:poisson", x, frame["y"].to_numpy(), 0)
+    assert summary["status"] == "converged"
+    assert summary["loss"] == pytest.approx(loss, rel=1e-11)
+    w, b = parameters()
+    free = np.append(w[0] != 0, True)
+    assert abs(gradient[0, free]).max() < 1e-7
+
+    design = np.c_[x - np.eye(x.shape[1])[0] * 50, np.ones(len(x))][:, free]
+    variances = np.diag(np.linalg.inv(design.T @ (design * np.exp(x @ w.T + b))))
+    errors = show()["statistics"]["standard_errors"]
+    assert errors["price"] == pytest.approx(variances[0] ** 0.5, rel=1e-6)
+
+    for way in ("--threads=1", "--memory=30MB"):
+        assert fit(*data, "--l2=0", way)["fingerprint"] == summary["fingerprint"]
+    assert fit(*data, "--l2=0", "--dtype=f32")["loss"] == pytest.approx(loss, rel=1e-5)
 
 
 def test_many_levels_are_never_expanded():

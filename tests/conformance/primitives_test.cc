@@ -171,36 +171,49 @@ TEST(Conformance, MatmulOverTilesThatSplitAndSpanLeaves) {
   }
 }
 
-TEST(Conformance, MatmulWithAFewColumnsPastAVector) {
+TEST(Conformance, MatmulWithAFewColumns) {
   Random random(10);
   for (const DType dtype : kDTypes) {
     const Tensor x = random.tensor(dtype, {107, 531}, 0);
-    for (const Index columns : {3, 5, 6, 9, 10, 17, 18}) {
+    for (const Index columns : {1, 2, 3, 5, 6, 9, 10, 11, 17}) {
       const Tensor z = matmul(x, random.tensor(dtype, {531, columns}));
       expect_conformance({z, sum_along(z, 1)});
     }
   }
 }
 
+TEST(Conformance, SquareMatmulThatThreadsShareByColumns) {
+  Random random(20);
+  const Tensor a = random.tensor(DType::f32, {257, 259});
+  expect_conformance({matmul(a, transpose(random.tensor(DType::f32, {261, 259})))});
+}
+
+// The same 700 rows in both forms. Some are empty, and some nearly full.
+std::pair<Tensor, Tensor> sparse_and_dense(Random& random, DType dtype, Index width) {
+  constexpr Index kRows = 700;
+  Numbers dense(kRows * width), spans, columns, values;
+  for (Index row = 0; row < kRows; ++row) {
+    spans.push_back(static_cast<double>(values.size()));
+    for (Index j = random.below(width / 3); row % 9 > 0 && j < width;
+         j += 1 + random.below(1 + (row * width / 1300))) {
+      columns.push_back(static_cast<double>(j));
+      values.push_back(dense[(row * width) + j] = random.uniform(-1, 1));
+    }
+    spans.push_back(static_cast<double>(values.size()));
+  }
+  return {sparse_rows(from_values(spans, DType::i64, {kRows, 2}, 0),
+                      from_values(columns, DType::i32, {std::ssize(columns)}),
+                      from_values(values, dtype, {std::ssize(values)}), width, {kLeaf, kLeaf}),
+          from_values(dense, dtype, {kRows, width}, 0)};
+}
+
 // The dense products define the sparse ones, so the two are compared too.
 TEST(Conformance, SparseRows) {
   if (gpu_under_test() != nullptr) GTEST_SKIP() << "sparse rows stay on the CPU";
   Random random(18);
-  constexpr Index kRows = 700, kWidth = 1300;
-  Numbers dense(kRows * kWidth), spans, columns, values;
-  for (Index row = 0; row < kRows; ++row) {
-    spans.push_back(static_cast<double>(values.size()));
-    for (Index j = random.below(400); row % 9 > 0 && j < kWidth; j += 1 + random.below(row)) {
-      columns.push_back(static_cast<double>(j));
-      values.push_back(dense[(row * kWidth) + j] = random.uniform(-1, 1));
-    }
-    spans.push_back(static_cast<double>(values.size()));
-  }
+  constexpr Index kWidth = 1300;
   for (const DType dtype : kDTypes) {
-    const Tensor x =
-        sparse_rows(from_values(spans, DType::i64, {kRows, 2}, 0),
-                    from_values(columns, DType::i32, {std::ssize(columns)}),
-                    from_values(values, dtype, {std::ssize(values)}), kWidth, {kLeaf, kLeaf});
+    const auto [x, dense] = sparse_and_dense(random, dtype, kWidth);
     for (const Index outputs : {1, 3}) {
       const Tensor w = random.tensor(dtype, {outputs, kWidth});
       const auto results_of = [&](const Tensor& rows) -> Tensors {
@@ -209,7 +222,7 @@ TEST(Conformance, SparseRows) {
                 matrix_product(transpose(rows), transpose(z), 2 * kLeaf), max_along(rows, 0)};
       };
       expect_conformance(results_of(x));
-      const Tensors expected = results_of(from_values(dense, dtype, {kRows, kWidth}, 0));
+      const Tensors expected = results_of(dense);
       for (std::size_t i = 0; const Tensor& result : results_of(x))
         EXPECT_TRUE(same_bits(values_of(result), values_of(expected[i++])));
     }
@@ -237,10 +250,24 @@ TEST(Conformance, GramMatrices) {
   }
 }
 
+TEST(Conformance, GramMatricesOfSparseRows) {
+  if (gpu_under_test() != nullptr) GTEST_SKIP() << "sparse rows stay on the CPU";
+  Random random(21);
+  for (const DType dtype : kDTypes) {
+    const auto [x, dense] = sparse_and_dense(random, dtype, 37);
+    const Tensor weights = maximum(random.tensor(dtype, {x.shape()[0], 1}, 0), 0.0);
+    for (const Index leaf : {kLeaf, 2 * kLeaf}) {
+      const Tensor gram = sparse_gram(x, weights, leaf);
+      expect_conformance({gram});
+      EXPECT_TRUE(same_bits(values_of(gram), values_of(padded_gram(dense, weights, leaf))));
+    }
+  }
+}
+
 TEST(Conformance, CholeskyAndSolves) {
   Random random(8);
   for (const DType dtype : kDTypes) {
-    for (const Index size : {1, 5, 37, 140}) {
+    for (const Index size : {1, 5, 37, 170}) {
       // The second matrix is singular, and meets the floor.
       const Tensor full_rank = random.tensor(dtype, {size + 3, size});
       const Tensor low_rank = random.tensor(dtype, {(size + 1) / 2, size});
@@ -290,6 +317,20 @@ TEST(Conformance, WindowsAndTheirGradients) {
     const Tensor pooled = max_pool(wide, {3}) * avg_pool(wide, {3});
     Tensors outputs = gradients(pooled, {x, kernel});
     outputs.push_back(pooled);
+    expect_conformance(outputs);
+  }
+}
+
+// Each lane takes an image. The last tile is short, and an image has more than a leaf of positions.
+TEST(Conformance, ConvolutionsOfFewChannels) {
+  Random random(22);
+  for (const DType dtype : kDTypes) {
+    const Tensor x = random.tensor(dtype, {37, 19, 18, 1}, 0);
+    const Tensor first = random.tensor(dtype, {3, 3, 1, 5});
+    const Tensor second = random.tensor(dtype, {2, 2, 5, 7});
+    const Tensor y = conv(max_pool(conv(x, first), {2}), second);
+    Tensors outputs = gradients(square(y), {first, second});
+    outputs.push_back(y);
     expect_conformance(outputs);
   }
 }

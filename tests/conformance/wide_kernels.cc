@@ -14,25 +14,25 @@ template <class V>
 using Lane = typename V::value_type;
 
 template <class T, std::size_t kCount>
-struct Lanes {
+struct Array {
   using value_type = T;
   std::array<T, kCount> lane;
 };
 
 template <class T>
-using Vector = Lanes<T, 64 / sizeof(T)>;
+using Vector = Array<T, 64 / sizeof(T)>;
 
 // Not inlined: thousands of copies of these loops would take minutes to compile.
 template <class Function, class... T, std::size_t kCount>
-[[gnu::noinline]] auto each(Function function, const Lanes<T, kCount>&... operands) {
-  Lanes<decltype(function(operands.lane[0]...)), kCount> result{};
+[[gnu::noinline]] auto each(Function function, const Array<T, kCount>&... operands) {
+  Array<decltype(function(operands.lane[0]...)), kCount> result{};
   for (std::size_t i = 0; i < kCount; ++i) result.lane[i] = function(operands.lane[i]...);
   return result;
 }
 
 #define SAMEBITS_LANE_OPERATOR(symbol, functor)                                   \
   template <class T, std::size_t kCount>                                          \
-  auto operator symbol(const Lanes<T, kCount>& a, const Lanes<T, kCount>& b) {    \
+  auto operator symbol(const Array<T, kCount>& a, const Array<T, kCount>& b) {    \
     return each(std::functor<>(), a, b); /* NOLINT(bugprone-macro-parentheses) */ \
   }
 SAMEBITS_LANE_OPERATOR(+, plus)
@@ -113,6 +113,11 @@ template <int kLane, class V>
 V splice(V a, const V& b) {
   a.lane[kLane] = b.lane[kLane];
   return a;
+}
+
+template <class Whole, class Half>
+Whole join(const Half& lower, const Half& upper) {
+  return std::bit_cast<Whole>(std::array{lower, upper});
 }
 
 #include "math/elementary-inl.h"

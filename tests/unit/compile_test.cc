@@ -34,6 +34,18 @@ TEST(Compile, TracesOnceForEachShapeAndDType) {
   EXPECT_EQ(traces, 3);
 }
 
+TEST(Compile, ResultsLastAsLongAsTheyAreHeld) {
+  Tensors kept;
+  {
+    const Compiled twice = compile([](In x) { return x + x; });
+    for (int i = 0; i < 6; ++i) {
+      const Tensor result = twice(full({100'000}, i));
+      if (i % 2 == 0) kept.push_back(reshape(result, {2, 50'000}));
+    }
+  }
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(kept[i].values(), Numbers(100'000, 4 * i));
+}
+
 TEST(Compile, MayBeCalledFromSeveralThreadsAtOnce) {
   const Compiled total = compile([](In x) { return sum(x * x); });
   std::array<double, 4> results{};

@@ -100,6 +100,15 @@ HWY_INLINE V splice(V a, V b) {
   return splice<kLane>(a, b, std::make_integer_sequence<int, sizeof(V) / sizeof(Lane<V>)>());
 }
 
+/// Two `Lanes` side by side. This inserts from memory, where g++ would load and then shuffle.
+template <class Whole, class Half>
+HWY_INLINE Whole join(const Half& lower, const Half& upper) {
+  using T = std::remove_cvref_t<decltype(lower.all[0])>;
+  using Part = hn::Vec<hn::FixedTag<T, sizeof(Half) / sizeof(T)>>;
+  const hn::FixedTag<T, sizeof(Whole) / sizeof(T)> whole;
+  return {hn::Combine(whole, Part{upper.all}, Part{lower.all}).raw};
+}
+
 #include "math/elementary-inl.h"
 // The kernels build on the elementary functions.
 #include "backends/cpu/kernels-inl.h"

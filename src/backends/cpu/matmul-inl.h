@@ -41,21 +41,21 @@ class ProductRun {
     if (call.ahead.bytes == 0) return;
     block_.ahead = call.ahead.address;
     const Index blocks =
-        ceil_div(rows_, plan.ragged ? kWidth<T> : plan.block_rows) * panels_.count();
-    block_.ahead_step = ceil_div(call.ahead.bytes, blocks * ceil_div(terms_, 2));
+        ceil_div(rows_, plan.narrow ? kNarrowRows : plan.block_rows) * panels_.count();
+    block_.ahead_step = ceil_div(call.ahead.bytes, blocks * terms_);
   }
 
   void run() {
     // The rows of A that stay in the second-level cache while the panels of B pass by.
-    static const Index kBandBytes = Index{getenv("BAND") ? atoi(getenv("BAND")) : 256} << 10;
+    constexpr Index kBandBytes = Index{256} << 10;
     const Index band = rows_ <= plan_.block_rows
                            ? rows_
                            : round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_),
-                                      plan_.block_rows * kWidth<T>);
+                                      plan_.block_rows * kNarrowRows);
     for (Index first = 0; first < rows_ && (first == 0 || !interrupted()); first += band) {
       const Index rows = std::min(band, rows_ - first);
-      const Index ragged_blocks = plan_.ragged ? rows / kWidth<T> : 0;
-      const Parts parts(rows - (ragged_blocks * kWidth<T>), plan_.block_rows);
+      const Index narrow_blocks = plan_.narrow ? rows / kNarrowRows : 0;
+      const Parts parts(rows - (narrow_blocks * kNarrowRows), plan_.block_rows);
       column_ = 0;
       for (Index panel = 0; panel < panels_.count(); panel += block_.panels) {
         if (terms_ * columns_ > kBandBytes && interrupted()) return;
@@ -68,7 +68,7 @@ class ProductRun {
         block_.panels =
             !plan_.packs && in_place() && parts.longer == 0 ? std::max<Index>(1, equal) : 1;
         row_ = first;
-        for (Index i = 0; i < ragged_blocks; ++i) run_ragged();
+        for (Index i = 0; i < narrow_blocks; ++i) run_narrow();
         run_rectangles(parts.size, parts.shorter);
         run_rectangles(parts.size + 1, parts.longer);
         column_ += width_ * block_.panels;
@@ -89,8 +89,8 @@ class ProductRun {
 
     T* const copy = packed_ + (column_ * terms_);
     panel_ = copy;
-    block_.b_term = plan_.ragged ? width_ : vectors * kWidth<T>;
-    block_.b_last = block_.b_term - kWidth<T>;
+    block_.b_term = plan_.narrow ? width_ : vectors * kWidth<T>;
+    block_.b_last = std::max<Index>(0, block_.b_term - kWidth<T>);
     if (!pack) return;
     if (last == block_.b_last)
       return gather_lines(source, step, stride, terms_, width_, copy, block_.b_term);
@@ -157,17 +157,14 @@ class ProductRun {
     }
   }
 
-  void run_ragged() {
-    const Index line = (vectors_ - 1) * kWidth<T>;
-    sum_leaves(ragged_kernel<T>(vectors_ - 1, width_ - line));
-    T* const c = c_block();
-    for (Index r = 0; r < kWidth<T>; ++r)
-      scatter(&stack_[r * line], line, c + (r * c_row_), c_column_);
-    for (Index j = line; j < width_; ++j) {
-      scatter(&stack_[j * kWidth<T>], kWidth<T>, c + (j * c_column_), c_row_);
-    }
-    row_ += kWidth<T>;
+  void run_narrow() {
+    sum_leaves(narrow_kernel<T>(width_));
+    for (Index j = 0; j < width_; ++j)
+      scatter(&stack_[j * kNarrowRows], kNarrowRows, c_block() + (j * c_column_), c_row_);
+    row_ += kNarrowRows;
   }
+
+  static constexpr Index kNarrowRows = narrow_vectors(kRegisters) * kWidth<T>;
 
   const Call& call_;
   const ProductPlan& plan_;

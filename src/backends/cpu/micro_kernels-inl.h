@@ -20,7 +20,7 @@ struct Block {
   Index panels;   ///< And how many such stacks, side by side in B and C.
   /// Fetched into the cache bit by bit, so that memory works while the FMAs do.
   const std::byte* ahead;
-  Index ahead_step;
+  Index ahead_step;  ///< Bytes for each term.
 };
 
 /// The elements in a slot of the stack.
@@ -34,6 +34,7 @@ struct Rectangle {
   static constexpr int kCount = kRows * kVectors;
   static constexpr int kHeight = kRows;
   static constexpr Index kColumns = kVectors * kWidth<T>;
+  static constexpr int kTerms = 2;
 
   [[gnu::always_inline]] static Index place(const Block<T>& block, int i) {
     const int v = i % kVectors;
@@ -54,42 +55,53 @@ struct Rectangle {
                 load(b + (v + 1 == kVectors ? block.b_last : v * kWidth<T>)), sum);
     }
   }
+
+  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T* a,
+                                               const T* b, Index repeat) {
+    add_term(sums, block, a, b, repeat);
+    add_term(sums, block, a + block.a_term, b + block.b_term, repeat);
+  }
 };
 
-/// As many rows as a vector has lanes, of `kVectors` vectors and `kExtra` more columns. Each of
-/// those is one vector down the rows, so no lane is idle. In C they follow the rest.
-template <class T, int kVectors, int kExtra>
-struct Ragged {
+/// A few columns, each held as vectors down the rows, so that no lane is idle. A's terms are
+/// adjacent, and are transposed four at a time as they are loaded. B is packed without gaps.
+template <class T, int kCountOfColumns>
+struct Narrow {
   using V = Vector<T>;
-  static constexpr int kHeight = kWidth<T>;
-  static constexpr Index kColumns = (kVectors * kWidth<T>)+kExtra;
-  static constexpr int kCount = (kHeight * kVectors) + kExtra;
+  static constexpr int kVectors = narrow_vectors(kRegisters);
+  static constexpr int kHeight = kVectors * kWidth<T>;
+  static constexpr Index kColumns = kCountOfColumns;
+  static constexpr int kCount = kVectors * kColumns;
+  static constexpr int kTerms = 4;
 
   [[gnu::always_inline]] static Index place(const Block<T>& /*block*/, int i) {
     return i * kWidth<T>;
   }
 
-  template <int kRow = 0>
-  [[gnu::always_inline]] static V add_rows(V* sums, const T* a, Index a_row, const T* b, V column) {
-    const V factor = splat<V>(a[kRow * a_row]);
-#pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) {
-      sums[(kRow * kVectors) + v] =
-          fma(factor, load(b + (v * kWidth<T>)), sums[(kRow * kVectors) + v]);
-    }
-    column = kRow == 0 ? factor : splice<kRow>(column, factor);
-    if constexpr (kRow + 1 < kHeight) return add_rows<kRow + 1>(sums, a, a_row, b, column);
-    return column;
+  [[gnu::always_inline]] static void add_column(V* sums, const V* column, Index step, const T* b) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kCount; ++i)
+      sums[i] = fma(column[i % kVectors * step], splat<V>(b[i / kVectors]), sums[i]);
   }
 
   [[gnu::always_inline]] static void add_term(V* sums, const Block<T>& block, const T* a,
                                               const T* b, Index /*repeat*/) {
-    const V column = add_rows(sums, a, block.a_row, b, splat<V>(0));
-#pragma GCC unroll 8
-    for (int e = 0; e < kExtra; ++e) {
-      V& sum = sums[(kHeight * kVectors) + e];
-      sum = fma(column, splat<V>(b[(kVectors * kWidth<T>)+e]), sum);
-    }
+    std::array<T, kHeight> lanes;
+    gather(a, block.a_row, kHeight, lanes.data());
+    Registers<V, kVectors> column;
+    for (int v = 0; v < kVectors; ++v) column[v] = load(&lanes[v * kWidth<T>]);
+    add_column(sums, column, 1, b);
+  }
+
+  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T* a,
+                                               const T* b, Index /*repeat*/) {
+    Registers<V, kVectors * kTerms> columns;
+#pragma GCC unroll 2
+    for (Index v = 0; v < kVectors; ++v)
+      transpose_four<kWidth<T>>(a + (v * kWidth<T> * block.a_row), block.a_row,
+                                columns + (v * kTerms), kWidth<T>);
+#pragma GCC unroll 4
+    for (int k = 0; k < kTerms; ++k) add_column(sums, columns + k, kTerms, b + (k * kColumns));
   }
 };
 
@@ -98,6 +110,9 @@ void micro_kernel(Block<T>& arguments) {
   using V = Vector<T>;
   const Block<T> block = arguments;  // A copy, which no store to C can change.
   const std::byte* ahead = block.ahead;
+  // Memory brings a line in the time of about 18 FMAs.
+  constexpr int kFetches = ceil_div(Form::kTerms * Form::kCount, 18);
+  const Index step = block.ahead_step * Form::kTerms / kFetches;
   const Index end = block.panels * Form::kColumns;
   for (Index repeat = 0, column = 0; column < end;) {
     const T* a = block.a + (repeat * Form::kHeight * block.a_row);
@@ -108,15 +123,17 @@ void micro_kernel(Block<T>& arguments) {
     for (int i = 0; i < Form::kCount; ++i) {
       sums[i] = block.resume ? load(c + Form::place(block, i)) : splat<V>(0);
     }
-    for (Index pairs = block.terms / 2; pairs > 0; --pairs) {
-      __builtin_prefetch(ahead, 0, 2);
-      ahead += block.ahead_step;
-#pragma GCC unroll 2
-      for (int i = 0; i < 2; ++i, a += block.a_term, b += block.b_term) {
-        Form::add_term(sums, block, a, b, repeat);
-      }
+    Index terms = block.terms;
+    for (; terms >= Form::kTerms; terms -= Form::kTerms) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kFetches; ++i, ahead += step) __builtin_prefetch(ahead, 0, 2);
+      Form::add_terms(sums, block, a, b, repeat);
+      a += Form::kTerms * block.a_term;
+      b += Form::kTerms * block.b_term;
     }
-    if (block.terms % 2 == 1) Form::add_term(sums, block, a, b, repeat);
+#pragma GCC unroll 1
+    for (; terms > 0; --terms, a += block.a_term, b += block.b_term)
+      Form::add_term(sums, block, a, b, repeat);
     for (int left = block.merges; left > 0; --left) {
       c -= kSlotSize<T>;
 #pragma GCC unroll 32
@@ -144,14 +161,6 @@ constexpr MicroKernel<T> rectangle_or_null() {
   return nullptr;
 }
 
-template <class T, int kVectors, int kExtra>
-constexpr MicroKernel<T> ragged_or_null() {
-  if constexpr (has_ragged_kernel(kVectors, kExtra, kWidth<T>, kRegisters)) {
-    return micro_kernel<T, Ragged<T, kVectors, kExtra>>;
-  }
-  return nullptr;
-}
-
 template <class T, int... kShapes>
 constexpr auto rectangle_table(std::integer_sequence<int, kShapes...> /*shapes*/) {
   return std::array{
@@ -165,9 +174,17 @@ MicroKernel<T> rectangle_kernel(Index rows, Index vectors) {
   return kTable[((vectors - 1) * kMostBlockRows) + rows - 1];
 }
 
+template <class T, int... kColumns>
+constexpr auto narrow_table(std::integer_sequence<int, kColumns...> /*columns*/) {
+  return std::array{&micro_kernel<T, Narrow<T, kColumns + 1>>...};
+}
+
 template <class T>
-MicroKernel<T> ragged_kernel(Index vectors, Index extra) {
-  static constexpr std::array kTable = {ragged_or_null<T, 1, 1>(), ragged_or_null<T, 1, 2>(),
-                                        ragged_or_null<T, 2, 1>(), ragged_or_null<T, 2, 2>()};
-  return kTable[((vectors - 1) * 2) + extra - 1];
+MicroKernel<T> narrow_kernel(Index columns) {
+  if constexpr (kWidth<T> >= kLeastNarrowWidth) {
+    static constexpr auto kTable =
+        narrow_table<T>(std::make_integer_sequence<int, kMostNarrowColumns>());
+    return kTable[columns - 1];
+  }
+  return nullptr;
 }

@@ -11,6 +11,7 @@ namespace {
 // in its chain. Costs are in half cycles.
 constexpr Index kChainCost = 8;
 constexpr Index kMoveCost = 3;  // Gathering or scattering one element.
+constexpr Index kTurnCost = 1;  // Transposing one vector, as far as that holds the FMAs up.
 
 // Past this many blocks of rows, a packed copy of B pays for itself in cache and TLB misses.
 constexpr Index kBlocksWorthPacking = 8;
@@ -63,15 +64,6 @@ Costed plan_oriented(const Call& call, bool transposed, Index width, int registe
     }
   }
 
-  // It cannot carry its sums from tile to tile, and is packed for a fixed number of columns.
-  const Index extra = columns % width;
-  if (plan.b_is_fixed && has_ragged_kernel(vectors - 1, extra, width, registers)) {
-    plan.ragged = true;
-    plan.block_vectors = static_cast<int>(vectors);
-    plan.block_rows = block_rows_for(plan.block_vectors, registers);
-    best = 8 * ceil_div(rows, width) * std::max(columns, width + vectors + extra);
-  }
-
   Index cost = best * terms / 8;
   const bool adjacent = call.stride(plan.b, plan.column_axis) == 1;
   plan.packs = !adjacent || columns < width || plan.b_is_fixed ||
@@ -79,7 +71,24 @@ Costed plan_oriented(const Call& call, bool transposed, Index width, int registe
   plan.packed = (plan.packs ? vectors : 1) * width * terms;
   if (plan.packs && !plan.b_is_fixed) cost += kMoveCost * terms * (adjacent ? vectors : columns);
   if (call.stride(0, plan.column_axis) != 1 || columns < width) cost += kMoveCost * rows * columns;
-  return {plan, cost};
+
+  // Those kernels cannot carry their sums from tile to tile, and have a fixed number of columns.
+  const Index height = narrow_vectors(registers) * width;
+  if (columns > kMostNarrowColumns || width < kLeastNarrowWidth || rows < height ||
+      call.stride(plan.a, 2) != 1 || instruction.row_axis == 2 ||
+      instruction.row_axis == plan.column_axis) {
+    return {plan, cost};
+  }
+  const Index per_term = std::max(kChainCost, narrow_vectors(registers) * (columns + kTurnCost));
+  Index narrow = ceil_div(rows, height) * per_term * terms;
+  if (!plan.b_is_fixed) narrow += kMoveCost * terms * columns;
+  if (call.stride(0, plan.row_axis) != 1) narrow += kMoveCost * rows * columns;
+  if (narrow >= cost) return {plan, cost};
+  plan.narrow = plan.packs = true;
+  plan.block_vectors = static_cast<int>(vectors);
+  plan.block_rows = block_rows_for(plan.block_vectors, registers);
+  plan.packed = vectors * width * terms;
+  return {plan, narrow};
 }
 
 }  // namespace
@@ -93,7 +102,7 @@ ProductPlan plan_product(const Call& call, Index width, int registers) {
 Index columns_per_task(const Call& call, const ProductPlan& plan, Index width) {
   constexpr Index kTasksPerThread = 4;
   // A task's part of B stays in the last cache while the rows of A go by.
-  static const Index kPartBytes = Index{getenv("PART") ? atoi(getenv("PART")) : 2048} << 10;
+  constexpr Index kPartBytes = Index{2} << 20;
   const Index columns = call.extent[plan.column_axis];
   const Index work = call.extent[0] * call.extent[1] * call.extent[2];
   if (call.instruction->row_axis >= 0 || work < 2 * kWorkPerThread) return columns;

@@ -18,11 +18,10 @@ constexpr int block_rows_for(int vectors, int registers) {
   return rows;
 }
 
-/// Whether there is a kernel for one or two vectors of columns and one or two columns more.
-constexpr bool has_ragged_kernel(Index vectors, Index extra, Index width, int registers) {
-  return vectors >= 1 && vectors <= 2 && extra >= 1 && extra <= 2 && 2 * extra <= width &&
-         width <= kMostBlockRows && ((width + 1) * vectors) + extra + 3 <= registers;
-}
+/// Limits of the kernels for a few columns, and the vectors of rows that they take at once.
+inline constexpr int kMostNarrowColumns = 10;
+inline constexpr int kLeastNarrowWidth = 4;
+constexpr int narrow_vectors(int registers) { return registers / 16; }
 
 /// The product is computed as C = A B, with vectors along the columns of B and C and single
 /// elements of A. Since a * b = b * a, that may be the instruction's product or its transpose.
@@ -30,7 +29,7 @@ struct ProductPlan {
   int row_axis, column_axis;  ///< The instruction's axes that are C's rows and columns.
   int a, b;                   ///< Its operands that are A and B.
   int block_rows, block_vectors;
-  bool ragged;      ///< The columns are one panel, for that kernel.
+  bool narrow;      ///< The columns are one panel, for those kernels.
   bool b_is_fixed;  ///< The same for every tile and matrix, so it is packed once.
   bool packs;       ///< Otherwise B is read in place, unless it is narrower than a vector.
   Index packed;     ///< Elements of workspace for the packed copy of B.

@@ -12,9 +12,8 @@ namespace {
 // Every device has 48 KB for a group, and six such groups fit on one of NVIDIA's multiprocessors.
 constexpr Index kSharedBytes = Index{36} << 10;
 
-// The least power of two that is no smaller, and the greatest that is no larger.
+// The least power of two that is no smaller.
 constexpr int bits_above(Index count) { return tree_depth(std::max<Index>(count, 1) - 1); }
-constexpr int bits_below(Index count) { return tree_depth(std::max<Index>(count, 1)) - 1; }
 
 constexpr Index blocks(Index extent, int bits) { return ceil_div(extent, Index{1} << bits); }
 

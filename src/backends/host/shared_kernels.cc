@@ -83,6 +83,11 @@ void scatter_by_index(const Call& call) {
   for_each_line<T, Index, T>(
       call, [=](Index length, Line<T> to, Line<Index> indices, Line<T> terms) {
         if (const Index same = place(indices[0]); indices.stride == 0 && same >= 0) {
+          if (to.stride == 1 && terms.stride == 1) {
+            T* const __restrict sums = to.first + same;
+            for (Index i = 0; i < length; ++i) sums[i] += terms.first[i];
+            return;
+          }
           for (Index i = 0; i < length; ++i) (&to[i])[same] += terms[i];
           return;
         }
