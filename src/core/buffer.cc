@@ -13,7 +13,8 @@ namespace {
 constexpr Index kHugePage = Index{2} << 20;
 
 [[noreturn]] void out_of_memory(Index bytes) {
-  fail("out of memory: {} MB more were needed", ceil_div(bytes, 1'000'000));
+  throw OutOfMemory(
+      fmt::format("out of memory: {} MB more were needed", ceil_div(bytes, 1'000'000)));
 }
 
 // The system zeroes mapped pages when they are first touched, so unused ones cost nothing.

@@ -10,6 +10,12 @@
 
 namespace samebits::detail {
 
+/// The system refused some of the host's memory.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Reports misuse or bad input. A second line, if there is one, gives the way out.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {

@@ -192,7 +192,7 @@ ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
   Summary summary{
       .objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
   Tensor best;
-  {
+  try {
     const std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(problem, settings);
     Optimiser optimiser(flatten(starting_layers(problem, data, moments, settings)),
                         optimiser_options(problem, moments, settings, preconditioner.get()));
@@ -203,6 +203,9 @@ ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
     summary.iterations = optimiser.iterations();
     summary.evaluations = optimiser.evaluations();
     best = evaluate({optimiser.best_point()})[0];
+  } catch (const OutOfMemory& error) {
+    if (settings.precondition == "none") throw;
+    fail("{}\nTry --precondition none, which holds no matrices; or more memory.", error.what());
   }
   const Affines fitted = unflatten(problem.network, best);
   const Affines layers = finished_layers(problem, fitted, moments);

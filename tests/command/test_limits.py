@@ -113,7 +113,11 @@ def test_a_header_that_is_only_said_to_be_long(length, cause):
         (lambda: [write_index(10**5), "--history=1000"], "100000 features", "--history below 1000"),
         (lambda: [LOANS, "--target=outcome", "--hidden=9999,9999"], "8 features", "--hidden"),
         (lambda: [LOANS, "--target=outcome", f"--hidden={2**63 - 1}"], "TB", "--hidden"),
-        (write_indicators, "20000 rows, 2560 features", '--ignore "c0", which has 256 levels'),
+        (
+            lambda: [*write_indicators(), "--hidden=2"],
+            "20000 rows, 2560 features",
+            '--ignore "c0", which has 256 levels',
+        ),
         (
             lambda: [
                 write_csv("a", x=[f"v{i}" for i in range(4000)], y=range(4000)),
@@ -134,6 +138,14 @@ def test_a_fit_too_large_for_memory(arguments, shape, way_out):
     assert all(part in message for part in (shape, way_out, "--dtype f32"))
     assert "--memory" not in message
     assert not MODEL.exists()
+
+
+@needs_a_cap
+def test_a_preconditioner_too_large_for_memory():
+    arguments, caps = ["fit", *write_indicators(), "--threads=1"], capped(megabytes=300)
+    assert "Try --precondition none" in run(*arguments, status=2, **caps).stderr
+    assert not MODEL.exists()
+    assert "converged" in run(*arguments, "--precondition=none", **caps).stdout
 
 
 def test_a_fit_too_large_for_any_machine():
