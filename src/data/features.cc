@@ -54,14 +54,14 @@ class Encoder {
   }
 
   [[nodiscard]] Index most_entries(std::span<const Index> rows) const {
-    Index count = 0;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const auto is_missing = [&](Index row) {
-        return std::isnan(table_.number(row, positions_[i]));
-      };
-      count +=
-          most_entries_of(columns_[i], std::ssize(rows), std::ranges::count_if(rows, is_missing));
+    std::vector<Index> missing(columns_.size());
+    for (const Index row : rows) {
+      for (std::size_t i = 0; i < columns_.size(); ++i)
+        missing[i] += std::isnan(table_.number(row, positions_[i])) ? 1 : 0;
     }
+    Index count = 0;
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      count += most_entries_of(columns_[i], std::ssize(rows), missing[i]);
     return count;
   }
 

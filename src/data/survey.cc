@@ -68,6 +68,17 @@ void count_cell(Survey& survey, ColumnRef column, Index row) {
     ++survey.truths;
 }
 
+// Returns the cell's number.
+double widen_range(Survey& survey, ColumnRef column, Index row) {
+  const double value = column.number(row) + 0.0;
+  if (std::isnan(value)) return value;
+  if (survey.first_place.empty()) survey.first_place = column.place(row);
+  survey.least = std::min(survey.least, value);
+  survey.greatest = std::max(survey.greatest, value);
+  survey.whole = survey.whole && value == std::floor(value);
+  return value;
+}
+
 // The columns that have no text, in runs that can be checked at once.
 std::vector<std::pair<Index, Index>> runs_of_numbers(const Table& table) {
   std::vector<std::pair<Index, Index>> runs;
@@ -150,18 +161,10 @@ std::vector<Survey> survey_columns(const Table& table, std::span<const Index> ro
 }
 
 void take_range(Survey& survey, ColumnRef column, std::span<const Index> rows) {
-  for (const Index row : rows) {
-    const double value = column.number(row) + 0.0;
-    if (std::isnan(value)) continue;
-    if (survey.first_place.empty()) survey.first_place = column.place(row);
-    survey.least = std::min(survey.least, value);
-    survey.greatest = std::max(survey.greatest, value);
-    survey.whole = survey.whole && value == std::floor(value);
-  }
+  for (const Index row : rows) widen_range(survey, column, row);
 }
 
 void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, Index most) {
-  take_range(survey, column, rows);
   const Table& table = *column.table;
   const std::span<const std::string> texts =
       table.words.empty() ? std::span<const std::string>() : table.words[column.index].texts;
@@ -169,13 +172,19 @@ void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, 
   std::unordered_map<std::string_view, double> spellings;
   std::unordered_set<double> numbers;  // Those that have no text.
   for (const Index row : rows) {
-    const double value = column.number(row) + 0.0;
+    // A text that is known needs no look at the numbers, which lie a row apart.
+    const std::int32_t code = column.code(row);
+    if (code != Words::kNone && is_known[code]) {
+      ++survey.seen;
+      continue;
+    }
+    const double value = widen_range(survey, column, row);
     if (std::isnan(value)) continue;
     ++survey.seen;
     if (survey.too_many) continue;
-    if (const std::int32_t code = column.code(row); code == Words::kNone) {
+    if (code == Words::kNone) {
       numbers.insert(value);
-    } else if (!is_known[code]) {
+    } else {
       is_known[code] = true;
       spellings.emplace(texts[code], value);
     }

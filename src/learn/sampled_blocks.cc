@@ -17,6 +17,14 @@ Tensor lots_of(const Problem& problem, Affines layers) {
   return abs(spread - round(spread)) * 2.0;
 }
 
+// Weights that are all 0 would draw no lots. These do, and are too small to change the curvature.
+Affines with_some_weight(Affines layers) {
+  const Tensor weights = layers[0].weights;
+  const Tensor tiny = arange(static_cast<double>(weights.size()), weights.dtype()) * 0x1p-90;
+  layers[0].weights = where(max(abs(weights)), weights, reshape(tiny, weights.shape()));
+  return layers;
+}
+
 // A sample has too much of a column that few rows have, or none of it. The first is scaled down,
 // and the second is made up on the diagonal, so the matrix stays positive definite.
 Tensor with_diagonal(const Tensor& block, const Tensor& diagonal) {
@@ -34,7 +42,7 @@ Index sample_size(Index side) { return 8 * side; }
 SampledBlocks::SampledBlocks(const Problem& problem, const Tensor& point)
     : chosen_(problem.dtype(), problem.outputs()) {
   const Index side = problem.inputs() + 1;
-  const Affines layers = unflatten(problem.network, point);
+  const Affines layers = with_some_weight(unflatten(problem.network, point));
   const Tensor margin = training_margins(problem, layers);
   const Tensor h = row_curvatures(problem, margin) * problem.weight;
   survey_ = Function(Tensors{}, Tensors{sum_along(h, 0),

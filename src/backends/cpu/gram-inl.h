@@ -78,6 +78,8 @@ class GramRun {
     block.b_term = kPanel;
     block.c_row = side_;
     block.terms = terms;
+    block.c_ahead = kHeight * side_;
+    block.b_ahead = kPanel;
     block.resume = true;
     block.ahead = call_.workspace;
     for (Index first = 0; first < side_; first += kPanel) {

@@ -48,10 +48,12 @@ class ProductRun {
   void run() {
     // The rows of A that stay in the second-level cache while the panels of B pass by.
     constexpr Index kBandBytes = Index{256} << 10;
-    const Index band = rows_ <= plan_.block_rows
-                           ? rows_
-                           : round_up(ceil_div(kBandBytes / Index{sizeof(T)}, terms_),
-                                      plan_.block_rows * kNarrowRows);
+    constexpr Index kLeastBand = 48;  // Enough to pay for bringing a panel into the first.
+    const Index band =
+        rows_ <= plan_.block_rows
+            ? rows_
+            : round_up(std::max(kLeastBand, ceil_div(kBandBytes / Index{sizeof(T)}, terms_)),
+                       plan_.block_rows * kNarrowRows);
     for (Index first = 0; first < rows_ && (first == 0 || !interrupted()); first += band) {
       const Index rows = std::min(band, rows_ - first);
       const Index narrow_blocks = plan_.narrow ? rows / kNarrowRows : 0;
@@ -65,10 +67,11 @@ class ProductRun {
         // Equal panels that are read and written in place take one call.
         const Index equal = std::min((shorter ? panels_.shorter : panels_.count()) - panel,
                                      (columns_ - column_) / (vectors_ * kWidth<T>));
-        block_.panels =
-            !plan_.packs && in_place() && parts.longer == 0 ? std::max<Index>(1, equal) : 1;
+        block_.panels = !plan_.packs && in_place() && leaves_ == 1 && parts.longer == 0
+                            ? std::max<Index>(1, equal)
+                            : 1;
         row_ = first;
-        for (Index i = 0; i < narrow_blocks; ++i) run_narrow();
+        run_narrow(narrow_blocks);
         run_rectangles(parts.size, parts.shorter);
         run_rectangles(parts.size + 1, parts.longer);
         column_ += width_ * block_.panels;
@@ -81,17 +84,21 @@ class ProductRun {
   void open_panel(Index vectors, bool pack) {
     vectors_ = vectors;
     width_ = std::min(vectors * kWidth<T>, columns_ - column_);
-    const Index last = block_.c_last = block_.b_last = std::max<Index>(0, width_ - kWidth<T>);
+    const Index last = block_.b_last = std::max<Index>(0, width_ - kWidth<T>);
     const Index step = block_.b_term = call_.stride(plan_.b, 2);
     const Index stride = call_.stride(plan_.b, plan_.column_axis);
     const T* const source = panel_ = call_.pointer<T>(plan_.b) + (column_ * stride);
+    block_.b_ahead = vectors * kWidth<T>;
     if (!plan_.packs && columns_ >= kWidth<T>) return;
 
     T* const copy = packed_ + (column_ * terms_);
     panel_ = copy;
     block_.b_term = plan_.narrow ? width_ : vectors * kWidth<T>;
     block_.b_last = std::max<Index>(0, block_.b_term - kWidth<T>);
+    block_.b_ahead = kTermsAhead * block_.b_term;
     if (!pack) return;
+    if (stride == 1 && width_ == block_.b_term && !plan_.narrow)
+      return copy_lines(source, step, terms_, width_, copy);
     if (last == block_.b_last)
       return gather_lines(source, step, stride, terms_, width_, copy, block_.b_term);
     gather_lines(source, step, stride, terms_, block_.b_last, copy, block_.b_term);
@@ -100,70 +107,71 @@ class ProductRun {
   }
 
   // Whether a micro-kernel can write to C itself.
-  [[nodiscard]] bool in_place() const {
-    return leaves_ == 1 && c_column_ == 1 && width_ >= kWidth<T>;
-  }
+  [[nodiscard]] bool in_place() const { return c_column_ == 1 && width_ >= kWidth<T>; }
 
-  [[nodiscard]] const T* a_block() const {
-    return call_.pointer<T>(plan_.a) + (row_ * block_.a_row);
-  }
   [[nodiscard]] T* c_block() const {
     return call_.pointer<T>(0) + (row_ * c_row_) + (column_ * c_column_);
   }
 
-  // Leaves one block's results at the bottom of the stack.
-  void sum_leaves(MicroKernel<T> kernel) {
+  // Each leaf goes through `count` blocks, while its part of B is in the first-level cache. A row
+  // takes `line` elements of a slot. The results go to C, or else to the bottom of the stack.
+  void sum_leaves(MicroKernel<T> kernel, Index height, Index count, Index line, bool to_c) {
     const Index length = call_.instruction->leaf;
-    block_.repeats = 1;
+    const T* const a = call_.pointer<T>(plan_.a) + (row_ * block_.a_row);
+    block_.repeats = count;
+    block_.slot_size = count * height * line;
     for (Index leaf = 0; leaf < leaves_; ++leaf) {
-      block_.a = a_block() + (leaf * length * block_.a_term);
+      const bool last = leaf + 1 == leaves_;
+      const Index slot = tree_slot(leaf);
+      block_.a = a + (leaf * length * block_.a_term);
       block_.b = panel_ + (leaf * length * block_.b_term);
-      block_.c = stack_.data() + (tree_slot(leaf) * kSlotSize<T>);
       block_.terms = std::min(length, terms_ - (leaf * length));
       block_.merges = tree_merges(leaf, leaves_);
+      block_.top = stack_.data() + (std::max<Index>(0, slot - 1) * block_.slot_size);
+      block_.c = last && to_c ? c_block() : &stack_[(slot - block_.merges) * block_.slot_size];
+      block_.c_row = last && to_c ? c_row_ : line;
+      block_.c_last = std::max<Index>(0, (last ? width_ : line) - kWidth<T>);
       kernel(block_);
     }
+  }
+
+  // The blocks that the stack has room for.
+  [[nodiscard]] Index room_for(Index count, Index block_size) const {
+    const Index each = block_size * tree_depth(leaves_);
+    return count * each <= std::ssize(stack_) ? count : std::ssize(stack_) / each;
   }
 
   void run_rectangles(Index height, Index count) {
-    if (count == 0) return;
-    const MicroKernel<T> kernel = rectangle_kernel<T>(height, vectors_);
-    if (in_place()) {
-      block_.a = a_block();
-      block_.b = panel_;
-      block_.c = c_block();
-      block_.c_row = c_row_;
-      block_.terms = terms_;
-      block_.repeats = count;
-      kernel(block_);
-      row_ += height * count;
-      return;
-    }
-    const Index line = block_.c_row = std::max(width_, kWidth<T>);
-    for (; count > 0; --count, row_ += height) {
+    const Index line = vectors_ * kWidth<T>;
+    for (Index blocks = 0; count > 0; count -= blocks, row_ += height * blocks) {
+      blocks = in_place() && leaves_ == 1 ? count : room_for(count, height * line);
+      const Index copied = in_place() ? 0 : height * blocks;
       T* const c = c_block();
-      for (Index r = 0; call_.resume && r < height; ++r) {
+      for (Index r = 0; call_.resume && r < copied; ++r)
         gather(c + (r * c_row_), c_column_, width_, &stack_[r * line]);
+      sum_leaves(rectangle_kernel<T>(height, vectors_), height, blocks, line, in_place());
+      if (c_row_ == 1 && copied > 0) {
+        gather_lines(stack_.data(), 1, line, width_, copied, c, c_column_);
+        continue;
       }
-      sum_leaves(kernel);
-      // Along whichever side takes fewer, longer copies.
-      for (Index r = 0; width_ >= height && r < height; ++r) {
+      for (Index r = 0; r < copied; ++r)
         scatter(&stack_[r * line], width_, c + (r * c_row_), c_column_);
-      }
-      for (Index j = 0; width_ < height && j < width_; ++j) {
-        for (Index r = 0; r < height; ++r)
-          c[(r * c_row_) + (j * c_column_)] = stack_[(r * line) + j];
+    }
+  }
+
+  void run_narrow(Index count) {
+    for (Index blocks = 0; count > 0; count -= blocks) {
+      blocks = room_for(count, kNarrowRows * width_);
+      sum_leaves(narrow_kernel<T>(width_), kNarrowRows, blocks, width_, false);
+      const T* sums = stack_.data();
+      for (Index i = 0; i < blocks; ++i, row_ += kNarrowRows) {
+        for (Index j = 0; j < width_; ++j, sums += kNarrowRows)
+          scatter(sums, kNarrowRows, c_block() + (j * c_column_), c_row_);
       }
     }
   }
 
-  void run_narrow() {
-    sum_leaves(narrow_kernel<T>(width_));
-    for (Index j = 0; j < width_; ++j)
-      scatter(&stack_[j * kNarrowRows], kNarrowRows, c_block() + (j * c_column_), c_row_);
-    row_ += kNarrowRows;
-  }
-
+  static constexpr Index kTermsAhead = 8;
   static constexpr Index kNarrowRows = narrow_vectors(kRegisters) * kWidth<T>;
 
   const Call& call_;

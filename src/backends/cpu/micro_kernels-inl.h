@@ -14,16 +14,21 @@ struct Block {
   /// Where the last vector of columns starts, in B and in C. It may overlap the one before it, and
   /// then both compute the same bits for the columns that they share.
   Index b_last, c_last;
-  bool resume;    ///< The chains go on from what C holds.
-  int merges;     ///< `c` is a slot of the tree's stack: add the sums to this many slots below it.
+  bool resume;  ///< The chains go on from what C holds.
+  /// The sums are added to this many slots of the tree's stack, from `top` down, before they are
+  /// stored. In a slot, each block's vectors follow one another.
+  int merges;
+  const T* top;
+  Index slot_size;
   Index repeats;  ///< Blocks to do, one below the other.
   Index panels;   ///< And how many such stacks, side by side in B and C.
   /// Fetched into the cache bit by bit, so that memory works while the FMAs do.
   const std::byte* ahead;
-  Index ahead_step;  ///< Bytes for each term.
+  Index ahead_step;        ///< Bytes for each term.
+  Index b_ahead, c_ahead;  ///< From the part of each that is in use to one that is fetched.
 };
 
-/// The elements in a slot of the stack.
+/// Room for any block.
 template <class T>
 inline constexpr Index kSlotSize = kRegisters * kWidth<T>;
 
@@ -34,7 +39,7 @@ struct Rectangle {
   static constexpr int kCount = kRows * kVectors;
   static constexpr int kHeight = kRows;
   static constexpr Index kColumns = kVectors * kWidth<T>;
-  static constexpr int kTerms = 2;
+  static constexpr int kTerms = 4;
 
   [[gnu::always_inline]] static Index place(const Block<T>& block, int i) {
     const int v = i % kVectors;
@@ -45,7 +50,7 @@ struct Rectangle {
   [[gnu::always_inline]] static void add_term(V* sums, const Block<T>& block, const T* a,
                                               const T* b, Index repeat) {
     // B's rows may be far apart, which hides the next panel from the processor's own prefetcher.
-    __builtin_prefetch(b + kColumns + (repeat * (kCacheLine / sizeof(T))));
+    __builtin_prefetch(b + block.b_ahead + (repeat * (kCacheLine / sizeof(T))));
 #pragma GCC unroll 32
     for (int i = 0; i < kCount; ++i) {
       const int r = kRows < kVectors ? i % kRows : i / kVectors;
@@ -56,10 +61,14 @@ struct Rectangle {
     }
   }
 
-  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T* a,
-                                               const T* b, Index repeat) {
-    add_term(sums, block, a, b, repeat);
-    add_term(sums, block, a + block.a_term, b + block.b_term, repeat);
+  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T*& a,
+                                               const T*& b, Index repeat) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kTerms; ++k, a += block.a_term, b += block.b_term) {
+      // Otherwise g++ keeps an offset for each row of each term, and runs out of registers.
+      asm volatile("" : "+r"(a), "+r"(b) : : "memory");
+      add_term(sums, block, a, b, repeat);
+    }
   }
 };
 
@@ -93,8 +102,8 @@ struct Narrow {
     add_column(sums, column, 1, b);
   }
 
-  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T* a,
-                                               const T* b, Index /*repeat*/) {
+  [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T*& a,
+                                               const T*& b, Index /*repeat*/) {
     Registers<V, kVectors * kTerms> columns;
 #pragma GCC unroll 2
     for (Index v = 0; v < kVectors; ++v)
@@ -102,6 +111,8 @@ struct Narrow {
                                 columns + (v * kTerms), kWidth<T>);
 #pragma GCC unroll 4
     for (int k = 0; k < kTerms; ++k) add_column(sums, columns + k, kTerms, b + (k * kColumns));
+    a += kTerms;
+    b += kTerms * kColumns;
   }
 };
 
@@ -123,21 +134,25 @@ void micro_kernel(Block<T>& arguments) {
     for (int i = 0; i < Form::kCount; ++i) {
       sums[i] = block.resume ? load(c + Form::place(block, i)) : splat<V>(0);
     }
+    if (block.c_ahead != 0) {
+#pragma GCC unroll 32
+      for (int i = 0; i < Form::kCount; ++i)
+        __builtin_prefetch(c + block.c_ahead + Form::place(block, i));
+    }
     Index terms = block.terms;
     for (; terms >= Form::kTerms; terms -= Form::kTerms) {
 #pragma GCC unroll 8
       for (int i = 0; i < kFetches; ++i, ahead += step) __builtin_prefetch(ahead, 0, 2);
       Form::add_terms(sums, block, a, b, repeat);
-      a += Form::kTerms * block.a_term;
-      b += Form::kTerms * block.b_term;
     }
 #pragma GCC unroll 1
     for (; terms > 0; --terms, a += block.a_term, b += block.b_term)
       Form::add_term(sums, block, a, b, repeat);
-    for (int left = block.merges; left > 0; --left) {
-      c -= kSlotSize<T>;
+    for (int merge = 0; merge < block.merges; ++merge) {
+      const T* const slot =
+          block.top + (repeat * Form::kCount * kWidth<T>)-(merge * block.slot_size);
 #pragma GCC unroll 32
-      for (int i = 0; i < Form::kCount; ++i) sums[i] = load(c + Form::place(block, i)) + sums[i];
+      for (int i = 0; i < Form::kCount; ++i) sums[i] = load(slot + (i * kWidth<T>)) + sums[i];
     }
 #pragma GCC unroll 32
     for (int i = 0; i < Form::kCount; ++i) store(sums[i], c + Form::place(block, i));

@@ -86,6 +86,19 @@ inline void gather_lines(const T* from, Index from_line, Index stride, Index lin
     gather(from + (line * from_line), stride, count, to + (line * to_line));
 }
 
+/// Closes the gaps between lines of whole vectors, which hide them from the processor's prefetcher.
+template <class T>
+inline void copy_lines(const T* from, Index from_line, Index lines, Index count, T* to) {
+  constexpr Index kLinesAhead = 16;
+  for (Index line = 0; line < lines; ++line, from += from_line, to += count) {
+    for (Index i = 0; i < count; i += kWidth<T>) {
+      __builtin_prefetch(from + (kLinesAhead * from_line) + i);
+      __builtin_prefetch(to + (kLinesAhead * count) + i);
+      store(load(from + i), to + i);
+    }
+  }
+}
+
 /// to[i * stride] = from[i].
 template <class T>
 inline void scatter(const T* from, Index count, T* to, Index stride) {

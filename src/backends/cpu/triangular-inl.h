@@ -45,6 +45,7 @@ void subtract_rows_above(T* u, Index size, Index first, Index height) {
   block.a_row = block.panels = block.repeats = 1;
   block.a_term = kCholeskyBand;
   block.b_term = block.c_row = size;
+  block.b_ahead = 8 * size;
   block.resume = true;
   block.ahead = reinterpret_cast<const std::byte*>(u);
   for (Index top = 0; top < first; top += kTerms) {
