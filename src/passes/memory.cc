@@ -96,13 +96,13 @@ class MemoryPlanner {
         row_bytes += source.tensor.bytes() / stage.rows;
       }
     }
-    // Every tile passes over the totals, so a tile much smaller than they are saves nothing. And
-    // on values smaller than this, starting each instruction costs more than a farther cache.
-    constexpr Index kValueBytes = Index{20} << 10;
-    Index fitting =
-        std::max({policy.cache_bytes, total_bytes / 2, kValueBytes * std::ssize(read)}) / row_bytes;
+    // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
+    Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
     // Nor does a short tile, beside a matrix that must come from a farther cache for each.
     if (largest_matrix > policy.cache_bytes) fitting = std::max(fitting, kLeaf);
+    // With smaller values, a short tile loses more in starting instructions than the cache gives.
+    constexpr Index kValueBytes = Index{20} << 10;
+    fitting = std::max(fitting, std::min(kLeaf, kValueBytes * std::ssize(read) / row_bytes));
     if (skips_rows) fitting = std::max(fitting, 2 * total_bytes / made_bytes);
     const Index least = policy.split_leaves ? kLanes : stage.leaf;
     const auto rows = static_cast<std::uint64_t>(
