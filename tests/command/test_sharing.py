@@ -164,7 +164,10 @@ def test_blank_lines_after_one_column_are_no_rows():
 def test_standard_input_and_arrays_in_column_order():
     expected = fit(LOANS, "--target=outcome")["fingerprint"]
     piped = ["-", "--target=outcome", "--memory=400KB"]
-    assert expected in on_ranks(3, *piped, input=LOANS.read_text()).stdout
+    # Open MPI 4's mpirun can crash as it forwards its input, so a shell gives rank 0 the pipe.
+    feed = 'if [ "$OMPI_COMM_WORLD_RANK" = 0 ]; then cat "$0" | "$@"; else exec "$@"; fi'
+    command = [*mpirun(3), "sh", "-c", feed, LOANS, *COMMAND]
+    assert expected in run("fit", *piped, command=command, input="").stdout
     x, y = generate("reg:squarederror", 9000, 5)
     expect_the_same(
         write_arrays(np.asfortranarray(x, np.float32), y), ranks=[3], caps=[(0, "240KB")]
