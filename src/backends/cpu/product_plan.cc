@@ -19,9 +19,12 @@ constexpr Index kBlocksWorthPacking = 8;
 // For one term, in eighths, when the rows and the vectors are each cut into nearly equal parts.
 Index block_cost(Index rows, Index row_parts, Index vectors, Index vector_parts) {
   const Index fmas = rows * vectors;
-  const Index loads = (rows * vector_parts) + (vectors * row_parts);
+  const Index vector_loads = vectors * row_parts;
+  const Index loads = (rows * vector_parts) + vector_loads;
   // A small charge for loads even when they are not the limit: they leave less room for misses.
-  return (8 * std::max({fmas, loads, kChainCost * row_parts * vector_parts})) + loads;
+  // Vectors count twice, since a wide panel does not stay in the first cache.
+  const Index charge = loads + vector_loads;
+  return (8 * std::max({fmas, loads, kChainCost * row_parts * vector_parts})) + charge;
 }
 
 bool is_fixed(const Call& call, const ProductPlan& plan) {
