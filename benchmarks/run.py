@@ -73,10 +73,20 @@ def processor() -> str:
     return f"{facts.get('model name', platform.machine())} (family {facts.get('cpu family')})"
 
 
+def openblas_kernels() -> str:
+    """OPENBLAS_CORETYPE can hold the peers to half their speed, so a run says what they use."""
+    from threadpoolctl import threadpool_info
+
+    names = {
+        each["architecture"] for each in threadpool_info() if each["internal_api"] == "openblas"
+    }
+    return f"OpenBLAS kernels: {', '.join(sorted(names))}"
+
+
 def describe_machine(setting: Setting) -> str:
     isa = machine_info(setting.build)["isas"][0]
     peers = ", ".join(f"{name} {version(name)}" for name in PEERS)
-    return f"{processor()}, {isa}, {setting.threads} threads; {peers}"
+    return f"{processor()}, {isa}, {setting.threads} threads; {peers}; {openblas_kernels()}"
 
 
 def measure(names: list[str], setting: Setting, kept: Path) -> None:
