@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <string_view>
 
 #include "core/error.h"
 #include "core/text.h"
-#include "data/json.h"
 #include "data/safetensors.h"
 #include "runtime/context.h"
 
@@ -21,38 +21,43 @@ constexpr double kVectorsBesideHistory = 10;
 // points, a gradient, the scale and the best point.
 constexpr double kWrittenVectors = 5;
 
-// Names are JSON within a JSON string, so a quote or a backslash is escaped twice.
-std::uint64_t stored_length(const std::vector<std::string>& names) {
-  const std::string text = json_text(names);
-  return text.size() + std::ranges::count(text, '"') + std::ranges::count(text, '\\');
+// Names are JSON in ASCII within a JSON string, so each escape's backslash is escaped again.
+std::uint64_t escaped_length(char32_t letter) {
+  if (letter == '"' || letter == '\\') return 4;
+  if (letter >= ' ' && letter <= '~') return 1;
+  if (std::u32string_view(U"\b\f\n\r\t").find(letter) != std::u32string_view::npos) return 3;
+  return letter > 0xFFFF ? 14 : 7;
 }
 
-// A byte takes at most 7, and quotes and a comma take 5.
-std::uint64_t most_stored_length(const std::vector<std::string>& names) {
-  std::uint64_t length = 0;
-  for (const std::string& name : names) length += (7 * name.size()) + 5;
+// Counts without writing the text, which would take seconds near the limit.
+std::uint64_t stored_length(const std::vector<std::string>& names) {
+  constexpr std::uint64_t kQuotesAndComma = 5;
+  std::uint64_t length = 1;
+  for (std::string_view name : names) {
+    length += kQuotesAndComma;
+    while (!name.empty()) {
+      const CodePoint next = first_code_point(name);
+      length += escaped_length(next.bytes == 0 ? U'\uFFFD' : next.value);
+      name.remove_prefix(std::max<std::size_t>(next.bytes, 1));
+    }
+  }
   return length;
 }
 
 void check_model_header(const Encoding& encoding) {
   constexpr std::uint64_t kShortestFill = 4;  // "0.0,"
   // The length of the names and the fill values, and the column that takes most of it.
-  const auto measure = [&](const auto& length_of) {
-    std::uint64_t longest = length_of(encoding.target.classes()), total = longest;
-    const InputColumn* culprit = nullptr;
-    for (const InputColumn& column : encoding.columns) {
-      const std::uint64_t own = length_of({column.name}) +
-                                (column.categorical() ? length_of(column.levels.names()) : 0) +
-                                (column.is_run() ? 0 : kShortestFill * column.width());
-      total += own;
-      if (own <= longest) continue;
-      longest = own;
-      culprit = &column;
-    }
-    return std::pair(total, culprit);
-  };
-  if (measure(most_stored_length).first <= kLongestHeader) return;
-  const auto [length, culprit] = measure(stored_length);
+  std::uint64_t longest = stored_length(encoding.target.classes()), length = longest;
+  const InputColumn* culprit = nullptr;
+  for (const InputColumn& column : encoding.columns) {
+    const std::uint64_t own = stored_length({column.name}) +
+                              (column.categorical() ? stored_length(column.levels.names()) : 0) +
+                              (column.is_run() ? 0 : kShortestFill * column.width());
+    length += own;
+    if (own <= longest) continue;
+    longest = own;
+    culprit = &column;
+  }
   if (length <= kLongestHeader) return;
   fail(
       "{}: the names of the columns, levels and classes would take {} of the model's header, which "

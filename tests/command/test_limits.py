@@ -1,6 +1,8 @@
 """Each stated limit, and a fit too large for memory, is refused in little memory and time."""
 
 import io
+import json
+import math
 import os
 import re
 import resource
@@ -90,6 +92,14 @@ def test_names_too_long_for_a_models_header_are_refused_before_training():
     assert "102MB of the model's header, which may take 100MB" in message
     assert '--ignore "note"' in message
     assert "iteration" not in message
+
+
+def test_every_kind_of_escape_counts_towards_the_header():
+    levels = [f"{i}" + 'a"\\\t\x01\x7fé😀' * 200 + "z" for i in range(13_000)]
+    table = write_csv("data.csv", note=levels, y=np.arange(len(levels)) % 2)
+    stored = len(json.dumps(json.dumps(levels, separators=(",", ":"))))
+    message = refused("fit", table, "--target=y", megabytes=1000)
+    assert f"{math.ceil(stored / MB)}MB of the model's header" in message
 
 
 @pytest.mark.parametrize(
