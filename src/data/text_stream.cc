@@ -124,13 +124,14 @@ std::string TextStream::read_bytes() {
 
 std::string TextStream::read() {
   if (!recoder_) return read_bytes();
+  auto& recoder = *recoder_;
   std::string text;
   while (text.empty()) {
     const std::string more = read_bytes();
     if (more.empty() && unfinished_.empty()) break;
     unfinished_ += more;
     std::string_view bytes = unfinished_;
-    const bool sound = recoder_->convert(bytes, text) && !more.empty();
+    const bool sound = recoder.convert(bytes, text) && !more.empty();
     lines_ += std::ranges::count(text, '\n');
     if (!sound) {
       fail("{}, line {}: the bytes are not {} text\nName the file's encoding with --encoding.",

@@ -44,7 +44,7 @@ template <class T, class Tall, class Wide>
   for (Index leaf = 0; leaf < leaves; ++leaf) {
     Registers<Vector<T>, kCount> sums;
 #pragma GCC unroll 32
-    for (int i = 0; i < kCount; ++i) sums[i] = splat<Vector<T>>(0);
+    for (auto& sum : sums) sum = splat<Vector<T>>(0);
     const Index end = std::min(terms, (leaf + 1) * length);
     for (Index term = leaf * length; term < end; ++term) {
 #pragma GCC unroll 32
