@@ -21,6 +21,8 @@ OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|rt|gcc_s|stdc\+\+|pthread|dl|z
 @pytest.fixture
 def pip(monkeypatch):
     monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    # The build back end would call it g++, which ccache takes for another compiler.
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
     monkeypatch.setenv("CCACHE_BASEDIR", str(Path.cwd()))
     monkeypatch.setenv("TMPDIR", str(Path.cwd()))  # Where pip clones.
     monkeypatch.setenv("PATH", f"{BUILD}/venv/bin:{os.environ['PATH']}")
