@@ -52,6 +52,16 @@ foreach(source IN LISTS library_sources)
   endif()
 endforeach()
 
+# Under a sanitizer the kernels are too slow to run unoptimised, and with a check on every pointer
+# they take many minutes to compile. ASan still sees each access, and UBSan the arithmetic.
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=)
+  set(kernel_options -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
+      -U_GLIBCXX_ASSERTIONS)
+  set_source_files_properties(src/backends/cpu/highway.cc src/backends/cpu/scalar.cc
+                              PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+  set_source_files_properties(src/backends/reference/reference.cc PROPERTIES COMPILE_OPTIONS -O1)
+endif()
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(samebits_command ${command_sources})
 set_target_properties(samebits_command PROPERTIES OUTPUT_NAME samebits)

@@ -11,7 +11,14 @@ endfunction()
 
 # Every build of tools/test-matrix runs this one, so it needs nothing but GoogleTest.
 samebits_test(conformance)
-set_source_files_properties(conformance/wide_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+option(SAMEBITS_WIDE_KERNELS "Test the paths of AVX-512 on emulated vectors too" ON)
+target_compile_definitions(conformance_tests
+  PRIVATE SAMEBITS_WIDE_KERNELS=$<BOOL:${SAMEBITS_WIDE_KERNELS}>)
+set_source_files_properties(conformance/wide_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS "${kernel_options}")
+if(NOT SAMEBITS_WIDE_KERNELS)
+  set_source_files_properties(conformance/wide_kernels.cc PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 
 option(SAMEBITS_UNIT_TESTS "Build the tests that only the everyday build runs" ON)
 if(SAMEBITS_UNIT_TESTS)

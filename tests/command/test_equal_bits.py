@@ -1,14 +1,16 @@
 """However and wherever it runs, the command writes the everyday build's files."""
 
 import json
+import os
 
 import pytest
 
 from support import EVERYDAY, LOANS, MODEL, OBJECTIVES, fit, generate, run, write_arrays
 
 ISAS = json.loads(run("info", "--json").stdout)["isas"]
+THREADS = (7,) if os.environ.get("SAMEBITS_BRIEF") else (1, 2, 3, 7)
 WAYS = [
-    *({"threads": threads} for threads in (1, 2, 3, 7)),
+    *({"threads": threads} for threads in THREADS),
     *({"isa": isa, "threads": 3} for isa in ISAS[1:]),
     {"device": "reference"},
 ]

@@ -29,11 +29,13 @@ const Backend* gpu_under_test() {
 }
 
 const std::vector<const Backend*>& backends_under_test() {
-  static const HostBackend wide("cpu", wide_kernels());
   static const std::vector<const Backend*> all = [] {
     if (const Backend* gpu = gpu_under_test()) return in_several_geometries(gpu);
     std::vector<const Backend*> backends = host_backends();
+#if SAMEBITS_WIDE_KERNELS
+    static const HostBackend wide("cpu", wide_kernels());
     backends.insert(backends.begin(), &wide);
+#endif
     return backends;
   }();
   return all;
