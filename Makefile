@@ -4,7 +4,6 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 # For a new build folder. OFF takes longer at first, and less after an edit.
 UNITY ?= ON
-WERROR := $(if $(CI),-DSAMEBITS_WERROR=ON)
 VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
@@ -69,13 +68,13 @@ configure:
 	@tools/install-packages build
 	@test -f $(BUILD)/build.ninja || \
 	  cmake -B $(BUILD) -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING \
-	    -DCMAKE_UNITY_BUILD=$(UNITY) $(WERROR)
+	    -DCMAKE_UNITY_BUILD=$(UNITY)
 
 configure-all: configure $(VENV)/ready
 	@tools/install-packages test mpi
 	@cmake -B $(BUILD) -DSAMEBITS_TESTS=ON -DSAMEBITS_BENCHMARKS=ON --log-level=WARNING \
 	  -DSAMEBITS_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python \
-	  $(WERROR)
+	  $(if $(CI),-DSAMEBITS_WERROR=ON)
 
 $(VENV)/ready: tests/requirements.txt
 $(BENCH_VENV)/ready: benchmarks/requirements.txt
