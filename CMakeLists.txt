@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(samebits VERSION 0.1.0 LANGUAGES CXX)
+project(samebits VERSION 0.2.0 LANGUAGES CXX)
 
 option(SAMEBITS_PYTHON "Build the Python package" OFF)
 option(SAMEBITS_GPU "Build the CUDA and SYCL plug-ins, where their compilers are found" ${PROJECT_IS_TOP_LEVEL})

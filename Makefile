@@ -2,8 +2,8 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
-# For a new build folder. OFF takes longer at first, and less after an edit.
-UNITY ?= ON
+# For a new build folder. ON compiles each layer as one unit: quicker from cold, slow after an edit.
+UNITY ?= OFF
 VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)

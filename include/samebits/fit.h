@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "samebits/model.h"
@@ -52,6 +53,10 @@ struct FitOptions {
   std::filesystem::path validate{};         ///< Held-out rows. Their metrics join the summary.
   std::filesystem::path validate_labels{};  ///< A file of their labels, if they have no target.
   std::filesystem::path report{};           ///< Where an HTML page on the fit goes.
+  /// The marks of a missing cell.
+  std::optional<std::vector<std::string>> na{};
+  /// By column, the least and the greatest coefficient. An open end is infinite.
+  std::map<std::string, std::pair<double, double>> bounds{};
 };
 
 /// Trains on a CSV or .npy file.

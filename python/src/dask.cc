@@ -1,5 +1,6 @@
 // Fits to rows that stay on Dask's workers.
 #include <array>
+#include <utility>
 
 #include "call.h"
 #include "core/packing.h"

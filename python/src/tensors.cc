@@ -5,6 +5,7 @@
 #include "arrays.h"
 #include "call.h"
 #include "ops/ops.h"
+#include "passes/passes.h"
 #include "runtime/values.h"
 
 namespace samebits::python {

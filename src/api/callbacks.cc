@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"

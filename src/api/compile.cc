@@ -5,8 +5,10 @@
 
 #include "core/error.h"
 #include "core/recycler.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
 #include "passes/describe.h"
+#include "passes/passes.h"
 #include "runtime/context.h"
 #include "runtime/function.h"
 #include "runtime/values.h"

@@ -1,6 +1,7 @@
 // Numbers into and out of tensors.
 #include "core/error.h"
 #include "ops/ops.h"
+#include "passes/passes.h"
 #include "runtime/values.h"
 
 namespace samebits {

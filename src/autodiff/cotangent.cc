@@ -1,5 +1,6 @@
 #include "autodiff/cotangent.h"
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

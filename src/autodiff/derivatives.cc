@@ -7,6 +7,7 @@
 
 #include "autodiff/cotangent.h"
 #include "autodiff/rules.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

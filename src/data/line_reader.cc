@@ -1,6 +1,7 @@
 #include "data/line_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/interruption.h"
 #include "data/splitter.h"

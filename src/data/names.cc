@@ -4,6 +4,7 @@
 #include <clocale>
 #include <cwctype>
 #include <unordered_map>
+#include <utility>
 
 #include "core/text.h"
 

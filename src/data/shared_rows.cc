@@ -1,6 +1,7 @@
 #include "data/shared_rows.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/order.h"
 #include "core/packing.h"

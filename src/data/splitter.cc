@@ -1,6 +1,7 @@
 #include "data/splitter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace samebits::detail {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/primitives.h"
+
 namespace samebits::detail {
 namespace {
 

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "graph/mistakes.h"
+#include "graph/primitives.h"
 
 namespace samebits::detail {
 namespace {

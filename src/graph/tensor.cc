@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/interruption.h"
+#include "graph/primitives.h"
 #include "graph/shape_rules.h"
 
 namespace samebits {
@@ -50,6 +51,8 @@ Node::Node(Op op, Tensors operands, Attributes attributes)
                                        [](const Tensor& operand) { return operand->traced; })),
       shape(result_shape(op, this->operands, this->attributes)),
       serial(nodes_made.fetch_add(1, std::memory_order_relaxed)) {}
+
+Kind Node::kind() const { return primitive(op).kind; }
 
 // A loop, so that the depth of a graph is not limited by the stack.
 Node::~Node() {

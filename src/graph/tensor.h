@@ -8,7 +8,6 @@
 #include "core/buffer.h"
 #include "core/order.h"
 #include "core/shape.h"
-#include "graph/primitives.h"
 #include "samebits/tensor.h"
 
 namespace samebits {
@@ -32,6 +31,9 @@ inline constexpr int kNoAxis = -1;
 using HostFunction = std::function<Tensor(const Tensors&)>;
 
 class RowHome;
+
+// It and `Op` are defined in graph/primitives.h, which only the files that name one include.
+enum class Kind : std::uint8_t;
 
 /// What a primitive needs beside its operands. Each uses only the fields that name it.
 ///
@@ -63,7 +65,7 @@ struct Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
-  [[nodiscard]] Kind kind() const { return primitive(op).kind; }
+  [[nodiscard]] Kind kind() const;
   [[nodiscard]] bool in_memory() const { return attributes.buffer.address != nullptr; }
 
   Op op;

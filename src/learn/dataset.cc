@@ -6,6 +6,7 @@
 #include "core/float_mode.h"
 #include "data/hash.h"
 #include "data/shared_rows.h"
+#include "graph/primitives.h"
 #include "learn/limits.h"
 #include "ops/ops.h"
 

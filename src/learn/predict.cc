@@ -1,6 +1,7 @@
 #include "learn/predict.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 #include "core/float_mode.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "learn/column_moments.h"
+#include "samebits/ops.h"
 
 namespace samebits::detail {
 

@@ -1,5 +1,7 @@
 #include "learn/train.h"
 
+#include <utility>
+
 #include "core/float_mode.h"
 #include "learn/checkpoint.h"
 #include "learn/collinearity.h"

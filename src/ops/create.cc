@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

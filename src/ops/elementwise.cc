@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

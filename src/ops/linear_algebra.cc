@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

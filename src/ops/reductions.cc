@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

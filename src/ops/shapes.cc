@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "graph/primitives.h"
 #include "graph/tensor.h"
 #include "passes/program.h"
 

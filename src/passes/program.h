@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "core/shape.h"
-#include "graph/primitives.h"
 
 namespace samebits::detail {
+
+enum class Op : std::uint8_t;
 
 /// Where an operand lives.
 enum class Space : std::uint8_t {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/primitives.h"
 #include "ops/ops.h"
 #include "ops/sparse.h"
 

@@ -6,7 +6,9 @@
 #include "core/float_mode.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
+#include "passes/passes.h"
 #include "runtime/context.h"
 #include "runtime/stage_pass.h"
 

@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "backends/backend.h"
-#include "passes/passes.h"
+#include "graph/tensor.h"
+#include "passes/options.h"
 #include "runtime/row_home.h"
 
 namespace samebits::detail {

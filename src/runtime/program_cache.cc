@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "graph/equal_nodes.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/function.h"

@@ -5,6 +5,7 @@
 
 #include "core/float_mode.h"
 #include "core/packing.h"
+#include "graph/primitives.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {

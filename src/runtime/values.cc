@@ -4,7 +4,9 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "graph/primitives.h"
 #include "ops/ops.h"
+#include "passes/passes.h"
 #include "runtime/context.h"
 #include "runtime/function.h"
 #include "runtime/program_cache.h"

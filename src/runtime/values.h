@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/tensor.h"
-#include "passes/passes.h"
+#include "passes/options.h"
 
 namespace samebits::detail {
 

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/gpu_backend.h"
 #include "backends/host/host_backend.h"
+#include "graph/primitives.h"
 #include "samebits/scope.h"
 
 namespace samebits::detail {

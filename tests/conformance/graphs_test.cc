@@ -1,6 +1,8 @@
 // Whole graphs: no pass, back end or thread count changes a bit.
 #include "autodiff/derivatives.h"
 #include "graph/equal_nodes.h"
+#include "graph/primitives.h"
+#include "passes/passes.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {

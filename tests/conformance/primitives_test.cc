@@ -1,4 +1,5 @@
 // Every primitive, on every back end and instruction set, against the reference back end.
+#include "graph/primitives.h"
 #include "autodiff/derivatives.h"
 #include "ops/sparse.h"
 #include "tests/conformance/conformance.h"

@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "autodiff/derivatives.h"
+#include "graph/primitives.h"
 #include "learn/problem.h"
+#include "passes/passes.h"
 #include "tests/support/support.h"
 
 namespace samebits::detail {

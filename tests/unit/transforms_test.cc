@@ -1,6 +1,7 @@
 // grad, jvp and vjp as a user nests them, and their corners.
 #include <algorithm>
 
+#include "graph/primitives.h"
 #include "samebits/samebits.h"
 #include "tests/support/support.h"
 

@@ -1,6 +1,7 @@
 // What the host tells the GPU kernels. It is plain data, which both sides lay out alike.
 #pragma once
 
+#include "graph/primitives.h"
 #include "passes/program.h"
 
 namespace samebits::detail::gpu {

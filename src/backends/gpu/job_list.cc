@@ -1,10 +1,12 @@
 #include "backends/gpu/job_list.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/error.h"
 #include "core/order.h"
+#include "graph/primitives.h"
 
 namespace samebits::detail::gpu {
 namespace {

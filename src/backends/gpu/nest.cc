@@ -1,6 +1,9 @@
 #include "backends/gpu/nest.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "graph/primitives.h"
 
 namespace samebits::detail::gpu {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "core/interruption.h"
 #include "core/thread_pool.h"
+#include "graph/primitives.h"
 
 namespace samebits::detail {
 namespace {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backends/backend.h"
+#include "graph/primitives.h"
 
 namespace samebits::detail {
 

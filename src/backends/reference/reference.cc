@@ -12,6 +12,7 @@ namespace {
 using namespace scalar;
 #include "backends/elementwise-inl.h"
 #include "backends/sparse-inl.h"
+#include "graph/primitives.h"
 
 template <class T>
 T evaluate(Op op, T a, T b, T c) {
