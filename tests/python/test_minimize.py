@@ -57,6 +57,30 @@ def test_the_inverse_hessian_is_scipys_for_the_same_steps():
     np.testing.assert_allclose(result.hess_inv @ y[-1], s[-1])
 
 
+def test_the_inverse_hessian_is_a_linear_operator():
+    inverse = pickle.loads(pickle.dumps(by_scipy(both, START, jac=True).hess_inv))
+    matrix, vector = inverse.todense(), np.array([1.0, -2.0])
+    assert isinstance(inverse, scipy.optimize.LbfgsInvHessProduct)
+    np.testing.assert_allclose(inverse * vector, matrix @ vector)
+    np.testing.assert_allclose((2 * inverse.T @ inverse)(vector), 2 * matrix.T @ matrix @ vector)
+    rebuilt = scipy.optimize.LbfgsInvHessProduct(inverse.sk, inverse.yk)
+    np.testing.assert_allclose(rebuilt.todense(), matrix)
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [
+        lambda: zip([-2, -2], [0.5, 2], strict=True),
+        lambda: (iter((None, high)) for high in (0.5, None)),
+        lambda: {"a": (-2, 0.5), "b": (-2, 2)}.values(),
+        lambda: [(np.array([-2]), np.array([0.5])), np.array([-2, 2])],
+    ],
+)
+def test_bounds_may_be_any_iterable_of_pairs(bounds):
+    result = by_scipy(both, START, jac=True, bounds=bounds(), options={"maxcor": 5000})
+    np.testing.assert_allclose(result.x, [0.5, 0.25], atol=1e-7)
+
+
 @pytest.mark.parametrize("limit", range(1, 12))
 def test_at_a_limit_the_best_point_has_its_own_value_and_gradient(limit):
     function = recording(both)
@@ -212,6 +236,7 @@ def test_a_pickled_optimiser_goes_on_with_the_same_bits():
         (rosen, {"jac": lambda x: [1, 2, 3]}, "3 elements, but there are 2"),
         (rosen_der, {}, "one real number"),
         (rosen, {"bounds": [(0, 1)] * 3}, "each of 2 variables"),
+        (rosen, {"bounds": [0, 1]}, "each of 2 variables"),
         (rosen, {"bounds": [(1, 0)] * 2}, "hold no number"),
         (rosen, {"maxcor": 0}, "^maxcor is 0"),
         (rosen, {"update": "bfgs"}, "ssbfgs"),

@@ -1,6 +1,8 @@
 """The optimiser by ask and tell."""
 
+import math
 import threading
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,10 @@ from .. import _core
 from .._arrays import F32, Array, to_numpy
 from .._core import Error
 from .._messages import set_fields
-from .results import STATUSES, Result, make_result
+from .results import Ending, Result, final_result
 from .variables import Variables
+
+LONGEST_HISTORY = 1000  # The engine's.
 
 
 def as_number(value: Any) -> float:
@@ -52,7 +56,12 @@ class Lbfgs:
         self._lower, self._upper = self._variables.limits(bounds)
         self._l1 = np.empty(0) if l1 is None else self._variables.each(l1, "l1")
         self._update = update
-        self._fields = {"tol": tol, "maxcor": maxcor, "maximize": bool(maximize)}
+        # SciPy takes any history and any tolerance. The engine's greatest do as well.
+        if isinstance(maxcor, Real) and maxcor > LONGEST_HISTORY:
+            maxcor = LONGEST_HISTORY
+        if isinstance(tol, Real) and tol >= 1:
+            tol = math.nextafter(1, 0)
+        self._fields: dict[str, Any] = {"tol": tol, "maxcor": maxcor, "maximize": bool(maximize)}
         for name, limit in (("maxiter", maxiter), ("maxfun", maxfun)):
             self._fields[name] = int(min(limit, 2**62)) if isinstance(limit, float) else limit
         self._begin(self._variables.join(x0, "x0"))
@@ -76,20 +85,7 @@ class Lbfgs:
 
     def result(self) -> Result:
         """The best point so far, with the fields that `minimize` gives."""
-        with self._lock:
-            x, value, gradient, status, message, iterations, evaluations = self._own.result()
-        return make_result(
-            message=f"{status}: {message}",
-            success=status == "converged",
-            status=STATUSES[status],
-            fun=value,
-            x=self._variables.split(x),
-            nit=iterations,
-            jac=self._variables.split(gradient),
-            nfev=evaluations,
-            njev=evaluations,
-            hess_inv=None,
-        )
+        return self._result()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only plain data, so that later releases can read it."""
@@ -108,6 +104,12 @@ class Lbfgs:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Lbfgs.__init__(self, **{name: value for name, value in state.items() if name != "saved"})
         self._own.restore(state["saved"])
+
+    def _result(self, ending: Ending | None = None) -> Result:
+        with self._lock:
+            x, value, gradient, status, reason, iterations, evaluations = self._own.result()
+        ending, counts = ending or Ending(status, reason), (iterations, evaluations, evaluations)
+        return final_result(ending, self._variables.split, (x, value, gradient), counts)
 
     def _begin(self, start: Array) -> None:
         options = _core.MinimizeOptions()

@@ -1,6 +1,5 @@
 """The optimiser's loop, as SciPy calls a custom method."""
 
-from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -14,11 +13,17 @@ from .._messages import warn
 from .._progress import ProgressBar
 from .._tensor import Tensor, as_tensor, node_in
 from .._tracing import PASSING, tracing
-from .differences import Differences
 from .lbfgs import Lbfgs, as_number
-from .results import InverseHessian, Result
+from .results import History, Result
 from .variables import Variables
 from .watch import Watch
+from .without_gradient import Run
+
+_UNCOMPILED = (
+    "the function uses samebits' operations but is not compiled, so its gradient comes from finite "
+    "differences, which are slow and inexact. Pass samebits.compile(fun) to have it "
+    "differentiated, or jac='3-point' to keep them."
+)
 
 
 def minimize(
@@ -70,10 +75,11 @@ def minimize(
             raise `StopIteration`.
         maxiter: A limit on iterations. By default, 100,000.
         maxfun: A limit on calls of `fun`.
-        maxcor: The steps that are remembered.
+        maxcor: The steps that are remembered. More than 1,000 count as 1,000.
         ftol: If given, it also stops once an iteration gains at most ftol * max(|f|, 1).
         gtol: If given, it also stops once no element of the projected gradient is larger.
-        eps: The step of the differences. `finite_diff_rel_step` is one relative to max(|x|, 1).
+        eps: The first step of the differences. `finite_diff_rel_step` is one relative to
+            max(|x|, 1). A step that turns out not to suit the function is replaced.
         workers: A `map`, or a number of processes, for the differences.
         maxls: It changes nothing, since a search ends by itself.
         disp: As `progress`. `iprint` above 0 prints a line for each iteration.
@@ -89,6 +95,7 @@ def minimize(
     if unknown:
         warn([f"minimize has no option {', '.join(unknown)}"])
     args = args if isinstance(args, tuple) else (args,)
+    asks_for_differences = isinstance(jac, str) or eps is not None
     if jac is False or jac is None:
         jac = None if isinstance(fun, Compiled) else "3-point" if eps is None else "2-point"
     optimiser = Lbfgs(
@@ -114,22 +121,16 @@ def minimize(
         if bar is not None:
             closing.push(lambda kind, *_: bar.close(finished=kind is None))
         if jac is None:
-            optimiser._own.run(_program(fun, args, variables), watch if watch.is_wanted else None)
-            return watch.result()
+            program = _program(fun, args, variables)
+            optimiser._own.run(program, watch.goes_on if watch.is_wanted else None)
+            return optimiser._result(watch.ending)
         if not isinstance(jac, str):
             return _loop(optimiser, partial(_with_gradient, fun, jac, args, variables), watch)
-        limits = (optimiser._lower, optimiser._upper)
-        watch.differences = differences = Differences(
-            partial(_call, fun, args, variables),
-            jac,
-            limits,
-            (eps, finite_diff_rel_step),
-            _mapper(workers, closing),
-            maxfun,
-        )
-        result = _loop(optimiser, differences, watch)
-        result.nfev = differences.calls
-        return result
+        value_of, mapper = partial(_call, fun, args, variables), _mapper(workers, closing)
+        run = Run(optimiser, value_of, mapper, jac, (eps, finite_diff_rel_step), watch)
+        if run.gives_tensors and not asks_for_differences:
+            warn([_UNCOMPILED])
+        return run.result()
 
 
 def _mapper(workers: Any, closing: ExitStack) -> Any:
@@ -172,19 +173,18 @@ def _program(fun: Any, args: tuple[Any, ...], variables: Variables) -> _core.Pro
 def _loop(
     optimiser: Lbfgs, evaluate: Callable[[Array], tuple[float, Array]], watch: Watch
 ) -> Result:
-    own, variables = optimiser._own, optimiser._variables
-    points: deque[tuple[Array, Array]] = deque(maxlen=int(optimiser._fields["maxcor"] or 0) + 1)
+    own, history = optimiser._own, History(optimiser._fields["maxcor"])
     reported = -1
-    while not own.done and watch.can_afford():
+    while not own.done:
         x = own.ask()
         value, gradient = evaluate(x.copy())
         own.tell(value, gradient)
         if own.iterations == reported:
             continue
         reported = own.iterations
-        points.append((x, gradient.copy()))
-        if (watch.is_wanted or watch.differences) and not watch():
+        history.add(x, gradient)
+        if watch.is_wanted and not watch.goes_on():
             break
-    result = watch.result()
-    result.hess_inv = InverseHessian(points, variables.size, watch.sign)
+    result = optimiser._result(watch.ending)
+    result.hess_inv = history.inverse_hessian(optimiser._variables.size, watch.sign)
     return result

@@ -65,11 +65,36 @@ class Variables:
         if bounds is None:
             return np.empty(0), np.empty(0)
         if hasattr(bounds, "lb"):
-            return self.each(bounds.lb, "the lower bound"), self.each(bounds.ub, "the upper bound")
-        pairs = np.asarray(bounds)
+            if not {np.size(bounds.lb), np.size(bounds.ub)} <= {1, self.size}:
+                raise self._miscounted()
+            lower, upper = bounds.lb, bounds.ub
+        else:
+            lower, upper = self._pairs(bounds).T
+        lower, upper = self.each(lower, "the lower bound"), self.each(upper, "the upper bound")
+        for index in np.flatnonzero(upper < lower)[:1]:
+            raise Error(
+                f"variable {index} has the bounds [{lower[index]}, {upper[index]}], which hold no "
+                "number. An upper bound is less than the corresponding lower bound."
+            )
+        return lower, upper
+
+    def _pairs(self, bounds: Any) -> Array:
+        if hasattr(bounds, "__array__"):
+            pairs = np.asarray(bounds)
+        else:  # As for SciPy, any iterable will do, and a limit may be an array of one number.
+            pairs = np.array([[*map(_item, p)] if np.iterable(p) else p for p in bounds], object)
         if pairs.shape not in ((self.size, 2), (1, 2)):
-            raise Error(f"bounds must have a (lower, upper) pair for each of {self.size} variables")
+            raise self._miscounted()
         if pairs.dtype.kind == "O":
             pairs = np.where(pairs == None, [-math.inf, math.inf], pairs)  # noqa: E711
-        lower, upper = to_floats(pairs, "bounds").T
-        return self.each(lower, "bounds"), self.each(upper, "bounds")
+        return to_floats(pairs, "bounds")
+
+    def _miscounted(self) -> Error:
+        return Error(
+            f"bounds must have a (lower, upper) pair for each of {self.size} variables. The number "
+            "of bounds is not compatible with the length of `x0`."
+        )
+
+
+def _item(limit: Any) -> Any:
+    return limit.item() if hasattr(limit, "item") else limit

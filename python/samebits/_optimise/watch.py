@@ -9,13 +9,12 @@ import numpy as np
 
 from .._arrays import Array
 from .._progress import ProgressBar
-from .differences import Differences
 from .lbfgs import Lbfgs
-from .results import Result, make_result
+from .results import Ending, make_result
 
 
 class Watch:
-    """Hears of the start and of each iteration, and says whether to go on."""
+    """Hears of the start and of each iteration, and gives the ending if it calls for one."""
 
     def __init__(
         self,
@@ -30,26 +29,24 @@ class Watch:
         self.is_wanted = any(each is not None for each in (callback, ftol, gtol, bar))
         self.sign = -1 if optimiser._fields["maximize"] else 1
         self._takes_result = callback is not None and _takes_result(callback)
-        self.differences: Differences | None = None
-        self._before = math.nan
-        self._verdict: dict[str, Any] = {}
+        self._before, self._reported = math.nan, 0
+        self.ending: Ending | None = None
 
-    def __call__(self) -> bool:
-        x, value, gradient, _, _, iteration, evaluations = self.optimiser._own.result()
+    def __call__(
+        self, x: Array, value: float, gradient: Array, iteration: int, evaluations: int
+    ) -> Ending | None:
         if self._bar is not None:
             self._bar.update(iteration, evaluations, value)
         gain, size = abs(self._before - value), max(abs(self._before), abs(value), 1)
         self._before = value
         if not math.isfinite(value):
-            return True
+            return None
         if self._gtol is not None and np.max(self._unbalanced(x, gradient)) <= self._gtol:
-            self._end(0, "converged: the projected gradient is within gtol")
+            self.ending = Ending("converged", "the projected gradient is within gtol")
         elif self._ftol and gain <= self._ftol * size:
-            self._end(0, "converged: the last iteration's gain is within ftol")
-        elif self.differences and self.differences.has_crept(x):
-            self._judge_by(self.differences)
-        if self._callback is not None and iteration > 0:
-            point = self.optimiser._variables.split(x)
+            self.ending = Ending("converged", "the last iteration's gain is within ftol")
+        if self._callback is not None and iteration > self._reported:
+            point, self._reported = self.optimiser._variables.split(x.copy()), iteration
             try:
                 if self._takes_result:
                     self._callback(
@@ -58,22 +55,17 @@ class Watch:
                 else:
                     self._callback(point)
             except StopIteration:
-                self._end(99, "stopped: the callback raised StopIteration")
-        return not self._verdict
+                self.ending = Ending("stopped", "the callback raised StopIteration")
+        return self.ending
 
-    def can_afford(self) -> bool:
-        """Another evaluation, if that takes differences."""
-        return self.differences is None or self.differences.can_afford()
+    def goes_on(self) -> bool:
+        """Hears of the optimiser's own best point."""
+        x, value, gradient, _, _, iteration, evaluations = self.optimiser._own.result()
+        return self(x, value, gradient, iteration, evaluations) is None
 
-    def _end(self, status: int, message: str) -> None:
-        self._verdict = {"message": message, "success": status == 0, "status": status}
-
-    def _judge_by(self, differences: Differences) -> None:
-        x, value, gradient = self.optimiser._own.result()[:3]
-        if len(l1 := self.optimiser._l1):
-            value -= self.sign * math.fsum(l1 * np.abs(x))
-        if differences.is_lost_in_error(x, value, gradient, self._unbalanced(x, gradient)):
-            self._end(0, "converged: the gradient is within the error of its differences")
+    def restart(self) -> None:
+        """The run goes on with better gradients, by which the tolerances are judged afresh."""
+        self._before, self.ending = math.nan, None
 
     def _unbalanced(self, x: Array, gradient: Array) -> Array:
         """The size of each element of the gradient that no bound and no L1 term holds in check."""
@@ -83,16 +75,6 @@ class Watch:
         if len(self.optimiser._lower):
             slope = np.clip(slope, x - self.optimiser._upper, x - self.optimiser._lower)
         return np.asarray(np.abs(slope))
-
-    def result(self) -> Result:
-        result = self.optimiser.result()
-        if self.differences and not self._verdict:
-            if not self.optimiser.done:
-                self._end(1, "max_evaluations: the limit on evaluations was reached")
-            elif result.message.startswith("stalled"):
-                self._judge_by(self.differences)
-        result.update(self._verdict)
-        return result
 
 
 def _takes_result(callback: Callable[..., Any]) -> bool:
