@@ -1,11 +1,13 @@
 """XGBoost's objectives, on arrays."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _operations
 from ._arrays import Array, to_floats
 from ._core import Error
 from ._messages import python_wording
@@ -66,13 +68,25 @@ class Objective:
         """The margin whose output is `score`."""
         return self._own.base_margin(score)
 
-    def for_xgboost(self, sklearn: bool = False) -> Callable[..., tuple[Array, Array]]:
+    def for_xgboost(
+        self, sklearn: bool = False, *, max_delta_step: float = 0.7
+    ) -> Callable[..., tuple[Array, Array]]:
         """For `xgb.train(obj=)`, or with `sklearn` for the `objective` of XGBoost's estimators.
 
-        XGBoost takes the `base_score` of a custom objective for a margin, and does not estimate it.
-        Pass `base_margin(score)`, and `transform` what the booster predicts.
+        XGBoost does not estimate the `base_score` of a custom objective, and passes it through the
+        link of the `objective` that is named beside it. If you name the same one, give the score
+        itself. `xgb.train` without one and `XGBRegressor` have no link: give `base_margin(score)`,
+        and `transform` what the booster predicts. `XGBClassifier` names its own, for the classes.
+
+        Args:
+            max_delta_step: The booster's own setting. As in XGBoost, "count:poisson" multiplies its
+                Hessian by the exponential of this, and the other objectives do not use it.
         """
-        return self._for_estimator if sklearn else self._for_booster
+        if not 0 <= max_delta_step < math.inf:
+            raise Error(f"max_delta_step is {max_delta_step}, but must be finite, and 0 or more")
+        is_poisson = self._arguments["name"] == "count:poisson"
+        damping = float(_operations.exp(float(max_delta_step))) if is_poisson else 1.0
+        return partial(self._for_estimator if sklearn else self._for_booster, damping=damping)
 
     def __repr__(self) -> str:
         name, *others = self._arguments.items()
@@ -85,15 +99,18 @@ class Objective:
     def __setstate__(self, arguments: dict[str, Any]) -> None:
         Objective.__init__(self, **arguments)
 
-    def _for_booster(self, margin: Array, data: Any) -> tuple[Array, Array]:
+    def _for_booster(self, margin: Array, data: Any, damping: float = 1) -> tuple[Array, Array]:
         weight = data.get_weight()
-        return self._for_estimator(data.get_label(), margin, weight if len(weight) else None)
+        return self._for_estimator(
+            data.get_label(), margin, weight if len(weight) else None, damping
+        )
 
     def _for_estimator(
-        self, y_true: Array, y_pred: Array, sample_weight: Any = None
+        self, y_true: Array, y_pred: Array, sample_weight: Any = None, damping: float = 1
     ) -> tuple[Array, Array]:
         label = y_true if self._by_class else y_true.reshape(y_pred.shape)
-        return self.gradient_hessian(y_pred, label, sample_weight)
+        gradient, hessian = self.gradient_hessian(y_pred, label, sample_weight)
+        return gradient, hessian if damping == 1 else hessian * damping
 
     def _rows(self, margin: Any, label: Any, weight: Any) -> tuple[Array, Array, Array]:
         margins, labels = to_floats(margin, "margin"), to_floats(label, "label")

@@ -9,6 +9,7 @@ import torch
 from . import _core
 from ._arrays import Array
 from ._core import Error
+from ._optimise.lbfgs import LONGEST_HISTORY
 
 __all__ = ["LBFGS"]
 
@@ -36,6 +37,7 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
     Each `step` evaluates the closure afresh, and never compares values with an earlier step's. A
     move to a loss or gradient that is not finite is shortened. The optimiser's own arithmetic runs
     on the CPU and has the same bits everywhere; the closure is as repeatable as PyTorch makes it.
+    What the closure does to the parameters is kept, except in the trials of a line search.
     In `state_dict` the history is `bytes`, from which a run resumes to the same bits.
     """
 
@@ -72,6 +74,7 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
             return closure()
         state, stepper = self._state()
         sign = -1.0 if self.param_groups[0].get("maximize") else 1.0
+        searches = self.param_groups[0]["line_search_fn"] is not None
         losses: list[Any] = []
 
         def evaluate(x: Array, gradient: Array) -> float:
@@ -79,6 +82,8 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
                 self._write_parameters(x)
             with torch.enable_grad():
                 loss = closure()
+            if not (losses and searches):  # PyTorch undoes each trial of a search.
+                self._keep_changes(x, stepper.origin())
             if not losses:
                 losses.append(loss)
             self._read(gradient, lambda parameter: parameter.grad)
@@ -134,7 +139,11 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
         parameters = [_real(parameter) for parameter in self.param_groups[0]["params"]]
         wide = any(parameter.dtype == torch.float64 for parameter in parameters)
         size = sum(parameter.numel() for parameter in parameters)
-        return _core.DType.f64 if wide else _core.DType.f32, size, history_size
+        return (
+            _core.DType.f64 if wide else _core.DType.f32,
+            size,
+            int(min(history_size, LONGEST_HISTORY)),
+        )
 
     def _state(self) -> tuple[dict[str, Any], _core.Stepper]:
         group = self.param_groups[0]
@@ -165,6 +174,20 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
                 part.zero_()
             else:
                 part.copy_(_real(source.to_dense()))
+
+    def _keep_changes(self, point: Array, origin: Array) -> None:
+        """Those that the closure made to the parameters.
+
+        The step's origin moves with the point, so that the history has the step as it was taken.
+        """
+        for (parameter, part), (_, start) in zip(
+            self._parts(point), self._parts(origin), strict=True
+        ):
+            now, written = _real(parameter).cpu(), part.to(_real(parameter).dtype)
+            if not torch.equal(now, written):
+                kept = torch.where(now == written, part, now.to(part.dtype))
+                start += (kept - part).nan_to_num(0, 0, 0)
+                part.copy_(kept)
 
     def _write_parameters(self, vector: Array) -> None:
         for parameter, part in self._parts(vector):

@@ -99,6 +99,8 @@ class Steps {
 
   [[nodiscard]] nb::object point() const { return window(stepper_.point()); }
 
+  [[nodiscard]] nb::object origin() const { return window(stepper_.origin()); }
+
   void run(const nb::callable& evaluate, const Stepper::Options& options) {
     const Call call(Call::CtrlC::waits);
     const UsingContext host(host_context());
@@ -115,6 +117,7 @@ class Steps {
     nb::class_<Steps>(module, "Stepper")
         .def(nb::init<DType, Index, int>(), Computes())
         .def("point", &Steps::point)
+        .def("origin", &Steps::origin)
         .def("run", &Steps::run)
         .def_prop_ro("iterations", [](const Steps& self) { return self.stepper_.iterations(); })
         .def_prop_ro("evaluations", [](const Steps& self) { return self.stepper_.evaluations(); })

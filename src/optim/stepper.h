@@ -26,6 +26,9 @@ class Stepper {
   /// To be written before each call, and read after it, even if `evaluate` threw.
   [[nodiscard]] Region point() const { return space_.unpadded(current_.x); }
 
+  /// Where the latest step began. An `evaluate` that moves its point moves this alike.
+  [[nodiscard]] Region origin() const { return space_.unpadded(previous_.x); }
+
   void run(const Evaluate& evaluate, const Options& options);
 
   [[nodiscard]] Index iterations() const { return iterations_; }

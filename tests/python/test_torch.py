@@ -140,6 +140,54 @@ def test_a_step_to_nan_is_shortened(search, max_iter):
     assert x.item() == pytest.approx(0.01, rel=1e-4)
 
 
+CHANGES = {
+    "clamp": lambda w: w.clamp_(0, 1),
+    "normalise": lambda w: w.div_(w.norm()),
+    "mask through data": lambda w: w.data[1:2].zero_(),
+}
+
+
+def run_with_changes(kind, change, steps, **options):
+    w = torch.tensor([3.0, -2.0, 0.5], dtype=torch.float64, requires_grad=True)
+    optimiser = kind([w], **options)
+
+    def loss():
+        with torch.no_grad():
+            change(w)
+        return (torch.tensor([1, 2, 3]) * (w - torch.tensor([0.3, 0.6, 0.7])) ** 2).sum()
+
+    for _ in range(steps):
+        optimiser.step(closure_of(optimiser, loss))
+    return w.detach()
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(("steps", "max_iter"), [(1, 4), (5, 1), (2, 3)])
+def test_what_a_closure_does_to_the_parameters_is_kept(change, steps, max_iter):
+    ours, theirs = (
+        run_with_changes(kind, CHANGES[change], steps, lr=0.5, max_iter=max_iter, max_eval=9)
+        for kind in (LBFGS, torch.optim.LBFGS)
+    )
+    torch.testing.assert_close(ours, theirs, rtol=1e-8, atol=1e-10)
+
+
+def test_a_search_starts_from_where_the_closure_put_the_parameters():
+    ours, theirs = (
+        run_with_changes(kind, CHANGES["clamp"], 1, line_search_fn="strong_wolfe")
+        for kind in (LBFGS, torch.optim.LBFGS)
+    )
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [1001, 10**7])
+def test_a_history_may_be_of_any_length(size):
+    ours, theirs = (
+        run_with_changes(kind, lambda w: w, 1, max_iter=4, history_size=size)
+        for kind in (LBFGS, torch.optim.LBFGS)
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_complex_unused_and_sparse_parameters_and_maximize():
     z = torch.zeros(2, dtype=torch.complex128, requires_grad=True)
     unused = torch.ones(2, requires_grad=True)

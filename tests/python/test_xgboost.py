@@ -33,6 +33,33 @@ def test_a_booster_matches_the_built_in_objective(name, scale):
     np.testing.assert_allclose(objective.transform(margins), theirs.predict(data), atol=2e-6)
 
 
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [*((name, {}) for name in OBJECTIVES[7:]), ("count:poisson", {"max_delta_step": 0.2})],
+)
+def test_the_base_score_goes_through_the_link_of_an_objective_that_is_named(name, limit):
+    x, y = generate(name, 500, 5)
+    data = xgb.DMatrix(x, y, weight=WEIGHTS)
+    settings = {"objective": name, "base_score": 2, "max_depth": 3, "nthread": 1} | limit
+    ours = xgb.train(settings, data, 10, obj=sb.Objective(name).for_xgboost(**limit))
+    np.testing.assert_allclose(
+        ours.predict(data), xgb.train(settings, data, 10).predict(data), 1e-5
+    )
+
+
+def test_a_poisson_estimator_grows_the_built_in_trees():
+    x, y = generate("count:poisson", 500, 5)
+    objective, settings = sb.Objective("count:poisson"), {"n_estimators": 5, "n_jobs": 1}
+    theirs = xgb.XGBRegressor(objective="count:poisson", base_score=2, **settings).fit(x, y)
+    ours = xgb.XGBRegressor(
+        objective=objective.for_xgboost(sklearn=True),
+        base_score=objective.base_margin(2),
+        max_delta_step=0.7,
+        **settings,
+    ).fit(x, y)
+    np.testing.assert_allclose(objective.transform(ours.predict(x)), theirs.predict(x), 1e-5)
+
+
 @pytest.mark.parametrize("name", SEVEN)
 def test_an_estimator_matches_too_and_pickles(name):
     x, y = generate(name, 500, 5)
