@@ -3,7 +3,9 @@
 #include <unordered_map>
 
 #include "arrays.h"
+#include "autodiff/slopes.h"
 #include "call.h"
+#include "ops/corners.h"
 #include "ops/ops.h"
 #include "passes/passes.h"
 #include "runtime/values.h"
@@ -74,6 +76,7 @@ class Captures {
 };
 
 void bind_transforms(nb::module_& module) {
+  module.def("steep_operations", steep_operations);
   module.def("value_and_grad", [](const OverLists& function, const Tensors& arguments) {
     return value_and_grad(function, Argnums::all())(arguments);
   });
@@ -122,9 +125,10 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("in_memory", [](const Tensor& self) { return parts_of(self)->in_memory(); })
       .def_prop_ro("dtype", [](const Tensor& self) { return static_cast<int>(self.dtype()); })
       .def_prop_ro("shape", [](const Tensor& self) { return nb::tuple(nb::cast(self.shape())); })
+      .def_prop_ro("may_lack_elements", may_lack_elements)
       .def("numpy", as_numpy);
   nb::class_<Captures>(module, "Captures").def(nb::init<Index>()).def("keep", &Captures::keep);
-  module.def("over_array", over_array);
+  module.def("over_array", over_array).def("scatter", scatter);
   module.def("evaluate", [](const Tensor& tensor) { return computed({tensor})[0]; }, Computes());
   module.def("evaluate_all", computed, Computes());
   bind_transforms(module);

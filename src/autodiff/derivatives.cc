@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "autodiff/cotangent.h"
+#include "autodiff/guards.h"
 #include "autodiff/rules.h"
 #include "graph/primitives.h"
 #include "ops/ops.h"
@@ -19,22 +20,32 @@ bool has_slope(const Tensor& tensor) {
          op != Op::equal;
 }
 
+// The condition of a `where` passes no derivative on.
+auto sloping_operands(const Tensor& tensor) {
+  return std::span(tensor->operands).subspan(tensor->op == Op::where ? 1 : 0);
+}
+
 class ReversePass {
  public:
-  ReversePass(const Tensors& outputs, const Tensors& wrt) {
+  ReversePass(const Tensors& outputs, const Tensors& wrt, std::optional<Guards::Graph> guarded) {
     for (const Tensor& tensor : wrt) cotangents_.try_emplace(tensor.node());
-    const auto is_marked = [&](const Tensor& tensor) { return varies(tensor); };
+    const auto is_marked = [this](const Tensor& tensor) { return varies(tensor); };
+    if (guarded) guards_.emplace(*guarded, is_marked);
     order_ = post_order(outputs, older_than(wrt));
     for (const Tensor& tensor : order_) {
-      if (has_slope(tensor) && std::ranges::any_of(tensor->operands, is_marked)) {
+      if (has_slope(tensor) && std::ranges::any_of(sloping_operands(tensor), is_marked)) {
         cotangents_.try_emplace(tensor.node());
       }
     }
   }
 
-  Tensors run(const Tensors& outputs, const Tensors& cotangents, Tensors wrt) {
+  // The result is linear in cotangents that only stand in for others, so no guard may read them.
+  Tensors run(const Tensors& outputs, const Tensors& cotangents, Tensors wrt,
+              bool are_stand_ins = false) {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (cotangents[i] && varies(outputs[i])) of(outputs[i]).add(cotangents[i], false);
+      if (!cotangents[i] || !varies(outputs[i])) continue;
+      of(outputs[i]).add(cotangents[i], false);
+      if (guards_) guards_->seed(outputs[i], are_stand_ins ? Tensor() : cotangents[i]);
     }
     for (const Tensor& tensor : std::views::reverse(order_)) {
       if (const Tensor incoming = varies(tensor) ? of(tensor).total() : Tensor())
@@ -54,17 +65,24 @@ class ReversePass {
   Cotangent& of(const Tensor& tensor) { return cotangents_[tensor.node()]; }
 
   void pass_back(const Tensor& tensor, const Tensor& incoming) {
+    if (guards_) guards_->enter(tensor);
     const Attributes& attributes = tensor->attributes;
     Index start = 0;
     for (int i = 0; i < std::ssize(tensor->operands); ++i) {
       const Tensor& operand = tensor->operands[i];
       if (tensor->op == Op::concatenate) {
         const Index first = std::exchange(start, start + operand.shape()[attributes.axis]);
-        if (varies(operand)) of(operand).add(slice(incoming, attributes.axis, first, start), false);
+        if (!varies(operand)) continue;
+        of(operand).add(slice(incoming, attributes.axis, first, start), false);
+        if (guards_) guards_->pass_through_join(operand, attributes.axis, first);
       } else if (!varies(operand)) {
         continue;
       } else if (tensor->op == Op::slice) {
         of(operand).add_part(incoming, attributes, operand.shape());
+        if (guards_) guards_->pass_through_slice(tensor);
+      } else if (guards_) {
+        const auto [term, target] = guards_->pass_back(tensor, incoming, i);
+        if (term.value) of(target).add(term.value, term.is_new);
       } else if (const Tensor term = derivative_rule(tensor, incoming, i)) {
         of(operand).add(term, term.node() != incoming.node());
       }
@@ -72,6 +90,7 @@ class ReversePass {
   }
 
   Tensors order_;
+  std::optional<Guards> guards_;
   // Holds the nodes that vary. It is only looked up, so its own order reaches no result.
   std::unordered_map<const Node*, Cotangent> cotangents_;
 };
@@ -79,7 +98,7 @@ class ReversePass {
 }  // namespace
 
 Tensors pull_back(const Tensors& outputs, const Tensors& cotangents, const Tensors& wrt) {
-  return ReversePass(outputs, wrt).run(outputs, cotangents, wrt);
+  return ReversePass(outputs, wrt, Guards::Graph::any).run(outputs, cotangents, wrt);
 }
 
 // The pull-back is linear in its cotangents, and pulling back through it transposes it again. That
@@ -88,11 +107,13 @@ Tensors pull_back(const Tensors& outputs, const Tensors& cotangents, const Tenso
 Tensors push_forward(const Tensors& outputs, const Tensors& wrt, const Tensors& tangents) {
   Tensors stand_ins = outputs;
   for (Tensor& each : stand_ins) each = placeholder(each.dtype(), each.shape());
-  return pull_back(pull_back(outputs, stand_ins, wrt), tangents, stand_ins);
+  const Tensors pulled =
+      ReversePass(outputs, wrt, Guards::Graph::any).run(outputs, stand_ins, wrt, true);
+  return ReversePass(pulled, stand_ins, Guards::Graph::transposed).run(pulled, tangents, stand_ins);
 }
 
 Tensors gradients(const Tensor& output, const Tensors& wrt) {
-  return pull_back({output}, {ones_like(output)}, wrt);
+  return ReversePass({output}, wrt, std::nullopt).run({output}, {ones_like(output)}, wrt);
 }
 
 }  // namespace samebits::detail

@@ -12,7 +12,8 @@ Tensors pull_back(const Tensors& outputs, const Tensors& cotangents, const Tenso
 /// The product of the Jacobian of each of `outputs` with `tangents`.
 Tensors push_forward(const Tensors& outputs, const Tensors& wrt, const Tensors& tangents);
 
-/// The gradients of the sum of `output`'s elements.
+/// The gradients of the sum of `output`'s elements. It is for the library's own losses, which keep
+/// their slopes finite themselves: unlike the two above, it adds no `Guards`.
 Tensors gradients(const Tensor& output, const Tensors& wrt);
 
 }  // namespace samebits::detail

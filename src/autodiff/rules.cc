@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "graph/primitives.h"
+#include "ops/corners.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -67,7 +68,7 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::negate:
       return -g;
     case Op::abs:
-      return g * (less(0.0, x) - less(x, 0.0));
+      return pull_through_abs(result, g, x);
     case Op::sqrt:
       return g / (result + result);
     case Op::exp:
@@ -112,10 +113,10 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
       return g * slope_of_pow(result, first);
     case Op::atan2: {
       const Tensor radius = hypot(all[0], all[1]);
-      return g * ((first ? other : -other) / radius / radius);
+      return g * (where(equal(radius, kInfinity), 0, (first ? other : -other) / radius) / radius);
     }
     case Op::hypot:
-      return g * (x / where(result, result, 1));
+      return pull_through_norm(result, g, x);
     case Op::subtract:
       return first ? g : -g;
     case Op::multiply:

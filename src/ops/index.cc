@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/primitives.h"
+#include "ops/corners.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -169,8 +170,9 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
     check_indices(indices, x.shape()[own]);
     Shape shape = x.shape();
     shape.insert(shape.erase(shape.begin() + own), indices.shape().begin(), indices.shape().end());
-    return reshape(gather(x, reshape(astype(indices, DType::i64), {indices.size()}), own, kNaN),
-                   shape);
+    const Tensor flat = reshape(astype(indices, DType::i64), {indices.size()});
+    const bool is_checked = indices->op == Op::constant && is_integer(x.dtype());
+    return reshape(gather(x, flat, own, is_checked ? 0 : missing_value(x.dtype())), shape);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "graph/primitives.h"
+#include "ops/corners.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -99,7 +100,7 @@ Tensor l2_norm(const Tensor& x, const Over& over) {
   const Tensor scale = where(less(far, largest), 1 / back, where(less(largest, 1 / far), back, 1));
   const Tensor squares = over.sum(square(x * scale));
   return with_derivative(sqrt(squares) / scale, {x}, [](const Tensor& norm, const Tensor& g, int) {
-    return g * (norm->operands[1] / where(norm, norm, 1));
+    return pull_through_norm(norm, g, norm->operands[1]);
   });
 }
 
@@ -145,13 +146,16 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
   return reduction("logsumexp", x, axes, keepdims, [&](const Over& over) {
     const Tensor top = stop_gradient(over.max(x));
     const Tensor shift = where(less(abs(top), kInfinity), top, 0);
-    return log(over.sum(exp(x - shift))) + shift;
+    // Where every term is -inf the total is 0, and the logarithm's slope would be infinite.
+    const Tensor is_impossible = equal(top, -kInfinity);
+    return log(over.sum(exp(as_logits(x) - shift)) + is_impossible) +
+           where(is_impossible, top, shift);
   });
 }
 
 Tensor softmax(const Tensor& x, int axis) {
   return reduction("softmax", x, axis, true, [&](const Over& over) {
-    const Tensor powers = exp(x - stop_gradient(over.max(x)));
+    const Tensor powers = exp(as_logits(x) - stop_gradient(over.max(x)));
     return powers / over.sum(powers);
   });
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/primitives.h"
+#include "ops/corners.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -68,6 +69,15 @@ Tensor multiply_axis(const Tensor& x, int axis, int new_axis, Index count) {
   return reshape(copies, shape);
 }
 
+// The least integer, which stands for a missing element, becomes what does so in `dtype`.
+Tensor with_gaps_kept(const Tensor& x, DType dtype) {
+  const Tensor floats(Op::convert, {x}, {.dtype = is_float(dtype) ? dtype : DType::f64});
+  const double least = x.dtype() == DType::i64 ? -0x1p63 : -0x1p31;
+  const Tensor kept = where(equal(floats, least), missing_value(dtype), floats);
+  if (is_float(dtype)) return kept;
+  return {Op::convert, {kept}, {.dtype = dtype, .values = {missing_value(dtype)}}};
+}
+
 }  // namespace
 
 Tensor copy(const Tensor& x) { return {Op::copy, {x}}; }
@@ -76,7 +86,10 @@ Tensor astype(const Tensor& x, DType dtype) {
   return operation("astype", {x}, [&] {
     if (x.dtype() == dtype) return x;
     demand(!is_complex(dtype), kNotComplex);
-    return Tensor(Op::convert, {x}, {.dtype = dtype});
+    const Tensor converted(Op::convert, {x}, {.dtype = dtype});
+    const bool widens = is_float(dtype) || dtype == DType::i64;
+    return is_integer(x.dtype()) && widens && may_lack_elements(x) ? with_gaps_kept(x, dtype)
+                                                                   : converted;
   });
 }
 
