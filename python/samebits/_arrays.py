@@ -35,13 +35,17 @@ def to_numpy(given: Any) -> Array:
             return np.where(given.mask, np.nan, data)
         return np.asarray(given)
     if hasattr(given, "toarray"):
-        return np.asarray(given.toarray())
+        return to_numpy(given.toarray())
     if hasattr(given, "detach"):  # PyTorch exports no tensor that has a gradient or a pending sign.
         given = given.detach().resolve_conj().resolve_neg()
         if str(given.dtype) == "torch.bfloat16":
             given = given.float()
     elif hasattr(given, "__array__"):
-        return np.asarray(given)
+        try:
+            return np.asarray(given)
+        except (TypeError, ValueError, RuntimeError):  # CuPy's refuses to leave the device.
+            if not hasattr(given, "__dlpack__"):
+                raise
     if not hasattr(given, "__dlpack__"):
         return np.asarray(given)
     on_host = given.__dlpack_device__()[0] == 1

@@ -8,20 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import CORE_DTYPES, DTYPES
+from ._arrays import CORE_DTYPES, DTYPES, I64
 from ._core import Error, Node, ops
-from ._tensor import Tensor, as_tensor
+from ._messages import warn
+from ._state import State
+from ._tensor import Tensor, as_tensor, check_elements, holds_large, needs_check
 from ._tracing import KEPT, captures, tracing
 from ._transforms import standing_for
 from ._tree import Structure, flatten, unflatten
 
 _ARRAYS = {np.ndarray, Tensor}
+_MANY_TRACES = 20
 
 
 class _Trace(NamedTuple):
     program: _core.Program
     kinds: list[tuple[Any, bool]]  # Each result's dtype, and whether it is weak.
     structure: Structure
+    checked: list[int]  # The results that need `check_elements`.
+    state: State
 
 
 class Compiled:
@@ -35,15 +40,17 @@ class Compiled:
         functools.update_wrapper(self, fun, updated=())
         self._fun, self._rewrites, self._static = fun, rewrites, tuple(static_argnums)
         self._traces: dict[Any, _Trace] = {}
+        self._stale_count = 0
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if captures.get() is not None:
             return self._call(*self._arguments(args, kwargs))
-        (program, kinds, structure), nodes = self._trace_for(args, kwargs)
+        (program, kinds, structure, checked, _), nodes = self._trace_for(args, kwargs)
         pairs = zip(program.run(nodes), kinds, strict=True)
-        return unflatten(
-            structure, [Tensor(node, dtype, False, weak) for node, (dtype, weak) in pairs]
-        )
+        results = [Tensor(node, dtype, False, weak) for node, (dtype, weak) in pairs]
+        for position in checked:
+            check_elements(results[position])
+        return unflatten(structure, results)
 
     def report(self, *args: Any, **kwargs: Any) -> _core.CompileReport:
         """For these shapes and dtypes: `nodes_before`, `nodes_after`, `edges_before`,
@@ -82,8 +89,7 @@ class Compiled:
         return [as_tensor(leaf) if _is_numeric(leaf) else leaf for leaf in leaves], structure
 
     def _call(self, leaves: list[Any], structure: Structure) -> Any:
-        plain = [leaf.value if isinstance(leaf, _Fixed) else leaf for leaf in leaves]
-        given = unflatten(structure, plain)
+        given = unflatten(structure, map(_plain, leaves))
         return self._fun(*given[0], **(given[1] if len(given) > 1 else {}))
 
     def _trace_for(
@@ -92,16 +98,37 @@ class Compiled:
         leaves, structure = self._arguments(args, kwargs)
         key = (structure, *map(_signature, leaves))
         trace = self._traces.get(key)
-        if trace is None:
-            given = [_variable_for(leaf) if type(leaf) is Tensor else leaf for leaf in leaves]
-            with tracing(KEPT):
-                outputs, shape = flatten(self._call(given, structure))
-                results = [as_tensor(output) for output in outputs]
-            program = _core.Program(_nodes(given), _nodes(results), _core.Rewrites[self._rewrites])
-            trace = self._traces[key] = _Trace(
-                program, [(x.dtype, x._weak) for x in results], shape
-            )
+        if trace is None or self._is_stale(trace):
+            trace = self._traces[key] = self._trace(leaves, structure)
         return trace, _nodes(leaves)
+
+    def _trace(self, leaves: list[Any], structure: Structure) -> _Trace:
+        given = [_variable_for(leaf) if type(leaf) is Tensor else leaf for leaf in leaves]
+        state = State(self._fun, [_plain(leaf) for leaf in leaves if type(leaf) is not Tensor])
+        with tracing(KEPT):
+            outputs, shape = flatten(self._call(given, structure))
+            results = [as_tensor(output) for output in outputs]
+        state.settle()
+        program = _core.Program(_nodes(given), _nodes(results), _core.Rewrites[self._rewrites])
+        checked = [i for i, x in enumerate(results) if needs_check(x._node, x)]
+        return _Trace(program, [(x.dtype, x._weak) for x in results], shape, checked, state)
+
+    def _is_stale(self, trace: _Trace) -> bool:
+        changes = trace.state.changes()
+        if not changes:
+            return False
+        name = getattr(self, "__qualname__", "a compiled function")
+        paths = ", ".join(place.path for place in changes[:3])
+        advice = "Pass what changes as an argument."
+        if all(place.is_copy for place in changes):
+            warn([f"{paths} has changed in place, but {name} keeps its own copy. {advice}"])
+            return False
+        self._stale_count += 1
+        if self._stale_count == _MANY_TRACES:
+            warn(
+                [f"{name} is compiled again whenever {paths} has changed, which is slow. {advice}"]
+            )
+        return True
 
 
 class _Fixed:
@@ -109,6 +136,10 @@ class _Fixed:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _plain(leaf: Any) -> Any:
+    return leaf.value if isinstance(leaf, _Fixed) else leaf
 
 
 def _is_numeric(leaf: Any) -> bool:
@@ -121,9 +152,16 @@ def _is_numeric(leaf: Any) -> bool:
 
 def _signature(leaf: Any) -> Any:
     if type(leaf) is Tensor:
-        return leaf.dtype, leaf._node.dtype, leaf._node.shape, leaf._weak
-    value = leaf.value if isinstance(leaf, _Fixed) else leaf
-    return type(value), value
+        is_large = leaf.dtype is I64 and holds_large(leaf)
+        return leaf.dtype, leaf._node.dtype, leaf._node.shape, leaf._weak, is_large
+    return _spelled(_plain(leaf))
+
+
+def _spelled(value: Any) -> Any:
+    """It tells apart values that are equal but compute differently, as 0.0 and -0.0 do."""
+    if isinstance(value, tuple):
+        return type(value), tuple(map(_spelled, value))
+    return type(value), value.hex() if isinstance(value, float) else value
 
 
 def _variable_for(tensor: Tensor) -> Tensor:
@@ -141,7 +179,10 @@ def compile(
 
     Arguments and results are arrays and numbers, in nested lists, tuples and dicts. Any other
     argument, and those at `static_argnums`, must be hashable: each value gets its own program.
-    Arrays that `fun` captures are copied when it is traced.
+
+    `fun` is traced again after a change to a global, a variable of its closure, or an attribute
+    that it reads, such as one of `self`. An array that is itself a global or in the closure is
+    copied, and writing to it later changes nothing. Pass what changes often as an argument.
 
     `rewrites="exact"` keeps the bits of the function as written. "algebraic" adds rules that hold
     for real numbers but not for NaN, infinity or rounding, and "none" applies no rule.

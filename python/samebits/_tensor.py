@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arrays import BOOL, CORE_DTYPES, DTYPES, F64, Array, DType, holding_dtype, to_numpy
+from ._arrays import BOOL, CORE_DTYPES, DTYPES, F64, I64, Array, DType, holding_dtype, to_numpy
 from ._core import Node, ops
 from ._tracing import captures
 
@@ -19,6 +19,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 Shape: TypeAlias = int | Sequence[int]
 
 NUMBERS = (float, int, bool)
+EXACT = 2**53  # float64 holds every integer up to this.
 
 
 def _operator(name: str, swapped: bool = False) -> Callable[[Tensor, ArrayLike], Tensor]:
@@ -49,7 +50,7 @@ class Tensor:
     has a shape and a dtype, but no values.
     """
 
-    __slots__ = ("_node", "_traced", "_weak", "dtype")
+    __slots__ = ("_large", "_node", "_traced", "_weak", "dtype")
     __array_priority__ = 100  # An array on the left leaves the operation to us.
     __hash__ = None  # type: ignore[assignment]
 
@@ -58,6 +59,7 @@ class Tensor:
         self.dtype = dtype
         self._traced = traced
         self._weak = weak  # It came from Python's numbers, and so takes its partner's dtype.
+        self._large = False  # It is traced, and may hold integers beyond EXACT.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -153,9 +155,21 @@ class Tensor:
         values = self._node.numpy()
         return np.array(values != 0 if self.dtype == BOOL else values, dtype, copy=copy)
 
+    # NumPy calls this with the result of a ufunc. `__array_ufunc__` would take over the operators
+    # of arrays too, and could not tell `array += tensor` from `np.add(array, tensor, out=array)`.
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
+        if context is not None:
+            array = _ufuncs.with_own_bits(array, *context[:2])
+            for other in context[1]:
+                if type(other) is not np.ndarray and isinstance(other, np.ndarray):
+                    return other.__array_wrap__(array, context, return_scalar)
+        return array[()] if return_scalar else array
+
     def __dlpack__(self, **options: Any) -> Any:
-        # The protocol's first version cannot say that memory is read-only.
-        return self.__array__(copy=not options.get("max_version") or None).__dlpack__(**options)
+        # PyTorch writes even to memory that is marked read-only, so it is shared only on demand.
+        shares = options.get("copy") is False and options.get("max_version")
+        values = self.__array__(copy=None if shares else True)
+        return values.__dlpack__(**{**options, "copy": None})
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (1, 0)
@@ -201,7 +215,7 @@ def as_tensor(given: ArrayLike) -> Tensor:
     if type(given) in NUMBERS:
         dtype = np.dtype(type(given))
         stored = CORE_DTYPES[F64 if dtype == BOOL else dtype]
-        if type(given) is not int or abs(given) <= 2**53:
+        if type(given) is not int or abs(given) <= EXACT:
             return Tensor(ops.full((), float(given), stored), dtype, weak=True)
     if type(given) is not np.ndarray:
         if isinstance(given, (list, tuple)) and _holds_traced(given):
@@ -223,6 +237,31 @@ def _holds_traced(items: Any) -> bool:
     if isinstance(items, (list, tuple)):
         return any(map(_holds_traced, items))
     return type(items) is Tensor and items._traced
+
+
+def holds_large(x: Any) -> bool:
+    """Whether an operand has integers that float64 may not hold."""
+    if type(x) is not Tensor:
+        return type(x) is int and EXACT < abs(x) < 2**63
+    if x._traced or x.dtype != I64 or x.size == 0:
+        return x._large
+    values = x.__array__()
+    return bool(values.max() > EXACT or values.min() < -EXACT)
+
+
+def check_elements(tensor: Tensor) -> None:
+    """For integers or bools that a traced index has picked, and that have no NaN to show a miss."""
+    values = tensor._node.numpy()
+    if np.any(np.isnan(values) if tensor.dtype == BOOL else values == np.iinfo(values.dtype).min):
+        raise IndexError(
+            f"a traced index into a tensor of {tensor.dtype} is out of range, or is not whole. "
+            "Correct it or clip it, or index floats, which give NaN there."
+        )
+
+
+def needs_check(node: Node, like: Tensor) -> bool:
+    """Whether a result needs `check_elements`, once it is computed."""
+    return like.dtype.kind in "ib" and node.may_lack_elements
 
 
 def node_in(tensor: Tensor, dtype: DType) -> Node:
@@ -260,7 +299,10 @@ def result(node: Node, operands: Sequence[Any] = (), boolean: bool = False) -> T
             weak = weak and (operand._weak or operand.dtype is BOOL)
     if not traced and captures.get() is None:
         node = _core.evaluate(node)
-    return Tensor(node, BOOL if boolean else DTYPES[node.dtype], traced, weak and not boolean)
+    made = Tensor(node, BOOL if boolean else DTYPES[node.dtype], traced, weak and not boolean)
+    if traced and made.dtype == I64:
+        made._large = any(map(holds_large, operands))
+    return made
 
 
 def compute(
@@ -269,7 +311,10 @@ def compute(
     """Applies an operation to tensors of one dtype, and then to its other arguments."""
     tensors = [as_tensor(operand) for operand in operands]
     dtype = common_dtype(tensors, floating)
-    return result(function(*[node_in(tensor, dtype) for tensor in tensors], *rest), tensors)
+    made = result(function(*[node_in(tensor, dtype) for tensor in tensors], *rest), tensors)
+    if tensors[0].dtype.kind == "f":
+        return made
+    return _operations.integers.check_digits(function.__name__, tensors, made)
 
 
 def rearrange(function: Callable[..., Node], x: ArrayLike, *rest: Any) -> Tensor:
@@ -278,4 +323,4 @@ def rearrange(function: Callable[..., Node], x: ArrayLike, *rest: Any) -> Tensor
     return result(function(tensor._node, *rest), [tensor], tensor.dtype == BOOL)
 
 
-from . import _operations  # noqa: E402  They need this module's names first.
+from . import _operations, _ufuncs  # noqa: E402  They need this module's names first.

@@ -5,26 +5,51 @@ from collections.abc import Callable, Sequence
 from operator import index
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._arrays import BOOL, DTYPES, F64
+from ._arrays import F64
 from ._core import Error, Node
-from ._tensor import Tensor, as_tensor, node_in
+from ._messages import warn
+from ._tensor import Tensor, as_tensor, check_elements, holds_large, needs_check, node_in
 from ._tracing import KEPT, PASSING, captures, tracing
-from ._tree import Structure, flatten, unflatten
+from ._tree import Structure, are_alike, flatten, unflatten
 
 
 def standing_for(node: Node, like: Tensor) -> Tensor:
     """The traced tensor that a function gets in place of `like`."""
-    return Tensor(node, like.dtype, True, like._weak)
+    tensor = Tensor(node, like.dtype, True, like._weak)
+    tensor._large = holds_large(like)
+    return tensor
 
 
 def finished(nodes: list[Node], likes: Sequence[Tensor]) -> list[Tensor]:
     """A transform's results. Those of the outermost are computed, together."""
-    nested = captures.get() is not None
-    return [
-        Tensor(node, BOOL if like.dtype is BOOL else DTYPES[node.dtype], nested, like._weak)
-        for node, like in zip(nodes if nested else _core.evaluate_all(nodes), likes, strict=True)
-    ]
+    if captures.get() is not None:
+        return [standing_for(node, like) for node, like in zip(nodes, likes, strict=True)]
+    tensors = []
+    for node, computed, like in zip(nodes, _core.evaluate_all(nodes), likes, strict=True):
+        tensors.append(Tensor(computed, like.dtype, False, like._weak))
+        if needs_check(node, like):
+            check_elements(tensors[-1])
+    return tensors
+
+
+def _explain_nan(values: list[Node], slopes: list[Tensor]) -> None:
+    """Warns of a derivative that is NaN though the function's values are finite."""
+    if captures.get() is not None or not any(np.isnan(x._node.numpy()).any() for x in slopes):
+        return
+    names = _core.steep_operations(values)
+    if names and all(np.isfinite(value.numpy()).all() for value in values):
+        warn(
+            [
+                "the derivative has NaN, though the function is finite. It passes through "
+                f"{' and '.join(names)}, where an infinite slope times 0 has no value. Keep the "
+                "argument away from that point, discard those elements with `where`, or for a "
+                "distance use `vector_norm`."
+            ],
+            RuntimeWarning,
+        )
 
 
 def _varying(given: Any) -> Tensor:
@@ -69,7 +94,7 @@ class _Call:
 
 def _partners(given: Any, tensors: list[Tensor], structure: Structure, what: str) -> list[Node]:
     leaves, own = flatten(given)
-    if own != structure:
+    if not are_alike(own, structure):
         raise TypeError(f"the {what} must be nested as the tensors that they belong to are")
     pairs = zip(leaves, tensors, strict=True)
     return [node_in(as_tensor(leaf), tensor.dtype) for leaf, tensor in pairs]
@@ -99,6 +124,7 @@ def _differentiated(
             value, *slopes = _core.value_and_grad(call, call.nodes)
         wanted = ([value], call.outputs) if with_value else ([], [])
         values, gradients, aux = call.finish(wanted, (slopes, call.inputs))
+        _explain_nan([value], gradients)
         gradient = unflatten(call.input_structure, gradients)
         gradient = gradient if isinstance(argnums, Sequence) else gradient[0]
         if with_value:
@@ -140,6 +166,7 @@ def jvp(
         directions = _partners(tuple(tangents), call.inputs, call.input_structure, "tangents")
         values, slopes = _core.jvp(call, call.nodes, directions)
     *both, aux = call.finish((values, call.outputs), (slopes, call.outputs))
+    _explain_nan(values, both[1])
     trees = tuple(unflatten(call.output_structure, tensors) for tensors in both)
     return (*trees, aux) if has_aux else trees
 
@@ -155,7 +182,9 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
 
     def pull_back(cotangent: Any) -> Any:
         nodes = pull(_partners(cotangent, call.outputs, call.output_structure, "cotangents"))
-        return unflatten(call.input_structure, finished(nodes, call.inputs))
+        slopes = finished(nodes, call.inputs)
+        _explain_nan(values, slopes)
+        return unflatten(call.input_structure, slopes)
 
     tensors, aux = call.finish((values, call.outputs))
     output = unflatten(call.output_structure, tensors)

@@ -1,9 +1,15 @@
-"""Nested lists, tuples and dicts, as JAX has them: None is empty, and dicts go by sorted keys."""
+"""Nested lists, tuples and dicts. None is empty.
 
+A dict's leaves go by sorted keys, so that two with the same keys pair up. It is rebuilt in its own
+order, which a function that loops over it can see.
+"""
+
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
-# None for a leaf. Otherwise a type, a dict's keys, and the children's structures. It is hashable.
+# None for a leaf. Otherwise a type, a dict's keys in its own order, and the children's structures.
+# It is hashable.
 Structure: TypeAlias = "tuple[type, tuple[Any, ...], tuple[Structure, ...]] | None"
 
 
@@ -16,12 +22,28 @@ def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
     return _build(structure, iter(leaves))
 
 
+def are_alike(a: Structure, b: Structure) -> bool:
+    """Whether they differ at most in the order and the type of their dicts."""
+    if a is None or b is None:
+        return a is b
+    same_type = a[0] is b[0] or (issubclass(a[0], dict) and issubclass(b[0], dict))
+    same_keys = _in_order(a[1]) == _in_order(b[1]) and len(a[2]) == len(b[2])
+    return same_type and same_keys and all(map(are_alike, a[2], b[2]))
+
+
+def _in_order(keys: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(keys)
+    except TypeError:  # Such as numbers among texts, or the members of an Enum.
+        return sorted(keys, key=repr)
+
+
 def _walk(tree: Any, leaves: list[Any]) -> Structure:
     if isinstance(tree, (list, tuple)):
         return type(tree), (), tuple([_walk(child, leaves) for child in tree])
     if isinstance(tree, dict):
-        keys = tuple(sorted(tree))
-        return dict, keys, tuple([_walk(tree[key], leaves) for key in keys])
+        children = tuple([_walk(tree[key], leaves) for key in _in_order(tree)])
+        return OrderedDict if isinstance(tree, OrderedDict) else dict, tuple(tree), children
     if tree is None:
         return type(None), (), ()
     leaves.append(tree)
@@ -33,6 +55,8 @@ def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     kind, keys, structures = structure
     children = [_build(child, leaves) for child in structures]
-    if kind is dict:
-        return dict(zip(keys, children, strict=True))
+    if kind in (dict, OrderedDict):
+        by_key = dict(zip(_in_order(keys), children, strict=True))
+        pairs = [(key, by_key[key]) for key in keys]
+        return dict(pairs) if kind is dict else OrderedDict(pairs)
     return kind(*children) if hasattr(kind, "_fields") or not children else kind(children)

@@ -5,6 +5,7 @@ import inspect
 import mmap
 import operator
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -253,7 +254,99 @@ def test_contiguous_arrays_pass_without_a_copy_and_results_are_their_own():
     for result in results:
         assert_like(result, A)
         assert not np.asarray(result).flags.writeable
-        assert torch.from_dlpack(result).data_ptr() == np.asarray(result).ctypes.data
+        assert np.shares_memory(np.from_dlpack(result, copy=False), np.asarray(result))
+
+
+def test_writing_to_an_export_leaves_the_tensor():
+    tensor = sb.multiply(A, 2)
+    for export in (torch.from_dlpack, lambda t: torch.from_dlpack(t.__dlpack__())):
+        export(tensor).zero_()
+        assert_like(tensor, 2 * A)
+
+
+class OnDevice:
+    """As a CuPy array: it refuses NumPy, and DLPack must ask for the host."""
+
+    def __init__(self, array):
+        self._array = array
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("no implicit conversion")
+
+    def __dlpack_device__(self):
+        return (2, 0)
+
+    def __dlpack__(self, *, dl_device=None, **options):
+        if dl_device != (1, 0):
+            raise BufferError("it is on the device")
+        return self._array.copy().__dlpack__(**options)
+
+
+def test_an_array_that_refuses_numpy_is_read_through_dlpack():
+    assert_like(sb.negative(OnDevice(A)), -A)
+    assert_like(sb.compile(lambda x: -x)(OnDevice(A)), -A)
+    x, y = A[0], B[0, :, 0].copy()
+    assert sb.fit(OnDevice(x), OnDevice(y)).fingerprint == sb.fit(x, y).fingerprint
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_numpys_elementary_functions_give_a_tensor_our_bits(dtype):
+    x, y = RANDOM.uniform(0.1, 0.9, (2, 40, 40)).astype(dtype)
+    names = """exp expm1 log log1p log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh
+    arcsinh arctanh"""
+    cases = [(name, (x,)) for name in names.split()] + [("arccosh", (x + 1,)), ("power", (x, 0.3))]
+    for name, (first, *rest) in cases + [(n, (x, y)) for n in ("hypot", "arctan2", "matmul")]:
+        ours = getattr(np, name)(sb.asarray(first), *rest)
+        assert type(ours) is np.ndarray
+        assert ours.flags.writeable
+        np.testing.assert_array_equal(ours, getattr(sb, name)(first, *rest), name, strict=True)
+    wide = np.array([-np.inf, -1e30, -27, -0.0, 1e-30, 0.3, 70, np.inf], dtype)
+    for function in (np.exp2, np.cbrt, np.logaddexp, np.logaddexp2):
+        given = (wide, wide[:, None])[: function.nin]
+        ours = function(sb.asarray(wide), *given[1:])
+        np.testing.assert_allclose(ours, function(*given), 4 * np.finfo(dtype).eps, strict=True)
+    assert np.exp(sb.asarray(dtype(0.5))) == sb.exp(dtype(0.5)).item()
+    assert np.hypot(np.ma.masked_less(x, 0.5), sb.asarray(y)).count() == np.sum(x >= 0.5)
+
+
+TIMES = 1_700_000_000_000_000_000 + np.array([1, 2, 5])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrap", [lambda f: lambda t: f(sb.asarray(t)), sb.compile])
+def test_large_integers_subtract_and_compare_exactly(wrap):
+    first = int(TIMES[0])
+    for f in (
+        lambda t: t[1:] - t[:-1],
+        lambda t: t - first,
+        lambda t: TIMES[0] - t[:, None],
+        lambda t: t == first,
+        lambda t: t > first + 1,
+        lambda t: (t - t[0]) / 4,
+    ):
+        for times in (TIMES, np.array([0, 1, 2]) + first):
+            assert wrap(f)(times).tolist() == f(times).tolist()
+    assert sb.full(2, first, np.int64).tolist() == [first, first]
+    assert sb.arange(first, first + 2, dtype=np.int64).tolist() == [first, first + 1]
+    assert sb.pad(TIMES, (1, 0), constant_values=first).tolist() == [first, *TIMES]
+    assert wrap(lambda t: t / 1e9 + t.astype(float).sum() + t.mean())(TIMES).dtype == np.float64
+
+
+@pytest.mark.parametrize("wrap", [lambda f: lambda t: f(sb.asarray(t)), sb.compile])
+@pytest.mark.parametrize(
+    "f", [lambda t: t + 1, lambda t: -t, sb.sum, sb.max, sb.argmax, lambda t: sb.where(t > 0, t, 0)]
+)
+def test_other_arithmetic_on_large_integers_warns(wrap, f):
+    function = wrap(f)
+    with warnings.catch_warnings(action="error"):
+        function(np.array([1, 2, 5]))
+    with pytest.warns(UserWarning, match=r"int64 as float64.*2\*\*53"):
+        function(TIMES)
+
+
+def test_a_product_beyond_float64_warns():
+    with pytest.warns(UserWarning, match="multiply takes int64"):
+        sb.multiply(np.array([3_000_000_001]), 3_000_000_001)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

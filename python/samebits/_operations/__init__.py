@@ -1,6 +1,7 @@
 """The operations on tensors, named as in NumPy 2, and then as in `jax.nn` and `jax.lax`."""
 
 from . import indexing as indexing
+from . import integers as integers
 from .creation import (
     arange,
     asarray,

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._arrays import CORE_DTYPES, F64, named_dtype
+from .._arrays import CORE_DTYPES, F64, I64, named_dtype
 from .._core import Error, ops
-from .._tensor import ArrayLike, Shape, Tensor, as_tensor, node_in, rearrange, result
+from .._tensor import ArrayLike, Shape, Tensor, as_tensor, holds_large, node_in, rearrange, result
 from .._tracing import captures
 from .arguments import whole_numbers
 from .shapes import astype, broadcast_to, reshape
@@ -37,6 +37,8 @@ def full(shape: Shape, fill_value: ArrayLike, dtype: Any = None) -> Tensor:
     """One value everywhere."""
     if type(fill_value) not in (int, float):
         return broadcast_to(asarray(fill_value, dtype), shape)
+    if holds_large(fill_value) and named_dtype(dtype) == I64:
+        return broadcast_to(fill_value, shape)
     return result(ops.full(whole_numbers(shape), float(fill_value), _stored(dtype)))
 
 
@@ -80,6 +82,11 @@ def eye(n: int, *, dtype: Any = None) -> Tensor:
 def arange(start: float, stop: float | None = None, step: float = 1, dtype: Any = None) -> Tensor:
     """From `start` up to but without `stop`, or from 0 up to the only argument."""
     first, end = (0, start) if stop is None else (start, stop)
+    limits = (first, end, step)
+    if named_dtype(dtype) == I64 and np.result_type(*limits) == I64 and step != 0:
+        whole = [index(limit) for limit in limits]  # type: ignore[arg-type]
+        if any(map(holds_large, whole)):
+            return asarray(np.fromiter(range(*whole), I64))
     return result(ops.arange(float(first), float(end), float(step), _stored(dtype)))
 
 

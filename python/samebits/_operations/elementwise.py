@@ -12,10 +12,12 @@ from .._tensor import (
     as_tensor,
     common_dtype,
     compute,
+    holds_large,
     node_in,
     rearrange,
     result,
 )
+from .integers import are_integers, check_digits, exact_sum
 
 
 class Unary(Protocol):
@@ -39,6 +41,9 @@ def _terms(given: tuple[ArrayLike, ...], floating: bool = True) -> tuple[list[An
     if type(operands[0]) is not Tensor and Tensor not in map(type, operands):
         operands[0] = as_tensor(operands[0])
     dtype = common_dtype(operands, floating)
+    if dtype.kind == "i":  # As a float, a large number would be compared inexactly.
+        operands = [as_tensor(x) if type(x) is int and holds_large(x) else x for x in operands]
+        dtype = common_dtype(operands, floating)
     return operands, [node_in(x, dtype) if type(x) is Tensor else float(x) for x in operands]
 
 
@@ -53,10 +58,16 @@ def _unary(name: str, doc: str) -> Unary:
 
 def _binary(name: str, doc: str, compares: bool = False) -> Binary:
     function: Callable[..., Any] = getattr(ops, name)
+    sign = {"add": 1, "subtract": -1}.get(name)
 
     def operation(a: ArrayLike, b: ArrayLike, /) -> Tensor:
         operands, terms = _terms((a, b), not compares)
-        return result(function(*terms), operands, compares)
+        node = function(*terms)
+        if not are_integers(operands):
+            return result(node, operands, compares)
+        if sign is not None and any(map(holds_large, operands)):
+            node = exact_sum(node, operands, sign)
+        return check_digits(name, operands, result(node, operands, compares))
 
     return documented(operation, name, doc)  # type: ignore[no-any-return]
 
@@ -111,7 +122,7 @@ not_equal = _binary("not_equal", "a != b.", compares=True)
 def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /) -> Tensor:
     """a * b + c, rounded once."""
     operands, terms = _terms((a, b, c))
-    return result(ops.fma(*terms), operands)
+    return check_digits("fma", operands, result(ops.fma(*terms), operands))
 
 
 def _truth(x: ArrayLike) -> Tensor:
@@ -120,9 +131,9 @@ def _truth(x: ArrayLike) -> Tensor:
 
 
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Tensor:
-    """`x` where the condition holds, and otherwise `y`. Both are computed and differentiated."""
+    """`x` where the condition holds, and otherwise `y`. The other adds 0 to a derivative."""
     operands, (chooser, *terms) = _terms((_truth(condition), x, y))
-    return result(ops.where(chooser, *terms), operands)
+    return check_digits("where", operands, result(ops.where(chooser, *terms), operands))
 
 
 def logical_and(a: ArrayLike, b: ArrayLike, /) -> Tensor:

@@ -1,4 +1,4 @@
-"""NumPy's subscripts."""
+"""Getting and setting elements, as NumPy does."""
 
 import math
 from operator import index
@@ -6,31 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._arrays import BOOL, CORE_DTYPES, F64, I64, named_dtype
 from .._core import Error, ops
 from .._tensor import ArrayLike, Tensor, as_tensor, node_in, rearrange, result
 from .elementwise import where
-from .shapes import along, astype, reshape, transpose
-
-
-def _positions(given: ArrayLike) -> Tensor:
-    """Arithmetic on tensors gives floats, so a tensor of whole floats will do."""
-    tensor = as_tensor(given)
-    if tensor.dtype.kind == "i":
-        return tensor
-    if tensor.dtype.kind == "f" and (isinstance(given, Tensor) or tensor.size == 0):
-        if tensor._traced:
-            return astype(tensor, I64)
-        values = np.asarray(tensor)
-        if np.all((values == np.floor(values)) & (np.abs(values) < 2**53)):
-            return as_tensor(values.astype(I64))
-    raise IndexError(f"indices must be whole numbers, but these are {tensor.dtype}")
+from .shapes import along, astype, broadcast_to, concatenate, reshape, transpose
+from .subscripts import Subscripts, picks, positions_of, spelled_out
 
 
 def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Tensor:
-    """Entries along an axis, or by default flattened. A traced index out of range gives NaN."""
+    """Entries along an axis, or by default flattened.
+
+    A traced index that is out of range, or not whole, gives NaN. Integers and bools have none, so
+    for them it is an IndexError, unless they have become floats by the end of the function.
+    """
     tensor, own = along(x, axis)
-    positions = _positions(indices)
+    positions = positions_of(indices)
     node = ops.take(tensor._node, positions._node, own)
     return result(node, [tensor, positions], tensor.dtype == BOOL)
 
@@ -40,48 +32,6 @@ def one_hot(x: ArrayLike, num_classes: int, dtype: Any = None) -> Tensor:
     tensor = as_tensor(x)
     node = ops.one_hot(tensor._node, index(num_classes), CORE_DTYPES[named_dtype(dtype)])
     return astype(result(node, [tensor]), named_dtype(dtype))
-
-
-def _is_basic(item: Any) -> bool:
-    return isinstance(item, (slice, int, np.integer)) and not isinstance(item, bool)
-
-
-def _spelled_out(subscripts: Any, shape: tuple[int, ...]) -> list[Any]:
-    """None, a number, a slice or a tensor of positions for each axis, old or new."""
-    items: list[Any] = []
-    masks: dict[int, tuple[int, ...]] = {}
-    for item in subscripts if isinstance(subscripts, tuple) else [subscripts]:
-        if item is None or item is Ellipsis or _is_basic(item):
-            items.append(item)
-        elif (mask := as_tensor(item)).dtype != BOOL:
-            items.append(_positions(item))
-        elif mask._traced or mask.ndim == 0:
-            raise IndexError("a mask must have axes and values. For a traced one, use `where`.")
-        else:
-            for extent, line in zip(mask.shape, np.nonzero(mask), strict=True):
-                items.append(as_tensor(line))
-                masks[id(items[-1])] = (extent,)
-    gaps = [place for place, item in enumerate(items) if item is Ellipsis]
-    missing = len(shape) - sum(item is not None for item in items) + len(gaps)
-    if missing < 0 or len(gaps) > 1:
-        raise IndexError(f"there are too many subscripts for the shape {shape}")
-    gap = gaps[0] if gaps else len(items)
-    items[gap : gap + 1] = [slice(None)] * missing
-    for axis, item in enumerate(item for item in items if item is not None):
-        _check(item, masks.get(id(item)), axis, shape[axis])
-    return items
-
-
-def _check(item: Any, mask_shape: tuple[int, ...] | None, axis: int, extent: int) -> None:
-    if mask_shape is not None and mask_shape != (extent,):
-        raise IndexError(f"the mask has {mask_shape[0]} elements along axis {axis} of {extent}")
-    if isinstance(item, slice) or (isinstance(item, Tensor) and (item._traced or item.size == 0)):
-        return
-    for end in (
-        (np.min(item.__array__()), np.max(item.__array__())) if isinstance(item, Tensor) else [item]
-    ):
-        if not -extent <= end < extent:
-            raise IndexError(f"the index {end} is outside axis {axis}, which has {extent}")
 
 
 def _basic(item: Any) -> Any:
@@ -97,7 +47,7 @@ def _basic(item: Any) -> Any:
 def _get_basic(x: Tensor, items: list[Any]) -> Tensor:
     def pick(node: Any) -> Any:
         node = ops.get(node, [_basic(item) for item in items if item is not None])
-        kept = [item for item in items if item is None or isinstance(item, slice)]
+        kept = [item for item in items if not picks(item)]
         for axis in (axis for axis, item in enumerate(kept) if item is None):
             node = ops.expand_dims(node, axis)
         return node
@@ -105,24 +55,38 @@ def _get_basic(x: Tensor, items: list[Any]) -> Tensor:
     return rearrange(pick, x)
 
 
-def get(x: Tensor, subscripts: Any) -> Tensor:
-    items = _spelled_out(subscripts, x.shape)
-    if not any(isinstance(item, Tensor) for item in items):
-        return _get_basic(x, items)
-    # Arrays of positions, and numbers beside them, become one array of positions in their axes.
-    axes = [i for i, item in enumerate(items) if item is not None and not isinstance(item, slice)]
-    x = _get_basic(x, [slice(None) if i in axes else item for i, item in enumerate(items)])
-    if len(axes) == 1:
-        return take(x, items[axes[0]], axes[0])
+def _joined(lines: list[Any], extents: list[int]) -> Tensor:
+    """Positions along several axes as row-major ones, with NaN for any that is out of range."""
+    positions = [astype(line, F64) for line in lines]
+    shapes = [position.shape for position in positions]
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise IndexError(f"indices of the shapes {shapes} do not broadcast together") from None
     flat: Any = 0
-    for axis in axes:
-        position, extent = astype(items[axis], F64), x.shape[axis]
+    for position, extent in zip(positions, extents, strict=True):
         inside = (position >= -extent) & (position < extent)
         flat = flat * extent + where(
-            inside, where(position < 0, position + extent, position), math.inf
+            inside, where(position < 0, position + extent, position), math.nan
         )
+    return flat  # type: ignore[no-any-return]
+
+
+def _get(x: Tensor, subscripts: Subscripts) -> Tensor:
+    items = subscripts.items
+    if subscripts.are_basic:
+        return _get_basic(x, items)
+    # Arrays of positions, and numbers beside them, become one array of positions in their axes.
+    axes = [axis for axis, item in enumerate(items) if picks(item)]
+    lines = [np.zeros(int(item), I64) if type(item) is bool else item for item in items]
+    x = _get_basic(
+        x, [None if type(item) is bool else slice(None) if picks(item) else item for item in items]
+    )
+    if len(axes) == 1:
+        return take(x, lines[axes[0]], axes[0])
+    flat = _joined([lines[axis] for axis in axes], [x.shape[axis] for axis in axes])
     others = [axis for axis in range(x.ndim) if axis not in axes]
-    place = axes[0] if axes[-1] - axes[0] < len(axes) else 0
+    place = axes[0] if subscripts.are_adjacent else 0
     extents = [x.shape[axis] for axis in others]
     extents.insert(place, math.prod(x.shape[axis] for axis in axes))
     return take(
@@ -130,8 +94,66 @@ def get(x: Tensor, subscripts: Any) -> Tensor:
     )
 
 
+def get(x: Tensor, subscripts: Any) -> Tensor:
+    return _get(x, spelled_out(subscripts, x.shape))
+
+
+def _filling(value: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """As in NumPy, a value may have more axes than its place, if those have the extent 1."""
+    extra = max(value.ndim - len(shape), 0)
+    if set(value.shape[:extra]) == {1}:
+        value = reshape(value, value.shape[extra:])
+    pairs = zip(reversed(value.shape), reversed(shape), strict=False)
+    if value.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
+        raise Error(f"set: a value of the shape {value.shape} cannot fill the shape {shape}")
+    return broadcast_to(value, shape)
+
+
+def _last_writers(targets: Tensor, size: int, may_repeat: bool) -> Tensor:
+    """For each of `size` places, the number from 1 of the last target that names it, or 0."""
+    numbers = np.arange(1.0, targets.size + 1)
+    if not targets._traced:
+        writers = np.zeros(size)
+        np.maximum.at(writers, np.asarray(targets).astype(I64), numbers)
+        return as_tensor(writers)
+    places = positions_of(targets)
+
+    def totals(terms: Tensor) -> Tensor:
+        return result(_core.scatter(terms._node, places._node, 0, size), [terms, places])
+
+    # Bit by bit from the highest, a target gives way to a rival whose number has that bit.
+    is_in = as_tensor(np.ones(targets.size))
+    for bit in reversed(range(targets.size.bit_length() if may_repeat else 0)):
+        has_bit = numbers.astype(I64) >> bit & 1
+        is_in = is_in * ((has_bit > 0) | (take(totals(is_in * has_bit), places) == 0))
+    return totals(is_in * numbers)
+
+
+def _set_basic(x: Tensor, items: list[Any], value: Tensor) -> Tensor:
+    like = np.broadcast_to(False, x.shape)
+    old = [item for item in items if item is not None]
+    subscripts = list(map(_basic, old))
+    value = reshape(_filling(value, like[tuple(items)].shape), like[tuple(old)].shape)
+    dtype = F64 if x.dtype == BOOL else x.dtype
+    node = ops.set(node_in(x, dtype), subscripts, node_in(value, dtype))
+    return result(node, [x, value], x.dtype == BOOL)
+
+
+def _set_by_sources(x: Tensor, value: Tensor, writers: Tensor) -> Tensor:
+    sources = where(writers == 0, np.arange(float(x.size)), writers + (x.size - 1))
+    return reshape(take(concatenate([x, value], axis=None), sources), x.shape)
+
+
+def _set_by_traced_mask(x: Tensor, mask: Tensor, value: Tensor) -> Tensor:
+    if mask.shape != x.shape[: mask.ndim]:
+        raise IndexError(f"a mask of the shape {mask.shape} does not fit the shape {x.shape}")
+    value = _filling(value, x.shape[mask.ndim :])
+    numbers = np.arange(1.0, value.size + 1)
+    return _set_by_sources(x, value, reshape(reshape(mask, (mask.size, 1)) * numbers, x.size))
+
+
 class At:
-    """A tensor, and then a part of it that numbers and slices pick."""
+    """A tensor, and then a part of it."""
 
     def __init__(self, tensor: Tensor, subscripts: Any = ()) -> None:
         self._tensor, self._subscripts = tensor, subscripts
@@ -140,12 +162,19 @@ class At:
         return At(self._tensor, subscripts)
 
     def set(self, value: ArrayLike) -> Tensor:
-        """A tensor like this one, but with `value` there."""
-        x, new = as_tensor(self._tensor), as_tensor(value)
-        items = _spelled_out(self._subscripts, x.shape)
-        if not all(map(_is_basic, items)):
-            raise Error("at takes numbers and slices. For a mask, use `where`.")
-        dtype = F64 if x.dtype == BOOL else x.dtype
-        new = astype(new, BOOL) if x.dtype == BOOL else new
-        node = ops.set(node_in(x, dtype), list(map(_basic, items)), node_in(new, dtype))
-        return result(node, [x, new], x.dtype == BOOL)
+        """A tensor like this one, but with `value` there. Of repeated positions, the last wins.
+
+        If a traced position is out of range, every element is what `take` would give for it.
+        """
+        x, given = as_tensor(self._tensor), self._subscripts
+        new = astype(value, x.dtype)
+        new._weak = x._weak
+        if isinstance(given, Tensor) and given._traced and given.dtype == BOOL:
+            return _set_by_traced_mask(x, given, new)
+        subscripts = spelled_out(given, x.shape)
+        if subscripts.are_basic:
+            return _set_basic(x, subscripts.items, new)
+        targets = _get(as_tensor(np.arange(float(x.size)).reshape(x.shape)), subscripts)
+        may_repeat = any(isinstance(item, Tensor) and item.size > 1 for item in subscripts.items)
+        writers = _last_writers(reshape(targets, targets.size), x.size, may_repeat)
+        return _set_by_sources(x, _filling(new, targets.shape), writers + (targets * 0).sum())

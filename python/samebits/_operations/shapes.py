@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import BOOL, named_dtype
+from .._arrays import BOOL, I64, named_dtype
 from .._core import Error, Node, ops
 from .._tensor import (
     ArrayLike,
@@ -15,6 +15,7 @@ from .._tensor import (
     Tensor,
     as_tensor,
     common_dtype,
+    holds_large,
     node_in,
     rearrange,
     result,
@@ -89,6 +90,10 @@ def pad(x: ArrayLike, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     """With a constant around it. `pad_width` is a number, (before, after), or a pair per axis."""
     tensor = as_tensor(x)
     widths = [whole_numbers(pair) for pair in np.broadcast_to(pad_width, (tensor.ndim, 2))]
+    if tensor.dtype == I64 and holds_large(constant_values):
+        pairs = list(zip(widths, tensor.shape, strict=True))
+        border = broadcast_to(constant_values, [sum(pair) + extent for pair, extent in pairs])
+        return border.at[tuple(slice(a, a + extent) for (a, _), extent in pairs)].set(tensor)
     return rearrange(ops.pad, tensor, widths, float(constant_values))
 
 
