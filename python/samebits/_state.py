@@ -20,6 +20,7 @@ from ._arrays import to_numpy
 
 _MISSING = object()
 _SCALARS = (bool, int, float, complex, str, bytes, np.generic)
+_IMMUTABLE_TYPE = 1 << 8  # Among the flags of a type.
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 # Code calls these without naming them, and with those it may read any attribute.
 _IMPLICIT = {"__call__", "__getitem__", "__iter__", "__getattr__", "__array__", "__matmul__"}
@@ -99,11 +100,16 @@ class _Walk:
     def _is_users(self, module: Any) -> bool:
         file = getattr(sys.modules.get(module), "__file__", None)
         package = str(module).partition(".")[0]
-        if package in ("samebits", "builtins"):
+        if package == "samebits":
             return False
         if package in (self._package, "__main__") or module not in sys.modules:
             return True
         return file is not None and not file.startswith(_INSTALLED)
+
+    def _is_users_class(self, kind: type) -> bool:
+        """One that `exec` has defined may claim to be built in."""
+        is_mutable = not kind.__flags__ & _IMMUTABLE_TYPE
+        return is_mutable and (kind.__module__ == "builtins" or self._is_users(kind.__module__))
 
     def _note(self, key: Any, path: str, read: Callable[[], Any], is_copy: bool = False) -> Any:
         return self.places.setdefault(key, Place(path, read, read(), is_copy)).seen
@@ -164,7 +170,7 @@ class _Walk:
         self._pending.append((defaults, f"a default of {path}", False))
 
     def _visit_class(self, kind: type) -> None:
-        for base in (base for base in kind.__mro__ if self._is_users(base.__module__)):
+        for base in filter(self._is_users_class, kind.__mro__):
             for name in sorted(self._names & vars(base).keys()):
                 path, read = f"{base.__name__}.{name}", functools.partial(vars(base).get, name)
                 self._pending.append((self._note((id(base), name), path, read), path, True))
@@ -173,7 +179,7 @@ class _Walk:
         kind = type(value)
         space = vars(value) if kind.__dictoffset__ else {}
         self._pending += [(kind, path, False), (space.get("__wrapped__"), path, False)]
-        is_users = self._is_users(kind.__module__)
+        is_users = self._is_users_class(kind)
         is_dynamic = is_users and (hasattr(kind, "__getattr__") or self._names & _DYNAMIC)
         for name in sorted(self._names.union(space) if is_dynamic else self._names):
             inherited = getattr(kind, name, _MISSING) if is_users else _MISSING
