@@ -65,6 +65,22 @@ void add_base(FitOptions& options, const std::string& text) {
   }
 }
 
+void add_bound(FitOptions& options, const std::string& text) {
+  const std::size_t sign = text.rfind('=');
+  const std::size_t colon = text.find(':', sign);
+  require(colon != std::string::npos, "--bound", quote(text), "COLUMN=LOW:HIGH");
+  const auto end = [&](const std::string& own, double open) {
+    const std::optional<double> number = own.empty() ? open : parse_plain(own);
+    if (!number) fail("--bound is {}, but {} is not a number", quote(text), quote(own));
+    return *number;
+  };
+  const std::pair ends(end(text.substr(sign + 1, colon - sign - 1), -kInfinity),
+                       end(text.substr(colon + 1), kInfinity));
+  if (!options.bounds.emplace(text.substr(0, sign), ends).second) {
+    fail("--bound names the column {} twice", quote(text.substr(0, sign)));
+  }
+}
+
 void add_columns(CLI::App& command, const std::string& name, std::vector<std::string>& columns,
                  const std::string& help) {
   const auto split = [&columns](const std::string& text) {
@@ -139,6 +155,11 @@ CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
       ->type_name("COLUMN=LEVEL")
       ->take_all()
       ->each([&](const std::string& text) { add_base(options, text); });
+  fit.add_option("--bound",
+                 "Limits a column's coefficients. An end may be left out. May be repeated")
+      ->type_name("COLUMN=LOW:HIGH")
+      ->take_all()
+      ->each([&](const std::string& text) { add_bound(options, text); });
   add_text("--missing", "HOW", options.missing, "mean (the default), drop or error");
   fit.add_option("--hidden", "A network, with hidden layers of these widths")
       ->type_name("N,N")

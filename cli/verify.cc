@@ -13,12 +13,18 @@ using namespace detail;
 namespace {
 
 std::string verification_text(const ModelState& model, const Verification& result) {
-  const std::string_view verdict = result.mismatch == "data"       ? "the data differs"
-                                   : result.mismatch == "numerics" ? "the numerics version differs"
-                                                                   : "the bits differ";
-  std::string text = result.mismatch.empty()
-                         ? labelled("verified", "training again on this data gives the same bits")
-                         : labelled("mismatch", verdict);
+  const bool by_bits = result.by == "bits";
+  const std::string_view verdict =
+      result.mismatch == "data"   ? "the data differs"
+      : result.mismatch == "bits" ? "the bits differ"
+      : by_bits                   ? "the numerics version differs"
+                                  : "the numerics version differs, and optimality is not shown";
+  const std::string_view proof =
+      by_bits ? "training again on this data gives the same bits"
+              : "by optimality: the data is the same, and the loss is the optimum's. The bits are "
+                "of older numerics, and were not compared";
+  std::string text =
+      result.mismatch.empty() ? labelled("verified", proof) : labelled("mismatch", verdict);
   for (const std::string& difference : result.differences) text += labelled("", difference);
   return text + labelled("fingerprint", model.fingerprint());
 }
@@ -27,6 +33,7 @@ Json verification_record(const ModelState& model, const Verification& result,
                          const std::vector<std::string>& warnings) {
   const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
   return {{"verified", result.mismatch.empty()},
+          {"by", result.by},
           {"mismatch", or_null(result.mismatch)},
           {"differences", result.differences},
           {"fingerprint", model.fingerprint()},

@@ -40,6 +40,7 @@ def fit(
     ignore: Column | Iterable[Column] = (),
     categorical: Column | Iterable[Column] = (),
     base: Mapping[Column, Any] | None = None,
+    bounds: Mapping[Column, tuple[float | None, float | None]] | None = None,
     missing: str = "mean",
     power: float | None = None,
     huber_slope: float | None = None,
@@ -88,6 +89,7 @@ def fit(
         ignore: Columns to leave out. An array's are named x0, x1 and so on, or by position.
         categorical: Numeric columns to take as levels.
         base: By column, the level whose coefficient is 0.
+        bounds: By column, the least and the greatest coefficient. None is an open end.
         missing: For a missing feature: "mean" fills it in, "drop" drops the row, "error" refuses.
         power: Of "reg:tweedie". By default, 1.5.
         huber_slope: Of "reg:pseudohubererror". By default, 1.
@@ -148,6 +150,10 @@ def fit(
         options.ignore, options.categorical = data.names(ignore), data.names(categorical)
         options.base = {
             data.name(name): _tables.spelled(level) for name, level in (base or {}).items()
+        }
+        options.bounds = {
+            data.name(name): (-np.inf if low is None else low, np.inf if high is None else high)
+            for name, (low, high) in (bounds or {}).items()
         }
         options.target = "" if target is None else data.name(target)
         columns = {"y": y, "weight": weight, "offset": offset, "exposure": exposure}

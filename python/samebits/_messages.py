@@ -16,7 +16,7 @@ _OPTION = re.compile(
     rf"(?: (?P<value>{_TEXT}|FILE\.npy|\w+:\w+|mean\b|drop\b|error\b|none\b|scatter\b"
     r"|point\b|comma\b))?"
 )
-_SPELLINGS = {"no-intercept": "intercept=False", "as": "output", "labels": "y"}
+_SPELLINGS = {"no-intercept": "intercept=False", "as": "output", "labels": "y", "bound": "bounds"}
 
 
 def _respell(found: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ import torch
 from . import _core
 from ._arrays import Array
 from ._core import Error
+from ._messages import warn
 from ._optimise.lbfgs import LONGEST_HISTORY
 
 __all__ = ["LBFGS"]
@@ -20,8 +21,8 @@ class _History:
     def __init__(self, shape: tuple[_core.DType, int, int], saved: bytes | None = None) -> None:
         self.shape = shape  # The dtype, the number of variables and the history's size.
         self.stepper = _core.Stepper(*shape)
-        if saved is not None:
-            self.stepper.restore(saved)
+        if saved is not None and (caveat := self.stepper.restore(saved)):
+            warn([f"resumed: {caveat}"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return bytes, (self.stepper.save(),)

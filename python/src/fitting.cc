@@ -82,6 +82,7 @@ void bind_fit_options(nb::module_& module) {
       .def_rw("ignore", &O::ignore)
       .def_rw("categorical", &O::categorical)
       .def_rw("base", &O::base)
+      .def_rw("bounds", &O::bounds)
       .def_rw("missing", &O::missing)
       .def_rw("power", &O::power)
       .def_rw("huber_slope", &O::huber_slope)

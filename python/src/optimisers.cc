@@ -56,7 +56,11 @@ class Minimiser {
              })
         .def("restore", [](Minimiser& self, const nb::bytes& bytes) {
           const std::string saved = from_bytes(bytes);
-          released([&] { self.lbfgs_.restore(saved); });
+          std::vector<std::string> warnings;
+          const Call call;
+          const Scope scope({.log = [&](std::string_view text) { warnings.emplace_back(text); }});
+          self.lbfgs_.restore(saved);
+          return warnings;
         });
   }
 
@@ -128,9 +132,11 @@ class Steps {
              })
         .def("restore", [](Steps& self, const nb::bytes& bytes) {
           std::string saved = from_bytes(bytes);
-          released([&] {
+          return released([&] {
             const UsingContext host(host_context());
-            restore_checkpoint(std::move(saved), "state_dict", self.identity(), self.stepper_);
+            return restore_checkpoint(std::move(saved), "state_dict", self.identity(),
+                                      self.stepper_)
+                .caveat;
           });
         });
   }

@@ -128,8 +128,10 @@ class Lbfgs<T>::State {
 
   [[nodiscard]] std::unique_ptr<State> restored(std::string_view saved) const {
     auto state = std::make_unique<State>(std::vector<T>(space_.size), options_);
-    restore_checkpoint(std::string(saved), "restore", settings_of(options_, space_),
-                       *state->optimiser_);
+    const detail::Resumption resumption =
+        restore_checkpoint(std::string(saved), "restore", settings_of(options_, space_),
+                           *state->optimiser_, settings_of({}, space_));
+    if (!resumption.caveat.empty()) detail::warn("resumed: " + resumption.caveat);
     return state;
   }
 

@@ -1,10 +1,13 @@
 #include "audit/verification.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "learn/collinearity.h"
 #include "learn/options.h"
 #include "learn/records.h"
 #include "learn/train.h"
@@ -13,6 +16,28 @@ namespace samebits::detail {
 namespace {
 
 using Findings = std::vector<std::string>;
+
+bool has_our_bits(const ModelState& model) {
+  return model.numerics == kNumerics && model.began_with == kNumerics;
+}
+
+// Whether the data and the settings determine its loss, whatever the path that led there.
+bool claims_the_optimum(const ModelState& model) {
+  return model.layers.size() == 1 && model.objective.convex &&
+         model.summary.status == Status::converged;
+}
+
+Findings why_not_by_bits(const ModelState& model) {
+  if (model.began_with != model.numerics) {
+    return {fmt::format("the model's run began with numerics {} and was resumed with numerics {}, "
+                        "so no release trains to its bits",
+                        model.began_with, model.numerics),
+            "fit it again without that checkpoint"};
+  }
+  return {fmt::format("the model has numerics {}, and this release, {}, has numerics {}",
+                      model.numerics, SAMEBITS_VERSION, kNumerics),
+          fmt::format("install samebits {} to verify it", model.release)};
+}
 
 void check_start(const std::string& recorded, const std::optional<Model>& given) {
   if (recorded.empty() && given) fail("the model was not started from another\nLeave --init out.");
@@ -27,7 +52,7 @@ void check_start(const std::string& recorded, const std::optional<Model>& given)
 
 FitOptions options_to_repeat(const ModelState& model, const FitOptions& given) {
   auto [options, init] = parse_settings(model.settings);
-  check_start(init, given.init);
+  if (has_our_bits(model) || given.init) check_start(init, given.init);
   options.init = given.init;
   options.labels = given.labels;
   options.format = given.format;
@@ -121,20 +146,56 @@ Findings compare_fits(const ModelState& model, ModelState again) {
   return findings;
 }
 
+// The loss does not see these, but a prediction does.
+bool keeps_to_its_settings(const ModelState& model, const ModelState& again) {
+  const auto& [weights, intercepts] = model.layers[0];
+  const std::vector<bool> is_base = base_features(again.columns);
+  for (std::size_t i = 0; i < weights.values.size(); ++i) {
+    if (is_base[i % is_base.size()] && weights.values[i] != 0) return false;
+  }
+  return parse_settings(model.settings).options.intercept ||
+         std::ranges::count(intercepts.values, 0) == std::ssize(intercepts.values);
+}
+
+Verification verify_optimality(const ModelState& model, Dataset rows, const FitOptions& options) {
+  const double tolerance = model.dtype() == DType::f64 ? 1e-8 : 1e-4;
+  const Rematch rematch = train_against(model, std::move(rows), options);
+  const ModelState& again = rematch.new_model;
+  const auto is_near = [&](double a, double b) {
+    return std::abs(a - b) <= tolerance * std::abs(b);
+  };
+  const double allowed = (tolerance * std::abs(rematch.new_loss)) + rematch.rounding;
+  Findings findings;
+  if (!(rematch.loss - rematch.new_loss <= allowed)) {
+    findings.push_back(fmt::format("the model's loss is {}, and training again reaches {}",
+                                   rematch.loss, rematch.new_loss));
+  } else if (again.summary.status != Status::converged) {
+    findings.emplace_back("training again finds no optimum to compare with");
+  } else if (!(std::abs(model.summary.loss - rematch.loss) <= allowed)) {
+    findings.push_back(fmt::format("the file records the loss {}, but its weights give {}",
+                                   model.summary.loss, rematch.loss));
+  }
+  if (!keeps_to_its_settings(model, again))
+    findings.emplace_back("a coefficient that the settings fix at 0 is not 0");
+  if (!std::ranges::equal(model.fill, again.fill, is_near))
+    findings.emplace_back("the file's \"fill\" is not the data's");
+  if (findings.empty()) return {.fingerprint = again.fingerprint(), .by = "optimality"};
+  std::ranges::move(why_not_by_bits(model), std::back_inserter(findings));
+  return {"numerics", std::move(findings), again.fingerprint(), "optimality"};
+}
+
 }  // namespace
 
 Verification verify(const ModelState& model, const std::filesystem::path& data,
                     const FitOptions& given) {
-  if (model.numerics != kNumerics) {
-    return {"numerics",
-            {fmt::format("the model has numerics {}, and this release, {}, has numerics {}",
-                         model.numerics, SAMEBITS_VERSION, kNumerics),
-             fmt::format("install samebits {} to verify it", model.release)}};
-  }
+  const bool by_bits = has_our_bits(model);
+  if (!by_bits && (model.numerics > kNumerics || !claims_the_optimum(model)))
+    return {"numerics", why_not_by_bits(model)};
   const FitOptions options = options_to_repeat(model, given);
   Dataset rows = make_dataset({data, {}, options}, options);
   if (Findings findings = compare_data(model, rows, options); !findings.empty())
-    return {"data", std::move(findings)};
+    return {"data", std::move(findings), {}, by_bits ? "bits" : "optimality"};
+  if (!by_bits) return verify_optimality(model, std::move(rows), options);
   const ModelState again = train(std::move(rows), options);
   Findings findings = compare_fits(model, again);
   return {findings.empty() ? "" : "bits", std::move(findings), again.fingerprint()};

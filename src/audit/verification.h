@@ -10,7 +10,8 @@ struct Verification {
   /// "data", "numerics" or "bits". Empty if all is the same.
   std::string_view mismatch{};
   std::vector<std::string> differences{};
-  std::string fingerprint{};  ///< Of the new fit. Empty if a difference showed before it.
+  std::string fingerprint{};     ///< Of the new fit. Empty if a difference showed before it.
+  std::string_view by = "bits";  ///< The proof that was tried. Or "optimality".
 };
 
 /// `given` has what a model does not record: `labels`, `init` and `progress`, and the `target` and

@@ -146,7 +146,7 @@ bool CurvaturePreconditioner::differs(Region free) {
 Preconditioner::Change CurvaturePreconditioner::refresh(const Arrival& arrival) {
   const bool whole = plan_.form == CurvatureForm::whole;
   if (arrival.iteration == next_measure_ && arrival.closing) ++next_measure_;
-  const bool measures = arrival.iteration == next_measure_;
+  const bool measures = next_measure_ >= 0 && arrival.iteration >= next_measure_;
   if (!measures && !(can_narrow() && differs(arrival.free))) return Change::none;
   if (measures) {
     // The gaps double, since the curvature settles. A Newton step is worth its cost more often.

@@ -195,7 +195,7 @@ void LayerPreconditioner::build() {
 
 Preconditioner::Change LayerPreconditioner::refresh(const Arrival& arrival) {
   const Index iteration = arrival.iteration;
-  if (iteration != next_build_) return Change::none;
+  if (next_build_ < 0 || iteration < next_build_) return Change::none;
   next_build_ = rebuilds_ ? iteration + std::clamp(iteration, kShortestGap, kLongestGap) : -1;
   copy_bytes(arrival.point, point_);
   build();

@@ -71,6 +71,8 @@ class ModelReader {
     model.data_digest = field("data_digest");
     model.release = field("release");
     parsed("numerics").get_to(model.numerics);
+    parsed(archive_.metadata.contains("began_with") ? "began_with" : "numerics")
+        .get_to(model.began_with);
     if (archive_.metadata.contains("statistics"))
       model.statistics = parse_statistics(parsed("statistics"));
     check(model);
@@ -178,6 +180,8 @@ std::string model_bytes(const ModelState& model) {
       },
       {},
   };
+  if (model.began_with != model.numerics)
+    archive.metadata["began_with"] = std::to_string(model.began_with);
   if (model.statistics)
     archive.metadata["statistics"] = json_text(statistics_record(*model.statistics));
   for (std::size_t i = 0; i < model.layers.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "core/archive.h"
 #include "data/features.h"
 #include "learn/layers.h"
+#include "learn/numerics.h"
 #include "learn/objectives.h"
 #include "learn/offsets.h"
 #include "samebits/model.h"
@@ -13,9 +14,6 @@
 namespace samebits::detail {
 
 inline constexpr std::string_view kInterceptName = "(intercept)";
-
-/// Raised by a release whose training gives other bits than the one before.
-inline constexpr int kNumerics = 1;
 
 /// All that a model file holds.
 struct ModelState {
@@ -40,6 +38,7 @@ struct ModelState {
   std::string data_digest;
   std::string release = SAMEBITS_VERSION;
   int numerics = kNumerics;
+  int began_with = kNumerics;  ///< Older numerics than those, if it resumed from their checkpoint.
 
   [[nodiscard]] DType dtype() const { return layers[0].weights.dtype; }
   [[nodiscard]] Index inputs() const { return layers[0].weights.shape[1]; }

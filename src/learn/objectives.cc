@@ -73,7 +73,9 @@ Tensor gamma_deviance(const Tensor& z, const Tensor& y, double /*parameter*/) {
 }
 
 Tensor tweedie(const Tensor& z, const Tensor& y, double power) {
-  return (exp((2 - power) * z) / (2 - power)) - (y * exp((1 - power) * z) / (1 - power));
+  // A label of 0 has no second term, however far its margin would make the power overflow.
+  const Tensor falling = exp(where(y, 1 - power, 0.0) * z);
+  return (exp((2 - power) * z) / (2 - power)) - (y * falling / (1 - power));
 }
 
 Tensor tweedie_deviance(const Tensor& z, const Tensor& y, double power) {
@@ -160,6 +162,7 @@ constexpr std::array kRules = {
                   .output = Output::margin,
                   .metric = {"rmsle", squared_log_error, true},
                   .labels = kAboveMinusOne,
+                  .convex = false,
                   .least_hessian = 1e-6,
                   .least_margin = -1 + 1e-6},
     binary("reg:logistic", Output::probability, {"rmse", squared_probability_error, true}, false),

@@ -55,8 +55,9 @@ struct ObjectiveRule {
   LabelRange labels;
   bool classifies = false;  ///< Whether two different numbers are two classes.
   bool quadratic = false;   ///< Whether the curvature is the same everywhere.
-  // XGBoost's safeguards for boosting. `fit` uses neither.
-  double least_hessian = 0;
+  bool convex = true;
+  double least_hessian = 0;  ///< XGBoost's floor, for boosting alone.
+  /// The edge of the domain. Boosting raises a margin to it, and `fit` starts clear of it.
   double least_margin = -kInfinity;
   RowFunction curvature = nullptr;  ///< Where autodiff's would cancel, or take many passes.
   Parameter parameter{};

@@ -84,6 +84,12 @@ FitOptions checked_options(FitOptions options) {
     fail("the rows of --validate have no labels\nPass --validate-labels too.");
   for (const Index width : options.hidden)
     require(width >= 1, "a width in --hidden", width, "1 or more");
+  for (const auto& [name, ends] : options.bounds) {
+    if (!options.hidden.empty()) fail("--bound is for a linear model\nLeave it or --hidden out.");
+    require(ends.first <= ends.second && ends.first < kInfinity && ends.second > -kInfinity,
+            "--bound of " + quote(name), fmt::format("{}:{}", ends.first, ends.second),
+            "a low end and then a high one");
+  }
   if (!options.activation.empty()) {
     find_activation(options.activation);
     if (options.hidden.empty()) fail("--activation is for a network\nPass --hidden too.");

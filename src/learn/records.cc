@@ -59,6 +59,13 @@ RecordedSettings settings_in(const Json& record) {
   read("max_eval", options.max_evaluations);
   read("history", options.history);
   read("init", settings.init);
+  const Json bounds = record.value("bounds", Json::object());
+  for (const auto& [name, ends] : bounds.items()) {
+    const auto end = [&ends](int i, double open) {
+      return ends.at(i).is_null() ? open : ends.at(i).get<double>();
+    };
+    options.bounds[name] = {end(0, -kInfinity), end(1, kInfinity)};
+  }
   if (record.at("dtype") == "f32") options.dtype = DType::f32;
   return settings;
 }
@@ -73,7 +80,7 @@ Status parse_status(const Json& name) {
 }  // namespace
 
 Json settings_record(const FitOptions& options) {
-  return {
+  Json record = {
       {"objective", options.objective},
       {"target", or_null(options.target)},
       {"weight", or_null(options.weight)},
@@ -102,6 +109,9 @@ Json settings_record(const FitOptions& options) {
       {"history", options.history},
       {"dtype", to_string(options.dtype)},
   };
+  // An option that the first release lacks is left out where it changes nothing.
+  if (!options.bounds.empty()) record["bounds"] = options.bounds;
+  return record;
 }
 
 RecordedSettings parse_settings(const std::string& text) {

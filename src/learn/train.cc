@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/float_mode.h"
+#include "learn/bounds.h"
 #include "learn/checkpoint.h"
 #include "learn/collinearity.h"
 #include "learn/curvature.h"
@@ -14,6 +15,7 @@
 #include "learn/start.h"
 #include "learn/statistics.h"
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/team.h"
 #include "runtime/values.h"
 
@@ -48,7 +50,7 @@ std::unique_ptr<Preconditioner> make_preconditioner(const Problem& problem,
   if (options.precondition == "none") return nullptr;
   const bool automatic = options.precondition == "auto";
   if (automatic && problem.is_linear()) {
-    const bool l1 = options.l1 > 0;
+    const bool l1 = options.l1 > 0 || !options.bounds.empty();
     const CurvaturePlan plan = plan_curvature(problem, l1);
     return std::make_unique<CurvaturePreconditioner>(problem, plan, l1);
   }
@@ -64,8 +66,9 @@ std::unique_ptr<Preconditioner> make_preconditioner(const Problem& problem,
       loss, automatic ? std::nullopt : std::optional(kScatterSmoothing));
 }
 
-OptimiserOptions optimiser_options(const Problem& problem, const ColumnMoments& moments,
-                                   const FitOptions& options, Preconditioner* preconditioner) {
+OptimiserOptions optimiser_options(const Problem& problem, const Dataset& data,
+                                   const ColumnMoments& moments, const FitOptions& options,
+                                   Preconditioner* preconditioner) {
   // A weight matters as much as it moves the margins.
   Affines scale = filled_layers(problem.network, problem.dtype(), 1, 1);
   scale[0].weights = scale[0].weights * (problem.intercept ? moments.spread : moments.size());
@@ -76,14 +79,15 @@ OptimiserOptions optimiser_options(const Problem& problem, const ColumnMoments& 
       .max_evaluations = options.max_evaluations.value_or(OptimiserOptions().max_evaluations),
       .scale = flatten(scale),
       .preconditioner = preconditioner,
+      .constraints = bounds_of(data, options),
       .first_step = {.improvement = options.first_improvement.value_or(0)}};
   if (options.l1 > 0) result.constraints.l1 = l1_weights(problem, options.l1);
   return result;
 }
 
 // The limits are left out, so that a run can be given longer.
-RunIdentity identity_of(const Dataset& data, const FitOptions& options) {
-  RunIdentity identity = {{"data", data.digest}};
+RunIdentity identity_of(const std::string& digest, const FitOptions& options) {
+  RunIdentity identity = {{"data", digest}};
   const Json settings = settings_record(options);
   for (const auto& [name, value] : settings.items()) {
     if (name != "max_iter" && name != "max_eval") identity[name] = json_text(value);
@@ -91,11 +95,13 @@ RunIdentity identity_of(const Dataset& data, const FitOptions& options) {
   return identity;
 }
 
-void minimise(const Problem& problem, const Dataset& data, const FitOptions& options,
-              Optimiser& optimiser) {
+// Returns the numerics that the run began with.
+int minimise(const Problem& problem, const Dataset& data, const FitOptions& options,
+             Optimiser& optimiser) {
   std::optional<CheckpointFile> checkpoint;
   if (!options.checkpoint.empty()) {
-    checkpoint.emplace(options.checkpoint, identity_of(data, options), optimiser);
+    checkpoint.emplace(options.checkpoint, identity_of(data.digest, options), identity_of("", {}),
+                       optimiser);
   }
   LossFunction loss(problem);
   if (data.home) data.home->check_memory();
@@ -109,7 +115,9 @@ void minimise(const Problem& problem, const Dataset& data, const FitOptions& opt
       wanted = options.progress({reported, optimiser.evaluations(), optimiser.best_value()});
     wanted = from_first_rank(wanted);
   }
-  if (checkpoint) checkpoint->update(true);
+  if (!checkpoint) return kNumerics;
+  checkpoint->update(true);
+  return checkpoint->began_with();
 }
 
 void diagnose(const Fit& fit, Summary& summary) {
@@ -185,7 +193,11 @@ ModelState untrained_model(const Dataset& data, const FitOptions& options) {
   return model;
 }
 
-ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
+namespace {
+
+// `then` sees the prepared problem and the model that was fitted to it.
+template <class Then>
+ModelState train_and(Dataset data, const FitOptions& options, Profile* profile, const Then& then) {
   const DefaultFloatMode mode;
   const UsingContext scope(data.for_the_host.empty() ? context() : host_context(data.for_the_host));
   const FitOptions settings = resolved_options(options, data);
@@ -194,11 +206,12 @@ ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
   Summary summary{
       .objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
   Tensor best;
+  int began_with = kNumerics;
   try {
     const std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(problem, settings);
     Optimiser optimiser(flatten(starting_layers(problem, data, moments, settings)),
-                        optimiser_options(problem, moments, settings, preconditioner.get()));
-    minimise(problem, data, settings, optimiser);
+                        optimiser_options(problem, data, moments, settings, preconditioner.get()));
+    began_with = minimise(problem, data, settings, optimiser);
     summary.status = status_of(optimiser.ending());
     summary.initial_loss = optimiser.first_value();
     summary.loss = optimiser.best_value();
@@ -221,8 +234,51 @@ ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
   ModelState model = make_model(data, layers, moments, settings);
   if (problem.is_linear() && settings.l2 == 0 && settings.l1 == 0)
     model.statistics = statistics_of(fit, summary.status);
+  model.began_with = began_with;
   model.summary = std::move(summary);
+  then(problem, moments, model);
   return model;
+}
+
+// With the penalties. Sparse rows keep their dtype for the product, which then touches only their
+// entries.
+double loss_in_f64(const Problem& problem, const ColumnMoments& moments, const ModelState& model,
+                   double l1) {
+  const auto wide = [](const Tensor& tensor) { return astype(tensor, DType::f64); };
+  const Tensor x = is_sparse(problem.x) ? problem.x : wide(problem.x);
+  const Affine exact = model.affines(DType::f64)[0];
+  const auto [weights, intercepts] = moments.shift ? exact.shifted(wide(moments.shift)) : exact;
+  Tensor margin = wide(matmul(x, transpose(astype(weights, x.dtype())))) + transpose(intercepts);
+  if (problem.offset) margin = margin + wide(problem.offset);
+  const Tensor losses = problem.objective.loss(margin, wide(problem.y));
+  const Tensor total = dot_along(wide(problem.weight), losses, 0) +
+                       sum((square(weights) * (problem.l2 / 2)) + (abs(weights) * l1));
+  return values_of(total / sum(wide(problem.weight)))[0];
+}
+
+}  // namespace
+
+ModelState train(Dataset data, const FitOptions& options, Profile* profile) {
+  return train_and(std::move(data), options, profile, [](const auto&...) {});
+}
+
+Rematch train_against(const ModelState& model, Dataset data, FitOptions options) {
+  const FitOptions usual;
+  options.init = usual.init;
+  options.precondition = usual.precondition;
+  options.history = usual.history;
+  options.tolerance = options.first_improvement = std::nullopt;
+  options.max_iterations = options.max_evaluations = std::nullopt;
+  Rematch rematch{};
+  const auto compare = [&](const Problem& problem, const ColumnMoments& moments,
+                           const ModelState& own) {
+    rematch.loss = loss_in_f64(problem, moments, model, options.l1);
+    rematch.new_loss = loss_in_f64(problem, moments, own, options.l1);
+    const double precision = 1024 * epsilon(problem.dtype());
+    rematch.rounding = precision * precision * std::abs(own.summary.initial_loss);
+  };
+  rematch.new_model = train_and(std::move(data), options, nullptr, compare);
+  return rematch;
 }
 
 }  // namespace samebits::detail

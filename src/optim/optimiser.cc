@@ -62,6 +62,7 @@ Region Optimiser::steepest() const {
 }
 
 Iterate Optimiser::ask() {
+  if (trial_kind_ == Trial::unasked) trial_kind_ = Trial::start;
   if (interrupted_) {
     const DefaultFloatMode mode;
     work_off(Task::renew_unit);
@@ -72,6 +73,7 @@ Iterate Optimiser::ask() {
 void Optimiser::tell(double value) {
   if (interrupted_) fail("tell: after an exception, ask for a new point first");
   if (done()) return;
+  if (trial_kind_ == Trial::unasked) fail("tell: the run has restarted, so ask for a point first");
   const DefaultFloatMode mode;
   const Constraints::Reading reading = read_trial();
   value += reading.penalty;
@@ -236,7 +238,9 @@ void Optimiser::write_zeros(Region vector) const {
 }
 
 void Optimiser::begin_search() {
-  const double most_noise = 1e-6 * std::max(std::abs(value_), std::abs(first_value_));
+  // The value may be what is left of terms as large as the first, with their rounding.
+  const double cancelled = std::min(1e-6, 4096 * epsilon(space_.dtype)) * std::abs(first_value_);
+  const double most_noise = std::max(1e-6 * std::abs(value_), cancelled);
   // In place: a copy's wide loads would wait for these narrow stores, which short iterations feel.
   new (&search_) WolfeSearch(
       {value_ * unit_, path_.slope, noise() * unit_, most_noise * unit_, path_.first_bend}, 1);
@@ -278,6 +282,16 @@ void Optimiser::transfer(Snapshot& snapshot) {
   stopping_.transfer(snapshot);
   if (constraints_) constraints_->transfer(snapshot);
   if (options_.preconditioner != nullptr) options_.preconditioner->transfer(snapshot);
+}
+
+void Optimiser::restore_point(Snapshot& snapshot) {
+  snapshot.first_fields("run.counts", iterations_, evaluations_);
+  snapshot.first_fields("run.values", first_value_, value_);
+  snapshot.tensor("point", current_.x.tensor);
+  snapshot.tensor("gradient", current_.gradient.tensor);
+  copy_bytes(current_.x, trial_.x);
+  evaluations_at_iteration_ = evaluations_;
+  trial_kind_ = Trial::unasked;
 }
 
 }  // namespace samebits::detail

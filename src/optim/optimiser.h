@@ -39,8 +39,12 @@ class Optimiser {
   /// with the same bits.
   void transfer(Snapshot& snapshot);
 
+  /// For a state whose other fields are not these: takes its point and its counts, and starts
+  /// there without a history. The next call is `ask`.
+  void restore_point(Snapshot& snapshot);
+
  private:
-  enum class Trial : std::uint8_t { start, step, origin };
+  enum class Trial : std::uint8_t { start, step, origin, unasked };
 
   // What the latest `tell` has left to be done. Each handler returns the next.
   enum class Task : std::uint8_t { none, take_point, renew_unit, aim };

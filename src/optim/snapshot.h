@@ -13,11 +13,14 @@ namespace samebits::detail {
 /// both directions. The names and the order of the fields are part of the checkpoint's format.
 class Snapshot {
  public:
-  enum class Mode : std::uint8_t { save, restore };
+  enum class Mode : std::uint8_t { save, restore, compare };
 
   Snapshot(Archive& archive, Mode mode) : archive_(archive), mode_(mode) {}
 
   [[nodiscard]] bool restoring() const { return mode_ == Mode::restore; }
+
+  /// After a comparison, which changes neither side: whether every field has its array.
+  [[nodiscard]] bool fits() const { return fits_; }
 
   /// Each throws, when it restores, if the archive has no array of that name and size.
   void array(const std::string& name, std::span<double> values);
@@ -29,6 +32,13 @@ class Snapshot {
     std::vector<double> values = {static_cast<double>(fields)...};
     array(name, values);
     const double* next = values.data();
+    ((fields = convert<T>(*next++)), ...);
+  }
+
+  /// Restores the first fields of an array that may have any number of others.
+  template <class... T>
+  void first_fields(const std::string& name, T&... fields) {
+    const double* next = find(name, sizeof...(T), true).data();
     ((fields = convert<T>(*next++)), ...);
   }
 
@@ -44,11 +54,14 @@ class Snapshot {
     return static_cast<T>(static_cast<Index>(value));
   }
 
-  [[nodiscard]] const std::vector<double>& find(const std::string& name, Index size) const;
+  [[nodiscard]] const std::vector<double>& find(const std::string& name, Index size,
+                                                bool or_more = false) const;
+  void compare(const std::string& name, Index size);
   void add(const std::string& name, DType dtype, std::vector<double> values);
 
   Archive& archive_;
   Mode mode_;
+  bool fits_ = true;
 };
 
 }  // namespace samebits::detail

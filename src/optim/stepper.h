@@ -36,6 +36,12 @@ class Stepper {
 
   void transfer(Snapshot& snapshot);
 
+  /// For a state whose other fields are not these. The point is the caller's, so only the counts
+  /// are taken.
+  void restore_point(Snapshot& snapshot) {
+    snapshot.first_fields("steps", iterations_, evaluations_);
+  }
+
  private:
   class Call;
 

@@ -117,10 +117,12 @@ def test_other_data_or_settings_are_refused_and_the_checkpoint_is_kept():
 
 
 def test_a_checkpoint_of_every_format_version_resumes():
-    options = ["--hidden=2", "--l1=1", "--history=2", "--max-iter=9"]
-    expected, _ = unbroken(*options)
-    (fixture,) = (ROOT / "tests/fixtures").glob("*.checkpoint")
-    shutil.copy(fixture, CHECKPOINT)
-    warnings = fit(*DATA, *options, f"--checkpoint={CHECKPOINT}")["warnings"]
-    assert warnings[-1] == "resumed from checkpoint at iteration 4"
-    assert MODEL.read_bytes() == expected
+    options = ["--hidden=2", "--l1=1", "--history=2", "--max-iter=9", f"--checkpoint={CHECKPOINT}"]
+    models = []
+    for command in (EVERYDAY, COMMAND):
+        shutil.copy(ROOT / "tests/fixtures/v1-network.checkpoint", CHECKPOINT)
+        summary = fit(*DATA, *options, command=command)
+        assert summary["warnings"][-1].startswith("resumed from checkpoint at iteration 4;")
+        assert summary["iterations"] == 9
+        models.append(MODEL.read_bytes())
+    assert models[0] == models[1]

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pytest
 import torch
 from scipy.optimize import rosen, rosen_der
 
@@ -14,7 +15,8 @@ FIXTURES = ROOT / "tests/fixtures"
 
 
 def test_pickles():
-    model, objective, optimiser = pickle.loads((FIXTURES / "v1.pickle").read_bytes())
+    with pytest.warns(UserWarning, match="resumed: .* bits will differ"):
+        model, objective, optimiser = pickle.loads((FIXTURES / "v1.pickle").read_bytes())
     assert model.fingerprint == sb.load(FIXTURES / "v1-softmax-f64.safetensors").fingerprint
     assert objective.gradient_hessian([0], [1])[0] == -1.5
     assert optimiser.result().nfev == 10
@@ -27,7 +29,8 @@ def test_pickles():
 def test_a_state_dict():
     x, state = torch.load(FIXTURES / "v1-state-dict.pt", weights_only=True)
     optimiser = LBFGS([x.requires_grad_()])
-    optimiser.load_state_dict(state)
+    with pytest.warns(UserWarning, match="resumed: .* bits will differ"):
+        optimiser.load_state_dict(state)
 
     def closure():
         optimiser.zero_grad()

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._arrays import F32, Array, to_numpy
 from .._core import Error
-from .._messages import set_fields
+from .._messages import set_fields, warn
 from .results import Ending, Result, final_result
 from .variables import Variables
 
@@ -103,7 +103,7 @@ class Lbfgs:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Lbfgs.__init__(self, **{name: value for name, value in state.items() if name != "saved"})
-        self._own.restore(state["saved"])
+        warn(self._own.restore(state["saved"]))
 
     def _result(self, ending: Ending | None = None) -> Result:
         with self._lock:
