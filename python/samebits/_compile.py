@@ -12,7 +12,7 @@ from ._arrays import CORE_DTYPES, DTYPES, I64
 from ._core import Error, Node, ops
 from ._messages import warn
 from ._state import State
-from ._tensor import Tensor, as_tensor, check_elements, holds_large, needs_check
+from ._tensor import Tensor, as_tensor, holds_large, index_checks, passing_checks
 from ._tracing import KEPT, captures, tracing
 from ._transforms import standing_for
 from ._tree import Structure, flatten, unflatten
@@ -25,7 +25,6 @@ class _Trace(NamedTuple):
     program: _core.Program
     kinds: list[tuple[Any, bool]]  # Each result's dtype, and whether it is weak.
     structure: Structure
-    checked: list[int]  # The results that need `check_elements`.
     state: State
 
 
@@ -45,12 +44,11 @@ class Compiled:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if captures.get() is not None:
             return self._call(*self._arguments(args, kwargs))
-        (program, kinds, structure, checked, _), nodes = self._trace_for(args, kwargs)
-        pairs = zip(program.run(nodes), kinds, strict=True)
-        results = [Tensor(node, dtype, False, weak) for node, (dtype, weak) in pairs]
-        for position in checked:
-            check_elements(results[position])
-        return unflatten(structure, results)
+        (program, kinds, structure, _), nodes = self._trace_for(args, kwargs)
+        pairs = zip(passing_checks(program.run(nodes), len(kinds)), kinds, strict=True)
+        return unflatten(
+            structure, [Tensor(node, dtype, False, weak) for node, (dtype, weak) in pairs]
+        )
 
     def report(self, *args: Any, **kwargs: Any) -> _core.CompileReport:
         """For these shapes and dtypes: `nodes_before`, `nodes_after`, `edges_before`,
@@ -109,9 +107,10 @@ class Compiled:
             outputs, shape = flatten(self._call(given, structure))
             results = [as_tensor(output) for output in outputs]
         state.settle()
-        program = _core.Program(_nodes(given), _nodes(results), _core.Rewrites[self._rewrites])
-        checked = [i for i, x in enumerate(results) if needs_check(x._node, x)]
-        return _Trace(program, [(x.dtype, x._weak) for x in results], shape, checked, state)
+        nodes = _nodes(results)
+        nodes += index_checks(nodes, results)
+        program = _core.Program(_nodes(given), nodes, _core.Rewrites[self._rewrites])
+        return _Trace(program, [(x.dtype, x._weak) for x in results], shape, state)
 
     def _is_stale(self, trace: _Trace) -> bool:
         changes = trace.state.changes()

@@ -249,19 +249,22 @@ def holds_large(x: Any) -> bool:
     return bool(values.max() > EXACT or values.min() < -EXACT)
 
 
-def check_elements(tensor: Tensor) -> None:
-    """For integers or bools that a traced index has picked, and that have no NaN to show a miss."""
-    values = tensor._node.numpy()
-    if np.any(np.isnan(values) if tensor.dtype == BOOL else values == np.iinfo(values.dtype).min):
-        raise IndexError(
-            f"a traced index into a tensor of {tensor.dtype} is out of range, or is not whole. "
-            "Correct it or clip it, or index floats, which give NaN there."
-        )
+def index_checks(nodes: Sequence[Node], likes: Sequence[Tensor]) -> list[Node]:
+    """Integers and bools have no NaN to show that a traced index missed. These results do."""
+    pairs = zip(nodes, likes, strict=True)
+    totals = [_core.total_of_gaps(node) for node, like in pairs if like.dtype.kind in "ib"]
+    return [total for total in totals if total is not None]
 
 
-def needs_check(node: Node, like: Tensor) -> bool:
-    """Whether a result needs `check_elements`, once it is computed."""
-    return like.dtype.kind in "ib" and node.may_lack_elements
+def passing_checks(computed: list[Node], count: int) -> list[Node]:
+    """The first `count` results. The others are their `index_checks`."""
+    for total in computed[count:]:
+        if np.isnan(total.numpy()):
+            raise IndexError(
+                "a traced index into integers or bools is out of range, or is not whole. Correct "
+                "it or clip it, or index floats, which give NaN there."
+            )
+    return computed[:count]
 
 
 def node_in(tensor: Tensor, dtype: DType) -> Node:

@@ -11,7 +11,7 @@ from . import _core
 from ._arrays import F64
 from ._core import Error, Node
 from ._messages import warn
-from ._tensor import Tensor, as_tensor, check_elements, holds_large, needs_check, node_in
+from ._tensor import Tensor, as_tensor, holds_large, index_checks, node_in, passing_checks
 from ._tracing import KEPT, PASSING, captures, tracing
 from ._tree import Structure, are_alike, flatten, unflatten
 
@@ -27,12 +27,9 @@ def finished(nodes: list[Node], likes: Sequence[Tensor]) -> list[Tensor]:
     """A transform's results. Those of the outermost are computed, together."""
     if captures.get() is not None:
         return [standing_for(node, like) for node, like in zip(nodes, likes, strict=True)]
-    tensors = []
-    for node, computed, like in zip(nodes, _core.evaluate_all(nodes), likes, strict=True):
-        tensors.append(Tensor(computed, like.dtype, False, like._weak))
-        if needs_check(node, like):
-            check_elements(tensors[-1])
-    return tensors
+    computed = passing_checks(_core.evaluate_all(nodes + index_checks(nodes, likes)), len(nodes))
+    pairs = zip(computed, likes, strict=True)
+    return [Tensor(node, like.dtype, False, like._weak) for node, like in pairs]
 
 
 def _explain_nan(values: list[Node], slopes: list[Tensor]) -> None:

@@ -5,7 +5,7 @@
 #include "arrays.h"
 #include "autodiff/slopes.h"
 #include "call.h"
-#include "ops/corners.h"
+#include "ops/gaps.h"
 #include "ops/ops.h"
 #include "passes/passes.h"
 #include "runtime/values.h"
@@ -51,6 +51,12 @@ nb::object as_numpy(const Tensor& tensor) {
   const Tensor held =
       parts_of(tensor)->in_memory() ? tensor : released([&] { return in_memory({tensor})[0]; });
   return view_of(moved_to(nullptr, buffer_of(held)), held.dtype(), held.shape());
+}
+
+// NaN if one of its elements is missing, and nothing if none can be.
+std::optional<Tensor> total_of_gaps(const Tensor& tensor) {
+  const Tensor gaps = gaps_of(tensor, DType::f32);
+  return gaps ? std::optional(sum(gaps)) : std::nullopt;
 }
 
 // The arrays that a traced function uses: one node for each, which is a copy unless it is large.
@@ -125,10 +131,9 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("in_memory", [](const Tensor& self) { return parts_of(self)->in_memory(); })
       .def_prop_ro("dtype", [](const Tensor& self) { return static_cast<int>(self.dtype()); })
       .def_prop_ro("shape", [](const Tensor& self) { return nb::tuple(nb::cast(self.shape())); })
-      .def_prop_ro("may_lack_elements", may_lack_elements)
       .def("numpy", as_numpy);
   nb::class_<Captures>(module, "Captures").def(nb::init<Index>()).def("keep", &Captures::keep);
-  module.def("over_array", over_array).def("scatter", scatter);
+  module.def("over_array", over_array).def("scatter", scatter).def("total_of_gaps", total_of_gaps);
   module.def("evaluate", [](const Tensor& tensor) { return computed({tensor})[0]; }, Computes());
   module.def("evaluate_all", computed, Computes());
   bind_transforms(module);

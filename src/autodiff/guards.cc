@@ -26,9 +26,7 @@ bool is_square(const Tensor& t) {
 
 bool is_ordinary_number(const Tensor& t) { return std::isnormal(uniform_value(t).value_or(0)); }
 
-const Tensor& without_broadcast(const Tensor& t) {
-  return t->op == Op::broadcast ? t->operands[0] : t;
-}
+Tensor without_broadcast(const Tensor& t) { return t->op == Op::broadcast ? t->operands[0] : t; }
 
 // A norm's slope is finite, but its next derivative needs the guard.
 bool has_direction(const Tensor& term) {
@@ -56,7 +54,7 @@ bool may_skip(const Tensor& taken) {
 Tensor mask_of_taken(const Tensor& taken) {
   const int axis = taken->attributes.axis;
   const Shape& whole = taken->operands[0].shape();
-  const Tensor& shared = without_broadcast(taken->operands[1]);
+  const Tensor shared = without_broadcast(taken->operands[1]);
   return broadcast_to(scatter(ones(shared.shape(), taken.dtype()), shared, axis, whole[axis]),
                       whole);
 }

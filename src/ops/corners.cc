@@ -1,8 +1,5 @@
 #include "ops/corners.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "graph/primitives.h"
 #include "ops/ops.h"
 
@@ -137,24 +134,6 @@ Tensor pull_through_abs(const Tensor& magnitude, const Tensor& cotangent, const 
   const Quotient quotient(cotangent, magnitude);
   if (!quotient.value) return cotangent * signs;
   return where(x, cotangent, quotient.value) * (signs + where(x, 0, x));
-}
-
-double missing_value(DType dtype) { return is_integer(dtype) ? -kInfinity : kNaN; }
-
-bool may_lack_elements(const Tensor& x) {
-  const auto computes = [&](const Tensor& tensor) {
-    const Kind kind = tensor->kind();
-    const bool moves = kind < Kind::host || kind == Kind::convert || kind == Kind::gather ||
-                       tensor->op == Op::copy;
-    return !moves || is_integer(tensor.dtype()) != is_integer(x.dtype());
-  };
-  const auto leaves_gaps = [&](const Tensor& tensor) {
-    const std::vector<double>& fill = tensor->attributes.values;  // `astype` notes one too.
-    if (tensor->kind() == Kind::source || fill.empty() || computes(tensor)) return false;
-    return is_integer(x.dtype()) ? fill[0] == -kInfinity : std::isnan(fill[0]);
-  };
-  const auto ends = [&](const Tensor& tensor) { return computes(tensor) || leaves_gaps(tensor); };
-  return std::ranges::any_of(post_order({x}, ends), leaves_gaps);
 }
 
 }  // namespace samebits::detail

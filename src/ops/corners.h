@@ -1,4 +1,4 @@
-// What operations and derivative rules need at zeros, at infinities and past the end of an axis.
+// What operations and derivative rules need at zeros and infinities.
 #pragma once
 
 #include "graph/tensor.h"
@@ -27,11 +27,5 @@ Tensor pull_through_norm(const Tensor& norm, const Tensor& cotangent, const Tens
 
 /// The same for `magnitude`, which is abs(x). At 0 its derivative is right for a power of that.
 Tensor pull_through_abs(const Tensor& magnitude, const Tensor& cotangent, const Tensor& x);
-
-/// What `take` gives for an index out of range: NaN, or for integers the least.
-double missing_value(DType dtype);
-
-/// Whether `x` may hold a `missing_value`, since a `take` filled it by indices that were not known.
-bool may_lack_elements(const Tensor& x);
 
 }  // namespace samebits::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/primitives.h"
-#include "ops/corners.h"
+#include "ops/gaps.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {

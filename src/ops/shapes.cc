@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "graph/primitives.h"
-#include "ops/corners.h"
+#include "ops/gaps.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -69,15 +69,6 @@ Tensor multiply_axis(const Tensor& x, int axis, int new_axis, Index count) {
   return reshape(copies, shape);
 }
 
-// The least integer, which stands for a missing element, becomes what does so in `dtype`.
-Tensor with_gaps_kept(const Tensor& x, DType dtype) {
-  const Tensor floats(Op::convert, {x}, {.dtype = is_float(dtype) ? dtype : DType::f64});
-  const double least = x.dtype() == DType::i64 ? -0x1p63 : -0x1p31;
-  const Tensor kept = where(equal(floats, least), missing_value(dtype), floats);
-  if (is_float(dtype)) return kept;
-  return {Op::convert, {kept}, {.dtype = dtype, .values = {missing_value(dtype)}}};
-}
-
 }  // namespace
 
 Tensor copy(const Tensor& x) { return {Op::copy, {x}}; }
@@ -87,9 +78,8 @@ Tensor astype(const Tensor& x, DType dtype) {
     if (x.dtype() == dtype) return x;
     demand(!is_complex(dtype), kNotComplex);
     const Tensor converted(Op::convert, {x}, {.dtype = dtype});
-    const bool widens = is_float(dtype) || dtype == DType::i64;
-    return is_integer(x.dtype()) && widens && may_lack_elements(x) ? with_gaps_kept(x, dtype)
-                                                                   : converted;
+    const Tensor gaps = is_integer(x.dtype()) && is_float(dtype) ? gaps_of(x, dtype) : Tensor();
+    return gaps ? converted + gaps : converted;
   });
 }
 

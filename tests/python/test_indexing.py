@@ -206,6 +206,14 @@ def test_among_integers_and_bools_it_is_an_error(dtype, i):
             pick(i)
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.int32])
+def test_no_integer_is_taken_for_a_miss(dtype):
+    x = np.array([np.iinfo(dtype).min, 0, np.iinfo(dtype).max], dtype)
+    same, floats = sb.compile(lambda x, i: (x[i], x[i].astype(float)))(x, np.arange(3))
+    assert_equal(same, x, "integers")
+    assert_equal(floats, x.astype(float), "floats")
+
+
 def test_a_miss_that_is_discarded_does_no_harm():
     pick = sb.compile(lambda x, i: sb.where(i < 3, x[i], -1))
     assert pick(np.array([10, 20, 30]), np.array([1, 7])).tolist() == [20, -1]

@@ -50,6 +50,17 @@ TEST(Transforms, PassIntegersThroughAndDifferentiateTheChosenArgument) {
   EXPECT_EQ(slope.values(), (Numbers{1, 0, 2, 0}));
 }
 
+TEST(Transforms, AnIntegerThatTakeMissesIsTheLeastAndBecomesNaN) {
+  const auto pick = [](In table, In indices) {
+    const Tensor taken = take(table, indices);
+    return Tensors{taken, astype(taken, DType::f64)};
+  };
+  const Tensors both =
+      compile(pick)({constant({10, 20}, {2}, DType::i32), constant({1, 2}, {2}, DType::i64)});
+  EXPECT_EQ(both[0].values(), (Numbers{20, -0x1p31}));
+  EXPECT_TRUE(same_bits(both[1].values(), {20, kNaN}));
+}
+
 TEST(Transforms, LogsumexpAtTiedMaximaHasItsTrueDerivatives) {
   const auto f = [](In t) { return logsumexp(t); };
   const Tensor x = full({4}, 1e4);

@@ -1,0 +1,62 @@
+#include "ops/gaps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "graph/primitives.h"
+#include "ops/ops.h"
+
+namespace samebits::detail {
+namespace {
+
+bool keeps_places(const Tensor& t) {
+  return t->op == Op::copy || t->op == Op::convert || t->kind() == Kind::annotation;
+}
+
+bool moves(const Tensor& t) {
+  if (t->op == Op::convert) return is_integer(t.dtype()) && is_integer(t->operands[0].dtype());
+  return t->op == Op::copy || t->op == Op::stop_gradient || t->op == Op::concatenate ||
+         t->op == Op::gather || t->kind() == Kind::view;
+}
+
+bool leaves_gaps(const Tensor& t) {
+  if (t->op != Op::gather) return false;
+  const double fill = t->attributes.values[0];
+  return std::isnan(fill) || (is_integer(t.dtype()) && std::isinf(fill));
+}
+
+// The moves that made `x`, in order. The walk leaves out what only made indices.
+Tensors moves_before(const Tensor& x) {
+  std::unordered_set<const Node*> indices;
+  Tensors order = post_order({x}, [&](const Tensor& t) {
+    if (t->op == Op::gather && t->operands[1].node() != t->operands[0].node())
+      indices.insert(t->operands[1].node());
+    return !moves(t) || indices.contains(t.node());
+  });
+  std::erase_if(order, std::not_fn(moves));
+  return order;
+}
+
+}  // namespace
+
+double missing_value(DType dtype) { return is_integer(dtype) ? -kInfinity : kNaN; }
+
+Tensor gaps_of(const Tensor& x, DType dtype) {
+  std::unordered_map<const Node*, Tensor> gaps;
+  const auto has_gaps = [&](const Tensor& t) { return gaps.contains(t.node()); };
+  for (const Tensor& t : moves_before(x)) {
+    Tensors operands = t->operands;
+    const std::span moved = std::span(operands).first(t->op == Op::gather ? 1 : operands.size());
+    if (!leaves_gaps(t) && std::ranges::none_of(moved, has_gaps)) continue;
+    for (Tensor& each : moved)
+      each = has_gaps(each) ? gaps[each.node()] : zeros(each.shape(), dtype);
+    Attributes attributes = t->attributes;
+    if (t->op == Op::gather) attributes.values = {leaves_gaps(t) ? kNaN : 0};
+    gaps[t.node()] = keeps_places(t) ? operands[0] : Tensor(t->op, operands, attributes);
+  }
+  return gaps[x.node()];
+}
+
+}  // namespace samebits::detail

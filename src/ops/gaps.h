@@ -1,0 +1,15 @@
+// The elements that `take` could not find, since an index that was not yet known is out of range.
+#pragma once
+
+#include "graph/tensor.h"
+
+namespace samebits::detail {
+
+/// What stands in their place: NaN, or for integers the least, which is out of range in its turn.
+double missing_value(DType dtype);
+
+/// A tensor of `dtype` that is NaN at those elements of `x`, and otherwise 0. They are followed
+/// through the operations that only move them. The empty handle if there can be none.
+Tensor gaps_of(const Tensor& x, DType dtype);
+
+}  // namespace samebits::detail
