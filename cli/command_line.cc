@@ -11,13 +11,15 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
-#include "data/cells.h"
+#include "data/dialect.h"
 #include "learn/objectives.h"
 
 namespace samebits::cli {
 namespace {
 
 using namespace detail;
+
+constexpr const char* kMoreMarks = "A mark of a missing cell, besides the model's own";
 
 // CLI11 reads reals through long double, which rounds twice and differs between processors, and it
 // takes 010 for octal. So numbers are parsed here.
@@ -112,12 +114,26 @@ void add_scope(CLI::App& command, ScopeOptions& scope) {
 
 void add_format(CLI::App& command, TextFormat& format) {
   command
-      .add_option("--delimiter", format.delimiter, "comma, semicolon, tab, bar or the mark itself")
+      .add_option("--delimiter", format.delimiter, "comma, semicolon, tab, bar, space or the mark")
       ->type_name("MARK");
   command.add_option("--decimal", format.decimal, "point or comma")->type_name("MARK");
   command.add_option("--encoding", format.encoding, "Such as UTF-8 or CP1250")->type_name("NAME");
-  add_whole<Index>(command, "--header-line", format.header_line,
-                   "The line of the names. These four are detected by default");
+  const auto set_line = [&format](const std::string& text) {
+    format.header_line = text == "none" ? kNoHeader : parse_whole<Index>("--header-line", text);
+  };
+  command
+      .add_option_function<std::string>(
+          "--header-line", set_line,
+          "The line of the names, or none. These four are detected by default")
+      ->type_name("N");
+}
+
+void add_marks(CLI::App& command, MissingMarks& marks, const std::string& help) {
+  const auto add = [&marks](const std::string& text) {
+    (marks ? *marks : marks.emplace()).push_back(text);
+  };
+  const std::string whole = help + ". May be repeated";
+  command.add_option("--na", whole)->type_name("TEXT")->take_all()->each(add);
 }
 
 CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
@@ -161,6 +177,7 @@ CLI::App* add_fit(CLI::App& app, FitArguments& arguments) {
       ->take_all()
       ->each([&](const std::string& text) { add_bound(options, text); });
   add_text("--missing", "HOW", options.missing, "mean (the default), drop or error");
+  add_marks(fit, options.na, "A mark of a missing cell, in place of NA, NULL and the like");
   fit.add_option("--hidden", "A network, with hidden layers of these widths")
       ->type_name("N,N")
       ->each([&](const std::string& text) { options.hidden = parse_widths(text); });
@@ -207,6 +224,7 @@ CLI::App* add_predict(CLI::App& app, PredictArguments& arguments) {
   predict.add_option("--as", arguments.as, "Default: the objective's own output")
       ->check(CLI::IsMember({"label", "probability", "margin"}));
   add_columns(predict, "--keep", arguments.keep, "Columns of DATA to copy to the output");
+  add_marks(predict, arguments.na, kMoreMarks);
   add_format(predict, arguments.format);
   add_scope(predict, arguments.scope);
   return &predict;
@@ -230,6 +248,7 @@ CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
       .add_option("--weight", options.weight, "The column of weights that were given as an array")
       ->type_name("COLUMN");
   verify.add_flag("--json", arguments.json, "Print the result as one JSON object");
+  add_marks(verify, options.na, kMoreMarks);
   add_format(verify, options.format);
   add_scope(verify, arguments.scope);
   return &verify;

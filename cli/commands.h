@@ -28,6 +28,7 @@ struct PredictArguments {
   std::string as;
   std::vector<std::string> keep;
   TextFormat format;
+  std::optional<std::vector<std::string>> na;
   ScopeOptions scope;
 };
 

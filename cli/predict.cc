@@ -13,6 +13,7 @@
 #include "data/chunks.h"
 #include "data/files.h"
 #include "learn/model_file.h"
+#include "learn/reading_rules.h"
 
 namespace samebits::cli {
 
@@ -118,13 +119,12 @@ int run_predict(PredictArguments arguments) {
   refuse_overwrite(arguments.output, arguments.data);
   const ModelState model = load_model(arguments.model);
   const Output output = choose_output(arguments.as, model);
-  ReadOptions reading{arguments.format, categorical_names(model.columns)};
-  if (!model.columns.empty()) reading.feature = model.columns[0].name;
-  reading.written.insert(reading.written.end(), arguments.keep.begin(), arguments.keep.end());
+  ReadOptions reading = read_options_for(model, arguments.format, arguments.na);
+  reading.kept = arguments.keep;
   const std::vector<Chunk> chunks = read_chunks(arguments.data, reading);
   if (chunks.empty()) refuse_empty(display_name(arguments.data));
 
-  Predictor predictor(model, output);
+  Predictor predictor(model, output, arguments.na);
   CsvWriter csv(arguments.output);
   for (const Chunk& chunk : chunks) {
     const SharedTable table = chunk.load();

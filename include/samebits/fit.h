@@ -15,6 +15,10 @@
 
 namespace samebits {
 
+namespace detail {
+struct ReadingRules;
+}
+
 /// The options of the `samebits fit` command, with the same meanings.
 struct FitOptions {
   std::string target{};            ///< The column to predict.
@@ -53,10 +57,12 @@ struct FitOptions {
   std::filesystem::path validate{};         ///< Held-out rows. Their metrics join the summary.
   std::filesystem::path validate_labels{};  ///< A file of their labels, if they have no target.
   std::filesystem::path report{};           ///< Where an HTML page on the fit goes.
-  /// The marks of a missing cell.
+  /// The marks of a missing cell, in place of the usual ones such as NA. An empty cell is always
+  /// missing, and so is a usual mark in a file's column of numbers.
   std::optional<std::vector<std::string>> na{};
   /// By column, the least and the greatest coefficient. An open end is infinite.
   std::map<std::string, std::pair<double, double>> bounds{};
+  std::shared_ptr<const samebits::detail::ReadingRules> detail{};  ///< For the library itself.
 };
 
 /// Trains on a CSV or .npy file.

@@ -77,12 +77,17 @@ class Program:
 class TextFormat:
     """It has the four options that say how a file is written."""
 
+    header_line: int
+
 class Table:
     def add_sparse(self, width: int, starts: Any, columns: Any, values: Any, /) -> None: ...
+    def fill_column(self, name: str, value: float, /) -> None: ...
     names: list[str]
     named: bool
     @staticmethod
-    def read(path: _Path, format: TextFormat, written: list[str], /) -> tuple[Table, list[str]]: ...
+    def read(
+        path: _Path, format: TextFormat, model: Model | None, na: list[str] | None, /
+    ) -> tuple[Table, list[str]]: ...
     @staticmethod
     def over_matrix(source: str, matrix: _Array, /) -> Table: ...
     @staticmethod
@@ -99,6 +104,7 @@ class Output(enum.Enum):
 
 class Model:
     takes_run: bool
+    has_text_classes: bool
     summary: str
     statistics: str
     dtype: DType
@@ -121,7 +127,7 @@ class Model:
     def save(self, path: _Path, /) -> None: ...
     def serialise(self) -> bytes: ...
     def predict(
-        self, table: Table, output: Output | None, encoded: bool, /
+        self, table: Table, output: Output | None, encoded: bool, na: list[str] | None, /
     ) -> tuple[_Array, int, list[str]]: ...
     def text(self) -> str: ...
     def coef(self, layer: int, /) -> _Array: ...
@@ -148,7 +154,12 @@ class FitOptions:
     init: Model | None
     max_iter: int | None
     dtype: DType
+    na: list[str] | None
+    reads_originally: bool
     def checked(self) -> FitOptions: ...
+    def declare(
+        self, orders: dict[str, list[str]], classes: list[str], has_text_labels: bool, /
+    ) -> None: ...
 
 def fit(
     data: Any,

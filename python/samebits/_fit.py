@@ -6,12 +6,13 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from . import _core, _dask, _mpi, _tables
+from . import _core, _dask, _frames, _mpi, _tables
 from ._arrays import CORE_DTYPES, named_dtype
+from ._columns import holds_text, order_of
 from ._core import Error, Table
 from ._messages import python_wording, reworded, set_fields, warn
 from ._model import Model, load
@@ -42,6 +43,7 @@ def fit(
     base: Mapping[Column, Any] | None = None,
     bounds: Mapping[Column, tuple[float | None, float | None]] | None = None,
     missing: str = "mean",
+    na: Any = None,
     power: float | None = None,
     huber_slope: float | None = None,
     hidden: int | Sequence[int] = (),
@@ -61,7 +63,7 @@ def fit(
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
-    header_line: int | None = None,
+    header_line: int | Literal["none"] | None = None,
     progress: bool = False,
     verbose: bool = False,
     comm: Any = None,
@@ -72,9 +74,9 @@ def fit(
     command would warn of is a `UserWarning`, and is in `summary["warnings"]`.
 
     Args:
-        X: An array, a DLPack tensor, a pandas or Polars frame, a SciPy sparse matrix, a Dask array,
-            or the path of a CSV, LIBSVM or .npy file. Text and categorical columns get a
-            coefficient for each level. It is never changed.
+        X: An array, a DLPack tensor, a pandas or Polars frame, an Arrow table, a SciPy sparse
+            matrix, a Dask array, or the path of a CSV, LIBSVM or .npy file. Text and categorical
+            columns get a coefficient for each level. It is never changed.
         y: The labels, which may be strings, or the path of a file of them.
         target: In place of `y`, the column of `X` to predict.
         objective: An XGBoost name, such as "count:poisson". By default it follows from the labels.
@@ -91,6 +93,7 @@ def fit(
         base: By column, the level whose coefficient is 0.
         bounds: By column, the least and the greatest coefficient. None is an open end.
         missing: For a missing feature: "mean" fills it in, "drop" drops the row, "error" refuses.
+        na: The marks of a missing cell, such as ["?", -999], in place of "NA", "NULL" and the like.
         power: Of "reg:tweedie". By default, 1.5.
         huber_slope: Of "reg:pseudohubererror". By default, 1.
         hidden: The widths of a network's hidden layers.
@@ -109,10 +112,10 @@ def fit(
             is, or as a tuple such as `(X, y)`, with an array for each of `y`, `weight`, `offset`
             and `exposure` that was one.
         report: A file for an HTML page on the fit, with plots.
-        delimiter: Of a file: "comma", "semicolon", "tab", "bar" or the mark itself.
+        delimiter: Of a file: "comma", "semicolon", "tab", "bar", "space" or the mark itself.
         decimal: Its decimal mark: "point" or "comma".
         encoding: Its encoding, by a name that iconv knows.
-        header_line: The line of its names, from 1. These four are detected by default.
+        header_line: The line of its names, from 1, or "none". These four are detected by default.
         progress: Shows a progress bar on standard error.
         verbose: Prints a line there for each iteration.
         comm: An mpi4py communicator, all of whose ranks call `fit`. Each gives its own rows, or all
@@ -136,11 +139,12 @@ def fit(
     options.format = _tables.text_format(
         delimiter=delimiter, decimal=decimal, encoding=encoding, header_line=header_line
     )
+    set_fields(options, {"na": _tables.missing_marks(na)})
     options.intercept = bool(intercept)
     options.dtype = CORE_DTYPES[named_dtype(dtype)]
     options.positive = "" if positive is None else _tables.spelled(positive)
     with python_wording():
-        options.checked()
+        reads_originally = options.checked().reads_originally
         held_out = validate if isinstance(validate, tuple) else (validate,)
         if report is not None:
             inputs: list[Any] = [X, y, init, *held_out]
@@ -161,11 +165,14 @@ def fit(
             if _is_column(columns[kind]):
                 setattr(options, kind, data.name(columns.pop(kind)))
         columns = {kind: column for kind, column in columns.items() if column is not None}
+        columns = _frames.aligned(X, columns, may_move=not reads_originally)
+        y = columns.get("y")
         for kind in columns.keys() & {"offset", "exposure"}:
             setattr(options, kind, kind)
         if _dask.is_dask(X):
             options = options.checked()
-            _choose_for_dask_classes(y, options)
+            _tables.declare_types(options, {}, _choose_for_dask_classes(y, options))
+            options = options.checked()
             rows = _dask.RemoteRows(X, columns, _tables_of, options)
             remote = rows.census, rows.tallies, rows.digests, rows.run, rows.fetch
             run = partial(_core.fit_remote, *remote)
@@ -173,8 +180,9 @@ def fit(
             table, weights = data.tables(columns, options)
             if _tables.is_path(X) and _tables.is_path(y):
                 options.labels, y = y, None
-            labels, verdicts = _labels(y)
-            _choose_for_classes(y, verdicts, options)
+            labels, kinds = _labels(y, options)
+            _choose_for_classes(y, kinds, options)
+            _tables.declare_types(options, data.kinds, kinds.get("y") or data.kind(options.target))
             run = partial(_core.fit, table, labels, weights, None)
         tables = None if validate is None else _held_out_tables(held_out, list(columns), options)
     model = train(run, options, started, progress, verbose, tables)
@@ -191,15 +199,15 @@ def _fit_on_ranks(comm: Any, arguments: dict[str, Any]) -> Model:
 
 def _tables_of(X: Any, columns: dict[str, Any], options: _core.FitOptions) -> Any:
     data, weights = _Data(X).tables(columns, options)
-    return data, _labels(columns.get("y"))[0], weights
+    return data, _labels(columns.get("y"), options)[0], weights
 
 
 def _held_out_tables(given: tuple[Any, ...], kinds: list[str], options: _core.FitOptions) -> Any:
     """`kinds` are those of the arrays that were given beside the training rows."""
     if len(given) != 1 + len(kinds):
         raise Error(f"validate must be ({', '.join(['X', *kinds])}), as the training rows are")
-    columns = dict(zip(kinds, given[1:], strict=True))
-    labels, _ = _labels(columns.pop("y", None), "validate's y")
+    columns = _frames.aligned(given[0], dict(zip(kinds, given[1:], strict=True)))
+    labels, _ = _labels(columns.pop("y", None), options, "validate's y")
     data, weights = _Data(given[0], "validate").tables(columns, copy.copy(options))
     return data, labels, weights
 
@@ -212,9 +220,18 @@ class _Data:
     """The features, in whichever form they came."""
 
     def __init__(self, X: Any, source: str = "X") -> None:
-        self._X, self._columns, self._source = X, _tables.columns_of(X), source
+        self._X, self._columns, self._source = X, _frames.columns_of(X), source
+        self.kinds: _tables.Kinds = {}  # Known once the table is made.
+
+    def kind(self, name: str) -> _tables.Kind | None:
+        folded = {own.casefold(): kind for own, kind in self.kinds.items()}
+        return self.kinds.get(name, folded.get(name.casefold())) if name else None
 
     def name(self, column: Column) -> str:
+        if _frames.is_arrow_table(self._X):  # Its columns are known by position too.
+            names: list[str] = self._X.column_names
+            by_position = {key: own for i, own in enumerate(names) for key in (i, f"x{i}")}
+            return str(column if column in names else by_position.get(column, column))
         return str(column) if isinstance(column, str) or self._columns is not None else f"x{column}"
 
     def names(self, columns: Column | Iterable[Column]) -> list[str]:
@@ -225,15 +242,13 @@ class _Data:
     ) -> tuple[Any, Table | None]:
         """The data or its path, and the weights. `columns` are the arrays beside X."""
         added = {kind: each for kind, each in columns.items() if kind in ("offset", "exposure")}
-        (data, verdicts), weights = self._table(added, options), None
-        options.categorical += _tables.named_by_all(verdicts)
+        (data, self.kinds), weights = self._table(added, options), None
+        options.categorical += _tables.named_by_all(self.kinds)
         if "weight" in columns:
             weights = _tables.column_table({"weight": columns["weight"]}, "weight")[0]
         return data, weights
 
-    def _table(
-        self, added: dict[str, Any], options: _core.FitOptions
-    ) -> tuple[Any, _tables.Verdicts]:
+    def _table(self, added: dict[str, Any], options: _core.FitOptions) -> tuple[Any, _tables.Kinds]:
         for kind in added:
             if _tables.is_path(self._X):
                 raise Error(f"with a file, {kind} must name one of its columns")
@@ -244,42 +259,61 @@ class _Data:
         if _tables.is_sparse(self._X):
             return _tables.sparse_table(self._X, self._source, added), {}
         matrix = _tables.matrix_of(self._X, self._source) if self._columns is None else None
-        if matrix is not None and not added and not _tables.holds_text(matrix):
+        is_plain = (
+            matrix is not None and not holds_text(matrix) and not _has_long_codes(matrix, options)
+        )
+        if matrix is not None and not added and is_plain:
             return _tables.matrix_table(matrix, self._source), {}
         columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
         roles = {options.target, options.weight, options.offset, options.exposure}
         unused = set(options.ignore) - roles
-        table, verdicts = _tables.column_table(
-            columns | added, self._source, options.categorical, unused
+        table, kinds = _tables.column_table(
+            columns | added, self._source, options.categorical, unused, options.target
         )
         table.named = matrix is None or bool(added)
-        return table, verdicts
+        return table, kinds
 
 
-def _labels(y: Any, source: str = "y") -> tuple[Table | None, _tables.Verdicts]:
+def _has_long_codes(matrix: Any, options: _core.FitOptions) -> bool:
+    """Whether its levels or classes may have more digits than a float has."""
+    if matrix.dtype.kind not in "iu" or not (options.categorical or options.target):
+        return False
+    return bool(matrix.size and max(int(matrix.max()), -int(matrix.min())) >= 2**53)
+
+
+def _labels(
+    y: Any, options: _core.FitOptions, source: str = "y"
+) -> tuple[Table | None, _tables.Kinds]:
     if y is None:
         return None, {}
     if _tables.is_path(y):
-        return _tables.file_table(y, _core.TextFormat(), []), {}
-    return _tables.column_table({"y": y}, source)
+        has_none = options.format.header_line == _tables.NO_HEADER
+        format = _tables.text_format("none" if has_none else None)
+        return _tables.file_table(y, format, None, options.na), {}
+    parts = list((_frames.columns_of(y) or {}).values())
+    if len(parts) == 1 and order_of(parts[0]):
+        y = parts[0]
+    return _tables.column_table({"y": y}, source, target="y")
 
 
-def _choose_for_classes(y: Any, verdicts: _tables.Verdicts, options: _core.FitOptions) -> None:
+def _choose_for_classes(y: Any, kinds: _tables.Kinds, options: _core.FitOptions) -> None:
     """For labels that are classes by their type, though they spell numbers."""
     if options.objective or y is None or _tables.is_path(y):
         return
-    if _tables.named_by_all(verdicts):
-        classes = set(map(_tables.spelled, np.asarray(y, object).ravel())) - {""}
-        two = len(_core.from_all_ranks(sorted(classes)[:3])) == 2
+    if _tables.named_by_all(kinds):
+        classes = set(map(_tables.spelled, np.asarray(y, object).ravel()))
+        two = len(_core.from_all_ranks(sorted(classes - {"", *(options.na or ())})[:3])) == 2
         options.objective = "binary:logistic" if two else "multi:softprob"
 
 
-def _choose_for_dask_classes(y: Any, options: _core.FitOptions) -> None:
+def _choose_for_dask_classes(y: Any, options: _core.FitOptions) -> _tables.Kind | None:
     """Only the workers make tables of all the labels."""
     y = _dask.distinct(y) if _dask.is_dask(y) else y
-    is_numbers = isinstance(y, np.ndarray) and not _tables.holds_text(y)
-    if not (options.objective or is_numbers or _tables.is_path(y)):
-        _choose_for_classes(y, _labels(y)[1], options)
+    if (isinstance(y, np.ndarray) and not holds_text(y)) or _tables.is_path(y):
+        return None
+    kinds = _labels(y, options)[1]
+    _choose_for_classes(y, kinds, options)
+    return kinds.get("y")
 
 
 def train(

@@ -14,7 +14,7 @@ _TEXT = r'"(?:[^"\\]|\\.)*"'
 _OPTION = re.compile(
     rf"{_TEXT}|(?<![\w-])--(?P<name>[a-z][a-z0-9-]*)"
     rf"(?: (?P<value>{_TEXT}|FILE\.npy|\w+:\w+|mean\b|drop\b|error\b|none\b|scatter\b"
-    r"|point\b|comma\b))?"
+    r"|point\b|comma\b|space\b))?"
 )
 _SPELLINGS = {"no-intercept": "intercept=False", "as": "output", "labels": "y", "bound": "bounds"}
 

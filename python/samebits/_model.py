@@ -3,12 +3,13 @@
 import copy
 import json
 import os
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from . import _core, _tables
+from . import _core, _frames, _tables
 from ._arrays import DTYPES, Array
+from ._columns import holds_text
 from ._core import Error
 from ._messages import python_wording, warn
 
@@ -68,17 +69,19 @@ class Model:
     def classes(self) -> Array:
         """In the order of the outputs, or for a logistic objective with the positive one second.
 
-        They are numbers if all of them are, and otherwise strings. A regression has none.
+        They are numbers if all of them are, unless the labels were given as strings. A regression
+        has none.
         """
         names = self._own.classes
-        for kind in (int, float):
+        for kind in () if self._own.has_text_classes else (int, float):
             try:
                 numbers = [kind(name) for name in names]
             except ValueError:
                 continue
             spellings = zip(names, map(repr, numbers), strict=True)
             if all(text in (name, name + ".0") for name, text in spellings):
-                return np.array(numbers)
+                array = np.array(numbers)
+                return array if array.tolist() == numbers else np.array(numbers, object)
         return np.array(names)
 
     def predict(
@@ -91,14 +94,17 @@ class Model:
         delimiter: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
-        header_line: int | None = None,
+        header_line: int | Literal["none"] | None = None,
+        na: Any = None,
     ) -> Array:
         """The objective's own output, or else each row's "label", "probability" or "margin".
 
-        A path's or a frame's columns are matched by name, and an array's by position. A model that
-        was fitted with an offset or an exposure takes it from its column, or from the argument.
-        The result has a column for each class where there are several outputs. The last four
-        arguments describe a file, as those of `fit` do.
+        A path's or a frame's columns are matched by name, and an array's by position. A dict of
+        values, a Series or a vector is one row. A model that was fitted with an offset or an
+        exposure takes it from its column, or from the argument, which may be one number for every
+        row. The result has a column for each class where there are several outputs. `delimiter`,
+        `decimal`, `encoding` and `header_line` describe a file, as those of `fit` do. `na` names
+        marks of a missing cell, besides those that the model was fitted with.
         """
         if output is not None and output not in _core.Output.__members__:
             raise Error(f"output is {output!r}, but must be 'label', 'probability' or 'margin'")
@@ -106,9 +112,15 @@ class Model:
             delimiter=delimiter, decimal=decimal, encoding=encoding, header_line=header_line
         )
         with python_wording():
-            table, encoded = self._table(X, self._offsets(offset, exposure), format)
+            marks = _tables.missing_marks(na)
+            offsets = self._offsets(**_frames.aligned(X, {"offset": offset, "exposure": exposure}))
+            numbers = {name: each for name, each in offsets.items() if _is_number(each)}
+            arrays = {name: each for name, each in offsets.items() if name not in numbers}
+            table, encoded = self._table(X, arrays, format, marks)
+            for name, number in numbers.items():
+                table.fill_column(name, float(number))
             wanted = None if output is None else _core.Output[output]
-            values, width, warnings = self._own.predict(table, wanted, encoded)
+            values, width, warnings = self._own.predict(table, wanted, encoded, marks)
         warn(warnings)
         if (output == "label" or (output is None and self._own.gives_labels)) and self._own.classes:
             return np.asarray(self.classes[values.astype(int)])
@@ -150,26 +162,25 @@ class Model:
         return given
 
     def _table(
-        self, X: Any, offsets: dict[str, Any], format: _core.TextFormat
+        self, X: Any, offsets: dict[str, Any], format: _core.TextFormat, na: list[str] | None
     ) -> tuple[_core.Table, bool]:
         """It also says whether the columns are the encoded features."""
         if _tables.is_path(X):
             if offsets:
                 raise Error("a file must hold its own offset and exposure")
-            return _tables.file_table(
-                X, format, [name for name, text in self._own.columns if text]
-            ), False
+            return _tables.file_table(X, format, self._own, na), False
         if _tables.is_sparse(X):
             return _tables.sparse_table(X, "X", offsets), False
         own = dict(self._own.columns)  # Whether each is categorical.
+        X = _frames.as_rows(X, list(own), len(own) == 1 and not self._own.takes_run)
+        columns = X if isinstance(X, dict) else None
         if self._own.takes_run:
-            if not offsets and _tables.columns_of(X) is None:
+            if not offsets and columns is None:
                 return _tables.matrix_table(_tables.matrix_of(X, "X"), "X"), False
             own = dict.fromkeys(self.features, False)
-        columns = _tables.columns_of(X)
         if columns is None:
             matrix = _tables.matrix_of(X, "X")
-            if not _tables.holds_text(matrix) and not any(self._own.offsets):
+            if not holds_text(matrix) and not any(self._own.offsets):
                 encoded = matrix.shape[1] == len(self.features) != len(own)
                 if encoded or not any(own.values()):
                     return _tables.matrix_table(matrix, "X"), encoded
@@ -200,6 +211,10 @@ class Model:
         if len(columns) != len(names):
             raise Error(f"X has {len(columns)} columns, but the model takes {len(names)}")
         return dict(zip(names, columns, strict=True))
+
+
+def _is_number(value: Any) -> bool:
+    return _frames.is_scalar(value) and not isinstance(value, (str, bytes))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

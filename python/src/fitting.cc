@@ -8,6 +8,7 @@
 #include "core/stopwatch.h"
 #include "data/files.h"
 #include "learn/options.h"
+#include "learn/reading_rules.h"
 #include "models.h"
 
 namespace samebits::python {
@@ -49,20 +50,33 @@ struct ForEncoding {
       columns.push_back(column);
       levels.push_back(level);
     }
+    ReadingRules rules = rules_in(of);
     each(of.target, of.objective, of.weight, of.positive, of.ignore, of.categorical, of.missing,
-         of.dtype, of.offset, of.exposure, of.scale_pos_weight, of.hidden, columns, levels);
+         of.dtype, of.offset, of.exposure, of.scale_pos_weight, of.hidden, columns, levels, of.na,
+         rules);
+    set_rules(of, std::move(rules));
     for (std::size_t i = 0; i < columns.size(); ++i) of.base[columns[i]] = levels[i];
   }
 };
+
+void declare(FitOptions& options, const std::map<std::string, Names>& orders, Names classes,
+             bool has_text_labels) {
+  ReadingRules rules{.class_order = std::move(classes), .has_text_labels = has_text_labels};
+  for (const auto& [column, levels] : orders) rules.orders.push_back({column, levels});
+  set_rules(options, std::move(rules));
+}
 
 void bind_fit_options(nb::module_& module) {
   using O = FitOptions;
   nb::class_<O>(module, "FitOptions")
       .def(nb::init<>())
-      .def("checked", [](const O& self) { return checked_options(self); })
+      .def(
+          "checked", [](const O& self) { return checked_options(self); }, Computes())
+      .def("declare", declare)
+      .def_prop_ro("reads_originally", [](const O& self) { return rules_in(self).are_original; })
       .def("__copy__", [](const O& self) { return self; })
       // Only what a worker needs to encode its rows.
-      .def("__getstate__", [](O& self) { return to_bytes(pack(ForEncoding{self})); })
+      .def("__getstate__", [](O self) { return to_bytes(pack(ForEncoding{self})); })
       .def("__setstate__",
            [](O* self, const nb::bytes& bytes) {
              ForEncoding fields{*new (self) O};
@@ -84,6 +98,7 @@ void bind_fit_options(nb::module_& module) {
       .def_rw("base", &O::base)
       .def_rw("bounds", &O::bounds)
       .def_rw("missing", &O::missing)
+      .def_rw("na", &O::na)
       .def_rw("power", &O::power)
       .def_rw("huber_slope", &O::huber_slope)
       .def_rw("hidden", &O::hidden)

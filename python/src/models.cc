@@ -15,12 +15,12 @@ using namespace detail;
 
 // It uses the table up, and also gives the warnings. `encoded` says that the columns are the
 // features themselves.
-nb::tuple predict_rows(const Model& model, Table& table, std::optional<Output> wanted,
-                       bool encoded) {
+nb::tuple predict_rows(const Model& model, Table& table, std::optional<Output> wanted, bool encoded,
+                       const MissingMarks& na) {
   Names warnings;
   auto [width, values] = released([&] {
     const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
-    Predictor predictor(model.state(), wanted.value_or(model.state().objective.output));
+    Predictor predictor(model.state(), wanted.value_or(model.state().objective.output), na);
     Predictions predictions =
         encoded ? predictor.of_features(table, {}) : predictor.of_table(table);
     predictor.report();
@@ -73,7 +73,7 @@ void bind_models(nb::module_& module) {
       .def_static("from_layers", from_layers)
       .def("save", &Model::save, Computes())
       .def("serialise", [](const Model& self) { return to_bytes(model_bytes(self.state())); })
-      .def("predict", predict_rows, nb::arg(), nb::arg().none(), nb::arg())
+      .def("predict", predict_rows, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
       .def("text", [](const Model& self) { return model_text(self.state()); })
       .def("coef", [](const Model& self, int layer) { return to_array(self.coef(layer)); })
       .def("intercept",
@@ -85,6 +85,8 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("dtype", [](const Model& self) { return self.state().dtype(); })
       .def_prop_ro("gives_labels",
                    [](const Model& self) { return self.state().objective.output == Output::label; })
+      .def_prop_ro("has_text_classes",
+                   [](const Model& self) { return self.state().has_text_classes; })
       .def_prop_ro("takes_run", [](const Model& self) { return self.state().takes_run(); })
       .def_prop_ro("array_width", [](const Model& self) { return self.state().array_width; })
       .def_prop_ro("offsets",

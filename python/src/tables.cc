@@ -7,6 +7,8 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "data/chunks.h"
+#include "learn/model_state.h"
+#include "learn/reading_rules.h"
 #include "samebits/scope.h"
 
 namespace samebits::python {
@@ -28,16 +30,34 @@ Table over_matrix(std::string source, const AnyArray& matrix) {
   return table;
 }
 
-// It also gives the warnings.
+// It also gives the warnings. With a model, the file is read by its rules.
 std::pair<Table, std::vector<std::string>> read_file(const std::filesystem::path& path,
-                                                     const TextFormat& format,
-                                                     const std::vector<std::string>& written) {
+                                                     const TextFormat& format, const Model* model,
+                                                     const MissingMarks& na) {
   return released([&] {
     std::vector<std::string> warnings;
     const Scope scope({.log = [&](std::string_view message) { warnings.emplace_back(message); }});
-    Table table = read_table(path, {format, written});
+    Table table = read_table(path, model != nullptr ? read_options_for(model->state(), format, na)
+                                                    : ReadOptions{.format = format, .na = na});
     return std::pair(std::move(table), warnings);
   });
+}
+
+// Gives every row that number in the column, which is added if it is not there.
+void fill_column(Table& table, const std::string& name, double value) {
+  const Index column = table.find(name).value_or(table.width());
+  Table filled = make_table("", table.rows, std::max(table.width(), column + 1), DType::f64);
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index i = 0; i < filled.width(); ++i)
+      filled.numbers.as<double>()[(row * filled.width()) + i] =
+          i == column ? value : table.number(row, i);
+  }
+  table.numbers = filled.numbers;
+  table.dtype = DType::f64;
+  table.borrowed = false;
+  if (column == table.width()) table.names.push_back(name);
+  table.words.resize(table.width());
+  table.words[column] = {};
 }
 
 Table of_columns(std::string source, Index rows, const std::vector<Column>& columns) {
@@ -97,10 +117,11 @@ void add_sparse(Table& table, Index width, const ArrayOf<Index>& starts, const A
 
 void bind_tables(nb::module_& module) {
   nb::class_<Table>(module, "Table")
-      .def_static("read", read_file)
+      .def_static("read", read_file, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def_static("over_matrix", over_matrix, nb::arg(), nb::arg().noconvert())
       .def_static("of_columns", of_columns, Computes())
       .def("add_sparse", add_sparse, Computes())
+      .def("fill_column", fill_column, Computes())
       .def_rw("names", &Table::names)
       .def_rw("named", &Table::named);
   module.def("parse_cell", [](std::string_view text) { return parse_cell(text); });

@@ -71,7 +71,7 @@ Facts settings_facts(const ModelState& model) {
   Facts facts;
   const Json settings = Json::parse(model.settings);
   for (const auto& [name, value] : settings.items()) {
-    const bool idle = value.empty() || (name == "l1" && value == 0) ||
+    const bool idle = (value.empty() && name != "na") || (name == "l1" && value == 0) ||
                       (name == "scale_pos_weight" && value == 1) ||
                       (name == "intercept" && value == true);
     if (idle || name == "objective") continue;

@@ -32,10 +32,7 @@ FitOptions options_for(const Table& table, const ModelState& model, FitOptions o
 
 std::vector<double> class_numbers(const std::vector<std::string>& classes,
                                   const Selection& chosen) {
-  // The positive class of two comes second, wherever it sorts.
-  const bool swapped = classes.size() == 2 && (Levels(classes).find(classes[0]) != 0 ||
-                                               Levels(classes).find(classes[1]) != 1);
-  const Levels levels(swapped ? std::vector{classes[1], classes[0]} : classes);
+  const Levels levels(classes);
   std::vector<double> labels;
   for (const Index row : chosen.rows) {
     const std::optional<Index> level = levels.find(chosen.target, row);
@@ -43,7 +40,7 @@ std::vector<double> class_numbers(const std::vector<std::string>& classes,
       fail("{}: the training data has no class {}\nIts classes are {}.", chosen.target.place(row),
            quote(chosen.target.text(row)), quote_list(classes));
     }
-    labels.push_back(static_cast<double>(swapped ? 1 - *level : *level));
+    labels.push_back(static_cast<double>(*level));
   }
   return labels;
 }
@@ -99,11 +96,12 @@ HeldOutScores::Scored HeldOutScores::score(const ModelState& model, const Shard&
   collecting.log = [&](std::string_view message) { all.warnings.emplace_back(message); };
   const UsingContext scope(collecting);
   Predictor predictor(model, Output::margin);
-  Index incomplete = 0;
+  Index incomplete = 0, unexposed = 0;
   rows.for_each([&](const Sources& sources) {
     Table& table = *sources.data;
     const Selection chosen(sources, options_for(table, model, options));
     incomplete += chosen.incomplete;
+    unexposed += chosen.unexposed;
     if (chosen.rows.empty()) return;
     Scored own;
     own.labels = held_out_labels(model, chosen);
@@ -114,6 +112,8 @@ HeldOutScores::Scored HeldOutScores::score(const ModelState& model, const Shard&
     all.join(own);
   });
   if (incomplete > 0) warn("dropped " + counted(incomplete, "row") + " with missing values");
+  if (unexposed > 0)
+    warn("dropped " + counted(unexposed, "row") + " with no exposure and no events");
   if (!all.labels.empty()) predictor.report();
   return all;
 }

@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "learn/collinearity.h"
 #include "learn/options.h"
+#include "learn/reading_rules.h"
 #include "learn/records.h"
 #include "learn/train.h"
 
@@ -61,7 +62,10 @@ FitOptions options_to_repeat(const ModelState& model, const FitOptions& given) {
   if (!given.weight.empty()) options.weight = given.weight;
   // No limit changes the path, so this one ends where the run was interrupted.
   if (model.summary.status == Status::stopped) options.max_evaluations = model.summary.evaluations;
-  return checked_options(options);
+  options.na = with_more_marks(options.na, given.na);
+  options = checked_options(options);
+  read_as_for(model, options);
+  return options;
 }
 
 void compare_names(std::string_view what, const std::vector<std::string>& recorded,

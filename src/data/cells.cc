@@ -152,8 +152,7 @@ std::optional<double> parse_plain(std::string_view text) {
 
 double parse_cell(std::string_view text) {
   if (const std::optional<double> number = parse_plain(text)) return *number;
-  if (is_among(text, {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "Null", "NULL", "NaN", "nan",
-                      "NAN", "-nan"}))
+  if (text.empty() || std::ranges::find(kUsualMissingMarks, text) != kUsualMissingMarks.end())
     return kNaN;
   if (is_among(text, {"TRUE", "True", "true"})) return 1;
   return is_among(text, {"FALSE", "False", "false"}) ? 0 : kInfinity;
@@ -166,6 +165,16 @@ Reading read_cell(std::string_view text, Decimal decimal) {
   const Reading with_comma = read_with(text, ',');
   if (std::isinf(with_point.value)) return with_comma;
   return std::isinf(with_comma.value) ? with_point : Reading{};
+}
+
+Index leading_zeros(std::string_view text) {
+  if (!text.starts_with('0') || !std::ranges::all_of(text, is_digit)) return 0;
+  return static_cast<Index>(std::min(text.find_first_not_of('0'), text.size() - 1));
+}
+
+bool looks_like_grade(std::string_view text) {
+  return (text.size() == 2 || text.size() == 3) && text.back() == '-' && is_digit(text[0]) &&
+         is_digit(text[text.size() - 2]);
 }
 
 bool looks_like_date(std::string_view text) {

@@ -9,6 +9,10 @@
 
 namespace samebits::detail {
 
+/// Besides an empty cell, these are missing unless the user names other marks.
+inline constexpr std::array<std::string_view, 12> kUsualMissingMarks = {
+    "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "Null", "NULL", "NaN", "nan", "NAN", "-nan"};
+
 /// A number such as -1.5e3, by one correctly rounded parse. It is infinite if it is out of range.
 std::optional<double> parse_plain(std::string_view text);
 
@@ -33,6 +37,8 @@ enum Mark : std::uint8_t {
   kUtf8,  ///< Beyond ASCII.
   kWindows1252,
   kEmptyRow,
+  kRepeatedHeader,
+  kRowsInQuotes,
   kFirstCurrency
 };
 using Marks = std::uint32_t;
@@ -47,6 +53,12 @@ struct Reading {
 /// As `parse_cell`, and numbers as a spreadsheet shows them, such as ($1,234.50) or 12,5 %. Their
 /// digits are parsed once, so 12.3% is exactly 0.123.
 Reading read_cell(std::string_view text, Decimal decimal);
+
+/// How many zeros pad a whole number, as two do in 007. It is 0 for any other text.
+Index leading_zeros(std::string_view text);
+
+/// Such as the grade 2-, which a ledger would mean as -2.
+bool looks_like_grade(std::string_view text);
 
 /// Such as 2024-03-31, 31.03.2024, 3/31/24 or 31-Mar-24, with or without a time.
 bool looks_like_date(std::string_view text);

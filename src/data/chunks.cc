@@ -18,8 +18,6 @@ namespace fs = std::filesystem;
 // Its table can take nine times a text's bytes.
 constexpr Index kTextPerChunk = 8;
 
-bool is_read_once(const fs::path& path) { return path == "-" || is_stream(path); }
-
 // An open file: an array or text, as its first bytes say.
 struct Opened {
   Opened(const fs::path& path, const ReadOptions& options)
@@ -89,6 +87,8 @@ std::vector<Chunk> own_chunks(const Opened& opened, bool read_once) {
 }
 
 }  // namespace
+
+bool is_read_once(const fs::path& path) { return path == "-" || is_stream(path); }
 
 void refuse_empty(const std::string& source) { fail("{}: there is a header, but no rows", source); }
 

@@ -39,6 +39,9 @@ std::vector<Chunk> read_chunks(const std::filesystem::path& path, const ReadOpti
 /// The same as one table, whatever the scope.
 Table read_table(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// Whether it is standard input or a pipe.
+bool is_read_once(const std::filesystem::path& path);
+
 [[noreturn]] void refuse_empty(const std::string& source);
 
 /// The most that a chunk's numbers should take.

@@ -18,11 +18,29 @@ namespace {
 // Below this, the shortest form of a whole number is its digits.
 constexpr double kSpelledInFull = 1e15;
 
-// A whole number that may be a code, and that its value would not spell: 007, +1 or a long one.
+// A number that may be a code, and that its value would not spell: 007, +1, 2- or a long one.
 bool is_code(std::string_view text, double value) {
+  if (text.back() == '-') return true;
   const bool odd =
       text[0] == '+' || (text[0] == '0' && text.size() > 1) || std::abs(value) >= kSpelledInFull;
   return odd && std::ranges::all_of(text.substr(1), is_digit);
+}
+
+// Whether a quoted cell of several lines is what two stray quotes would make of the rows between
+// them: it has the rest of one row, any whole ones, and the start of another.
+bool looks_like_rows(std::string_view cell, char delimiter, Index column, Index width) {
+  const auto is_edge = [&](char c) { return c == delimiter || c == '\n'; };
+  bool is_suspect = is_edge(cell.front()) && is_edge(cell.back());  // Ditto marks.
+  Index position = column;
+  for (const auto* start = cell.begin();; ++start) {
+    const auto* const end = std::find_if(start, cell.end(), is_edge);
+    const bool is_whole = start != cell.begin() && end != cell.end();
+    is_suspect = is_suspect || (width > 1 && is_whole && parse_plain({start, end}));
+    if (end == cell.end()) return is_suspect && position == column;
+    if (*end == '\n' && position != width - 1 && (position > 0 || start != end)) return false;
+    position = *end == '\n' ? 0 : position + 1;
+    start = end;
+  }
 }
 
 // The cells of one column whose text is kept. Each distinct one is decoded and read once.
@@ -44,7 +62,7 @@ class RowParser {
   RowParser(const TextPiece& piece, const Dialect& dialect)
       : dialect_(dialect),
         width_(std::ssize(dialect.columns)),
-        text_(contents_of(piece), dialect.header.delimiter, piece.line),
+        text_(piece.contents(), dialect.header.delimiter, piece.line),
         decoder_(dialect.only_utf8),
         vocabularies_(width_) {
     for (const ColumnForm& form : dialect.columns) {
@@ -57,6 +75,10 @@ class RowParser {
   ParsedRows run(double* numbers) {
     while (text_.at != text_.end) {
       line_ = text_.line;
+      if (dialect_.skips_repeated_header && dialect_.header.take_repeat(text_)) {
+        parsed_.findings.add(0, bit_of(kRepeatedHeader), line_);
+        continue;
+      }
       if (!read_row(numbers + (parsed_.rows * width_))) continue;
       parsed_.lines.add(parsed_.rows++, line_);
     }
@@ -68,11 +90,6 @@ class RowParser {
   }
 
  private:
-  static std::string_view contents_of(const TextPiece& piece) {
-    const std::string_view all = piece.text;
-    return piece.is_last ? all.substr(0, all.find_last_not_of(" \t\r\n") + 1) : all;
-  }
-
   // Says whether it is kept.
   bool read_row(double* numbers) {
     Index count = 0;
@@ -86,6 +103,9 @@ class RowParser {
       const Index line = text_.line;
       const std::string_view cell = text_.take_cell();
       if (!text_.fault.empty()) fail("{}: {}", place(line, column), text_.fault);
+      if (text_.line > line && column < width_ &&
+          looks_like_rows(cell, dialect_.header.delimiter, column, width_))
+        parsed_.findings.add(column, bit_of(kRowsInQuotes), line);
       is_filled = is_filled || !cell.empty();
       is_overfull = is_overfull || (!cell.empty() && column >= width_);
       if (column < width_) numbers[column] = cell.empty() ? kNaN : read_slowly(cell, column);
@@ -125,9 +145,10 @@ class RowParser {
     if (!text) refuse_bytes(place(line_, column), bytes);
     const auto [value, own_marks] = read_cell(*text, form.decimal);
     parsed_.findings.add(column, marks | own_marks, line_);
-    if (!form.is_written && !std::isinf(value) &&
-        (std::isnan(value) || !(is_letter(text->front()) || is_code(*text, value))))
-      return value;
+    const bool is_kept = std::isnan(value) ? form.keeps_missing_marks
+                                           : form.is_written || std::isinf(value) ||
+                                                 is_letter(text->front()) || is_code(*text, value);
+    if (!is_kept) return value;
     if (!known) known = std::make_unique<Vocabulary>();
     const Vocabulary::Entry entry{static_cast<std::int32_t>(known->words.texts.size()), value};
     known->words.texts.emplace_back(*text);
@@ -149,15 +170,20 @@ class RowParser {
 
   [[noreturn]] void refuse_row(Index count) const {
     const TableHeader& header = dialect_.header;
+    const std::string_view row_names =
+        count == width_ + 1
+            ? " If each row begins with a row name, begin the header with an empty cell."
+            : "";
     const std::string cause =
         count < width_
             ? fmt::format("It ends before column {}.", quote(header.names[count]))
             : fmt::format("It goes on after column {}: quote any cell that has {} in it.",
                           quote(header.names.back()), delimiter_name(header.delimiter));
     fail(
-        "{}, line {}: the row has {}, but the header has {}\n{}\nIf the header is not line {}, or "
+        "{}, line {}: the row has {}, but the header has {}\n{}{}\nIf the header is not line {}, "
+        "or "
         "the delimiter is another, pass --header-line or --delimiter.",
-        dialect_.source, line_, counted(count, "cell"), width_, cause, header.line);
+        dialect_.source, line_, counted(count, "cell"), width_, cause, row_names, header.line);
   }
 
   const Dialect& dialect_;

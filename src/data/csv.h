@@ -11,7 +11,13 @@ struct TextPiece {
   std::string text;
   Index line;    ///< The number of the first.
   Index lines;   ///< How many end in it.
-  bool is_last;  ///< Whether only blank lines follow. It is set only in a table of one column.
+  bool is_last;  ///< Whether only blank lines follow. It is set only where those are rows.
+
+  /// Without the blank lines that end the file.
+  [[nodiscard]] std::string_view contents() const {
+    const std::string_view all = text;
+    return is_last ? all.substr(0, all.find_last_not_of(" \t\r\n") + 1) : all;
+  }
 };
 
 /// All that a table holds of them, but their numbers.

@@ -25,6 +25,7 @@ struct Evidence {
   Index points = 0, commas = 0;  // Numbers that need that decimal mark.
   Index doubtful = 0;            // Those with two readings, and more than digits and a point.
   bool has_whole = false, has_padded = false;  // Such as 950, and 1.200.
+  bool has_own_name = false;
   Marks marks = 0;
 
   [[nodiscard]] bool is_text() const { return words > numbers; }
@@ -60,7 +61,7 @@ struct Witnesses {
 };
 
 Witnesses hear_rows(const TextSample& sample, const TableHeader& header,
-                    std::optional<Index> target) {
+                    std::optional<Index> target, const MissingMarks& na) {
   const Index width = std::ssize(header.names);
   Witnesses heard{std::vector<Evidence>(width)};
   Splitter text(sample.text, header.delimiter, sample.line);
@@ -68,11 +69,17 @@ Witnesses hear_rows(const TextSample& sample, const TableHeader& header,
   for (Index row = 0; text.at != text.end; ++row) {
     const bool is_usual = header.delimiter == ',' && heard.doubtful_cell.empty();
     if (row >= kRowsForForms && (heard.has_decisive_cell || is_usual)) break;
+    if (header.is_there() && width > 1 && header.take_repeat(text)) continue;
     Index column = 0;
     do {
       Marks ignored = 0;
       const std::optional<std::string_view> cell = decoder.decode(text.take_cell(), ignored);
-      if (cell && column < width) heard.hear(*cell, column);
+      if (cell && column < width) {
+        const bool is_name = *cell == header.names[column];
+        const bool is_mark = na && std::ranges::count(*na, *cell) > 0;
+        heard.columns[column].has_own_name |= is_name;
+        if (!is_mark && !(is_name && width == 1)) heard.hear(*cell, column);
+      }
       if (cell && column == target && row < kRowsForForms) heard.labels.emplace(*cell);
       ++column;
     } while (text.take_delimiter());
@@ -98,6 +105,18 @@ Decimal decimal_of(const Evidence& own, const Evidence& all, char delimiter) {
   return delimiter == ';' || all.commas > 0 || own.is_doubtful() ? Decimal::either : Decimal::point;
 }
 
+// Whether no row of data could be the same as the header: some name is a word that its column does
+// not have.
+bool is_told_from_rows(const TableHeader& header, const std::vector<Evidence>& columns) {
+  for (std::size_t i = 0; header.is_there() && i < columns.size(); ++i) {
+    const Evidence& own = columns[i];
+    const bool is_foreign =
+        columns.size() > 1 ? !own.has_own_name : own.numbers > 0 && own.words == 0;
+    if (is_foreign && std::isinf(read_cell(header.names[i], Decimal::point).value)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Dialect::Dialect(TextSample& sample, const ReadOptions& options)
@@ -107,7 +126,9 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
   const std::optional<Decimal> given = as_decimal(options.format.decimal);
   const std::optional<Index> target =
       options.target.empty() ? std::nullopt : find_name(header.names, options.target);
-  const Witnesses heard = hear_rows(sample, header, target);
+  const Witnesses heard = hear_rows(sample, header, target, options.na);
+  skips_repeated_header =
+      !options.keeps_repeated_header && is_told_from_rows(header, heard.columns);
   Evidence all;
   for (const Evidence& own : heard.columns) {
     if (own.is_text()) continue;
@@ -119,11 +140,21 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
     columns.push_back({decimal, own.words > 0, own.is_text(),
                        own.numbers > 0 && (own.marks & bit_of(kPerCent)) == 0,
                        !given && decimal == Decimal::comma && !own.is_text() &&
-                           (own.marks & bit_of(kDecimalComma)) != 0});
+                           (own.marks & bit_of(kDecimalComma)) != 0,
+                       own.words > 0 || own.numbers == 0});
   }
   if (target && heard.labels.size() <= kFewLabels) columns[*target].is_written = true;
-  for (const std::string& name : options.written) {
-    if (const auto column = find_name(header.names, name)) columns[*column].is_written = true;
+  for (const auto* const names : {&options.categorical, &options.kept}) {
+    for (const std::string& name : *names) {
+      if (const auto column = find_name(header.names, name))
+        columns[*column].is_written = columns[*column].keeps_missing_marks = true;
+    }
+  }
+  // Among numbers, a usual mark stays missing whichever others are named, so its text is not kept.
+  if (options.na) {
+    for (const std::optional<Index>& column : find_names(header.names, options.numeric)) {
+      if (column) columns[*column].keeps_missing_marks = false;
+    }
   }
   if (!given && header.delimiter == ',' && all.points + all.commas == 0 && all.doubtful > 0)
     doubtful_cell = heard.doubtful_cell;

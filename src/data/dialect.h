@@ -4,15 +4,21 @@
 
 #include "data/cells.h"
 #include "data/header.h"
+#include "data/missing.h"
 
 namespace samebits::detail {
 
 struct ReadOptions {
   TextFormat format{};
-  /// Columns whose numbers are wanted as they are written, such as 1.50. Words always are.
-  std::vector<std::string> written{};
+  /// Columns of levels, whose numbers are wanted as they are written, such as 1.50.
+  std::vector<std::string> categorical{};
   std::string target{};   ///< One more, if its first cells repeat as classes do.
   std::string feature{};  ///< Without a target, any other column that must be there.
+  /// They help to tell what the columns hold. It is `apply_missing_marks` that applies them.
+  MissingMarks na{};
+  std::vector<std::string> kept{};     ///< Other columns that are wanted as they are written.
+  std::vector<std::string> numeric{};  ///< Those that are known to hold numbers.
+  bool keeps_repeated_header = false;
 };
 
 struct ColumnForm {
@@ -21,6 +27,7 @@ struct ColumnForm {
   bool is_text = false;     ///< Whether it began with more words than numbers.
   bool is_plain = false;    ///< Whether it began with numbers that have no per cent sign.
   bool has_decimal_commas = false;
+  bool keeps_missing_marks = false;  ///< Whether the text of a cell such as NA is kept.
 };
 
 struct Dialect {
@@ -33,6 +40,7 @@ struct Dialect {
   std::vector<ColumnForm> columns;
   /// A cell such as 1,234 in which only the delimiter says that the comma is not a decimal one.
   std::string doubtful_cell;
+  bool skips_repeated_header = false;
 };
 
 }  // namespace samebits::detail

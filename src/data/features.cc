@@ -171,14 +171,6 @@ InputColumns spelled_as(InputColumns columns, const InputColumns& others) {
   return columns;
 }
 
-std::vector<std::string> categorical_names(const InputColumns& columns) {
-  std::vector<std::string> names;
-  for (const InputColumn& column : columns) {
-    if (column.categorical()) names.push_back(column.name);
-  }
-  return names;
-}
-
 std::vector<Index> locate_columns(const Table& table, const InputColumns& columns) {
   const std::vector<std::string> names = column_names(columns);
   std::vector<Index> positions;
@@ -255,7 +247,10 @@ void forbid_missing(const Table& table, std::span<const Index> positions,
   for (const Index row : rows) {
     for (const Index column : positions) {
       if (std::isnan(table.number(row, column))) {
-        fail("{}: the value is missing\n{}", table.place(row, column), way_out);
+        const bool may_be_level =
+            table.code(row, column) != Words::kNone && table.text(row, column) == "NA";
+        fail("{}: the value is missing\n{}{}", table.place(row, column), way_out,
+             may_be_level ? " If NA is a value here, pass --na \"\"." : "");
       }
     }
   }

@@ -49,9 +49,6 @@ std::vector<std::string> column_names(const InputColumns& columns);
 /// With their names in the letter case of `others`.
 InputColumns spelled_as(InputColumns columns, const InputColumns& others);
 
-/// The names of those that are categorical.
-std::vector<std::string> categorical_names(const InputColumns& columns);
-
 /// Where each of `columns` is in the table.
 std::vector<Index> locate_columns(const Table& table, const InputColumns& columns);
 

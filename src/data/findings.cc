@@ -56,6 +56,8 @@ void TextFindings::report(const Dialect& dialect, std::vector<std::string> phras
   }
   if (const std::optional<First> empty = first_of(bit_of(kEmptyRow)))
     phrases.push_back(fmt::format("rows of empty cells from line {}, left out", empty->line));
+  if (const std::optional<First> again = first_of(bit_of(kRepeatedHeader)))
+    phrases.push_back(fmt::format("the header again from line {}, left out", again->line));
   for (const auto& [marks, form] : kFormsOfNumbers) {
     std::vector<std::string> having;
     for (Index i = 0; i < std::ssize(names); ++i) {
@@ -71,6 +73,12 @@ void TextFindings::report(const Dialect& dialect, std::vector<std::string> phras
         fmt::format("{}: the comma in {} is taken to separate thousands; if it is a decimal "
                     "comma, pass --decimal comma",
                     dialect.source, quote(dialect.doubtful_cell)));
+  }
+  if (const std::optional<First> quoted = first_of(bit_of(kRowsInQuotes))) {
+    warn(fmt::format(
+        "{}, line {}, column {}: a quote opens one cell of several lines, which look like rows; if "
+        "it is a ditto mark or a stray quote, correct it, or those rows are lost",
+        dialect.source, quoted->line, quote(names[quoted->column])));
   }
   warn_of_mixed_units(dialect);
 }

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "data/names.h"
 #include "data/recoder.h"
-#include "data/splitter.h"
 
 namespace samebits::detail {
 namespace {
@@ -29,8 +28,17 @@ struct Outline {
   bool follows_gap;
   Index cells = 0, filled = 0, numbers = 0;
   Index extent = 0;  // Up to its last cell that is filled.
-  bool first_is_empty = false, is_malformed = false, has_known_name = false;
+  bool is_malformed = false, has_known_name = false;
+  std::string first{};  // Its first cell.
+
+  [[nodiscard]] Index words() const { return filled - numbers; }
 };
+
+// With either decimal mark. It is NaN for a missing value, and infinite for a word.
+double number_in(std::string_view cell) {
+  const double value = read_cell(cell, Decimal::point).value;
+  return std::isinf(value) ? read_cell(cell, Decimal::comma).value : value;
+}
 
 std::vector<Outline> outline_rows(const TextSample& sample, char delimiter) {
   std::vector<Outline> rows;
@@ -40,14 +48,12 @@ std::vector<Outline> outline_rows(const TextSample& sample, char delimiter) {
     Outline row{text.at, text.line, gap};
     do {
       const std::string_view cell = text.take_cell();
-      if (++row.cells == 1) row.first_is_empty = cell.empty();
+      if (++row.cells == 1) row.first = cell;
       if (cell.empty()) continue;
       ++row.filled;
       if (cell.size() == name.size() && folded(cell) == name) row.has_known_name = true;
       row.extent = row.cells;
-      if (row.cells <= kMostColumns && (!std::isinf(read_cell(cell, Decimal::point).value) ||
-                                        !std::isinf(read_cell(cell, Decimal::comma).value)))
-        ++row.numbers;
+      if (row.cells <= kMostColumns && !std::isinf(number_in(cell))) ++row.numbers;
     } while (text.take_delimiter());
     row.is_malformed = !std::exchange(text.fault, {}).empty();
     gap = row.filled == 0 && !row.is_malformed;
@@ -59,7 +65,7 @@ std::vector<Outline> outline_rows(const TextSample& sample, char delimiter) {
 // How the sample reads with one delimiter.
 class Trial {
  public:
-  Trial(const TextSample& sample, char delimiter, bool may_have_titles)
+  Trial(const TextSample& sample, char delimiter, Index header_line)
       : delimiter(delimiter), rows_(outline_rows(sample, delimiter)) {
     if (rows_.empty()) return;
     std::map<Index, Index> counts;
@@ -68,7 +74,9 @@ class Trial {
       most = counts[row.cells];
       usual_cells_ = row.cells;
     }
-    if (may_have_titles) skip_titles();
+    if (header_line == 0) skip_titles();
+    lacks_row_names = header_line != kNoHeader && rows_begin_with_names();
+    if (lacks_row_names) ++rows_[header_].cells;
   }
 
   [[nodiscard]] bool is_empty() const { return rows_.empty(); }
@@ -106,16 +114,51 @@ class Trial {
     return score;
   }
 
+  // Whether the header has numbers, and no more words than a row has.
+  [[nodiscard]] bool header_is_like_rows() const {
+    return !has_titles() && !lacks_row_names && header().numbers > 0 &&
+           (header().words() == 0 || std::ranges::any_of(body(), [&](const Outline& row) {
+              return row.words() >= header().words();
+            }));
+  }
+
+  // Cells of text have spaces too, so more is asked of them than of the other delimiters.
+  [[nodiscard]] bool suits_every_row() const {
+    return !is_empty() && score().first == std::ssize(table()) &&
+           (header().has_known_name ||
+            (!body().empty() &&
+             std::ranges::all_of(body(), [](const Outline& row) { return row.numbers > 1; })));
+  }
+
   char delimiter;
+  bool lacks_row_names = false;
 
  private:
   [[nodiscard]] std::span<const Outline> table() const { return std::span(rows_).subspan(header_); }
+  [[nodiscard]] std::span<const Outline> body() const { return table().subspan(1); }
+
+  // A cell that should have been quoted makes a row as long, so the first cells must be as row
+  // names are: distinct, and quoted, or counting the rows, or words before a tab.
+  [[nodiscard]] bool rows_begin_with_names() const {
+    constexpr std::size_t kLeastUnquoted = 3;
+    const Index cells = header().cells + 1;
+    if (cells == 2 || std::ranges::count(body(), cells, &Outline::extent) == 0) return false;
+    std::set<std::string_view> names;
+    double count = body()[0].first == "0" ? 0 : 1;
+    return std::ranges::all_of(body(), [&](const Outline& row) {
+      const double value = number_in(row.first);
+      const bool is_plain_name = value == count++ || (delimiter == '\t' && std::isinf(value));
+      return row.cells == cells && names.insert(row.first).second &&
+             ((*row.begin == '"' && value == std::floor(value)) ||
+              (is_plain_name && body().size() >= kLeastUnquoted));
+    });
+  }
 
   // Whether the row is a better header than the one so far, which is then a title.
   [[nodiscard]] bool outdoes_header(std::size_t i, bool has_passed_numbers) const {
     const Outline &row = rows_[i], &title = header();
     if (row.is_malformed || row.filled == 1 || row.extent > usual_cells_) return false;
-    if (title.first_is_empty && title.filled + 1 == usual_cells_) return false;  // A row index.
+    if (title.first.empty() && title.filled + 1 == usual_cells_) return false;  // A row index.
     if (title.filled == 1) return row.numbers < row.filled;
     if (row.numbers > 0) return false;
     const bool precedes_numbers = i + 1 < rows_.size() && rows_[i + 1].numbers > 0;
@@ -153,6 +196,7 @@ std::optional<char> as_delimiter(std::string_view text) {
     if (text == name) return delimiter;
   }
   if (text == "\\t") return '\t';
+  if (text == "space" || text == " ") return ' ';
   constexpr std::string_view kUsable = "\t;|,:^~!#&*/=@\\_";
   if (text.size() == 1 && kUsable.find(text[0]) != std::string_view::npos) return text[0];
   return std::nullopt;
@@ -175,21 +219,75 @@ std::optional<char> take_sep_line(TextSample& sample) {
 }
 
 Trial best_trial(TextSample& sample, const TextFormat& format) {
-  const bool may_have_titles = format.header_line == 0;
   std::optional<char> given = take_sep_line(sample);
   if (!format.delimiter.empty()) {
     given = as_delimiter(format.delimiter);
     require(given.has_value(), "--delimiter", quote(format.delimiter),
-            "comma, semicolon, tab, bar or another mark that numbers do not have");
+            "comma, semicolon, tab, bar, space or another mark that numbers do not have");
   }
-  if (given) return {sample, *given, may_have_titles};
+  if (given) return {sample, *given, format.header_line};
   std::optional<Trial> best;
   for (const auto& [delimiter, name] : kDelimiters) {
     if (sample.text.find(delimiter) == std::string_view::npos) continue;
-    Trial trial(sample, delimiter, may_have_titles);
+    Trial trial(sample, delimiter, format.header_line);
     if (trial.score() > (best ? best->score() : std::pair<Index, Index>())) best = std::move(trial);
   }
-  return best ? std::move(*best) : Trial(sample, ',', may_have_titles);
+  Trial marked = best ? std::move(*best) : Trial(sample, ',', format.header_line);
+  if (marked.is_empty() || (best && sample.known_name.empty()) ||
+      (marked.header().has_known_name && !marked.header().is_malformed))
+    return marked;
+  Trial spaced(sample, ' ', format.header_line);
+  if (spaced.suits_every_row() && (!best || spaced.header().has_known_name)) return spaced;
+  return marked;
+}
+
+// Of a header that is like the rows. Numbers that name columns are distinct, and they are whole, as
+// years and codes are, or in order, as wavelengths are.
+HeaderLook look_of(const std::vector<std::string>& names) {
+  constexpr std::size_t kLeastInOrder = 4;
+  std::vector<double> numbers;
+  bool are_positions = true, are_whole = true;
+  for (const std::string& name : names) {
+    const double value = number_in(name);
+    if (!std::isfinite(value)) continue;
+    are_positions = are_positions && name == std::to_string(numbers.size());
+    are_whole = are_whole && std::ranges::all_of(name, is_digit);
+    numbers.push_back(value);
+  }
+  if (are_positions) return numbers.empty() ? HeaderLook::names : HeaderLook::positions;
+  const bool are_in_order =
+      numbers.size() >= kLeastInOrder &&
+      (std::ranges::is_sorted(numbers) || std::ranges::is_sorted(numbers, std::greater()));
+  const bool are_distinct = std::set(numbers.begin(), numbers.end()).size() == numbers.size();
+  return are_distinct && (are_whole || are_in_order) ? HeaderLook::either : HeaderLook::data;
+}
+
+// Reads its names, and leaves the sample only what follows them.
+void take_names(TextSample& sample, TableHeader& header) {
+  Splitter text(sample.text, header.delimiter, header.line);
+  CellDecoder decoder(sample.only_utf8);
+  Marks marks = 0;
+  header.names.resize(header.lacks_row_names ? 1 : 0);
+  header.cells = header.names;
+  do {
+    const std::string_view bytes = text.take_cell();
+    const auto place = [&] {
+      return fmt::format("{}, line {}, column {}", sample.source, header.line,
+                         header.names.size() + 1);
+    };
+    if (!text.fault.empty()) fail("{}: {}", place(), text.fault);
+    const std::optional<std::string_view> name = decoder.decode(bytes, marks);
+    if (!name) refuse_bytes(place(), bytes);
+    header.names.emplace_back(*name);
+    header.cells.push_back(folded(bytes));
+  } while (text.take_delimiter());
+  header.is_windows_1252 = (marks & bit_of(kWindows1252)) != 0;
+  sample.text = {text.at, text.end};
+  sample.line = text.line;
+}
+
+bool names_a_position(std::string_view name) {
+  return name.size() > 1 && name[0] == 'x' && std::ranges::all_of(name.substr(1), is_digit);
 }
 
 }  // namespace
@@ -201,40 +299,62 @@ TableHeader take_header(TextSample& sample, const TextFormat& format) {
   if (trial.is_empty()) fail("{}: the file is empty", sample.source);
   const Outline& row = trial.header();
   const Index width = trial.width();
-  const std::string place = fmt::format("{}, line {}", sample.source, row.line);
   if (row.cells > kMostColumns) {
-    fail("{}: there are {} columns, but the limit is {}\nUse LIBSVM text or a .npy array.", place,
-         row.cells, kMostColumns);
+    fail("{}, line {}: there are {} columns, but the limit is {}\nUse LIBSVM text or a .npy array.",
+         sample.source, row.line, row.cells, kMostColumns);
   }
-  TableHeader header{trial.delimiter, {}, trial.most_cells(), row.line, trial.has_titles(), false};
-  Splitter text({row.begin, sample.text.end()}, trial.delimiter, row.line);
-  CellDecoder decoder(sample.only_utf8);
-  Marks marks = 0;
-  std::unordered_map<std::string, std::size_t> seen;
-  do {
-    const std::string_view bytes = text.take_cell();
-    const std::size_t column = header.names.size() + 1;
-    if (!text.fault.empty()) fail("{}, column {}: {}", place, column, text.fault);
-    const std::optional<std::string_view> name = decoder.decode(bytes, marks);
-    if (!name) refuse_bytes(fmt::format("{}, column {}", place, column), bytes);
-    const auto [earlier, is_new] = seen.emplace(header.names.emplace_back(*name), column);
-    if (!is_new && !name->empty()) {
-      fail("{}: two columns are named {}: columns {} and {}\nRename one of them.", place,
-           quote(*name), earlier->second, column);
+  TableHeader header{trial.delimiter, {}, trial.most_cells(), row.line, trial.has_titles()};
+  if (format.header_line != kNoHeader) {
+    TextSample rest = sample;
+    rest.text = {row.begin, sample.text.end()};
+    TableHeader named = header;
+    named.lacks_row_names = trial.lacks_row_names;
+    take_names(rest, named);
+    named.names.resize(width);
+    named.cells.resize(width);
+    if (format.header_line == 0 && !row.has_known_name && trial.header_is_like_rows())
+      named.look = look_of(named.names);
+    // A column that is asked for by its position shows that numbers are not names.
+    if (named.look < HeaderLook::either || !names_a_position(sample.known_name)) {
+      sample = std::move(rest);
+      return named;
     }
-  } while (text.take_delimiter());
-  header.names.resize(width);
-  header.is_windows_1252 = (marks & bit_of(kWindows1252)) != 0;
-  sample.text = {text.at, text.end};
-  sample.line = text.line;
+  }
+  for (Index column = 0; column < width; ++column)
+    header.names.push_back(fmt::format("x{}", column));
   return header;
+}
+
+bool TableHeader::take_repeat(Splitter& text) const {
+  std::string_view row(text.at, text.end);
+  if (row.starts_with("\ufeff")) row.remove_prefix(std::string_view("\ufeff").size());
+  // It is asked of every row, so the first letters must settle nearly all.
+  const std::string_view start = row.substr(std::min(row.size(), row.find_first_not_of(" \"")));
+  for (std::size_t i = 0; i < cells[0].size() && cells[0][i] != '"'; ++i) {
+    if (i == start.size()) return false;
+    if (static_cast<signed char>(start[i]) < 0) break;
+    if ((is_letter(start[i]) ? start[i] | ' ' : start[i]) != cells[0][i]) return false;
+  }
+  Splitter again(row, delimiter, text.line);
+  std::size_t count = 0;
+  do {
+    const std::string_view cell = again.take_cell();
+    const bool is_blank = count >= cells.size() || cells[count].empty();
+    if (!again.fault.empty() || (is_blank ? !cell.empty() : folded(cell) != cells[count]))
+      return false;
+    ++count;
+  } while (again.take_delimiter());
+  if (count < cells.size()) return false;
+  text.at = again.at;
+  text.line = again.line;
+  return true;
 }
 
 std::string delimiter_name(char delimiter) {
   for (const auto& [known, name] : kDelimiters) {
     if (delimiter == known) return std::string(name) + "s";
   }
-  return quote({&delimiter, 1});
+  return delimiter == ' ' ? "spaces" : quote({&delimiter, 1});
 }
 
 }  // namespace samebits::detail

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace samebits::detail {
 namespace {
-
-// Beyond this, different whole numbers (long codes, say) parse to one value.
-constexpr double kExactIntegers = 0x1p53;
 
 bool is_exact(double value) { return std::abs(value) < kExactIntegers; }
 
@@ -27,34 +25,56 @@ bool precedes(std::string_view a, std::string_view b) {
   return a.size() < b.size();
 }
 
-template <class Sorted, class Key, class Less>
-std::optional<Index> position_in(const Sorted& sorted, const Key& key, Less less) {
-  const auto found = std::lower_bound(sorted.begin(), sorted.end(), key, less);
-  if (found == sorted.end() || less(key, *found)) return std::nullopt;
-  return found - sorted.begin();
+template <class Key, class Less, class KeyOf>
+std::optional<Index> search(const std::vector<Index>& sorted, const Key& key, Less less,
+                            KeyOf key_of) {
+  const auto found = std::ranges::lower_bound(sorted, key, less, key_of);
+  if (found == sorted.end() || less(key, key_of(*found))) return std::nullopt;
+  return *found;
+}
+
+// One for each value, or with `keeps_codes` for each way of padding it.
+void merge_spellings(std::vector<Spelling>& cells, bool keeps_codes) {
+  // A model's levels are plain, however the file wrote them.
+  for (Spelling& cell : cells) {
+    if (parse_cell(cell.text) != cell.value) cell.text = fmt::format("{}", cell.value);
+  }
+  const auto key = [&](const Spelling& cell) {
+    return std::pair(cell.value, keeps_codes ? leading_zeros(cell.text) : 0);
+  };
+  // Of the spellings of one level, the first by bytes stays, whichever row came first.
+  std::ranges::sort(cells, {}, [&](const Spelling& cell) {
+    return std::pair(key(cell), std::string_view(cell.text));
+  });
+  cells.erase(std::ranges::unique(cells, {}, key).begin(), cells.end());
 }
 
 }  // namespace
 
-Levels::Levels(std::vector<std::string> names) : names_(std::move(names)) {
-  if (!std::ranges::all_of(names_, is_exact, parse_cell)) return;
-  for (const std::string& name : names_) values_.push_back(parse_cell(name));
+Levels::Levels(std::vector<std::string> names) : names_(std::move(names)), sorted_(names_.size()) {
+  std::iota(sorted_.begin(), sorted_.end(), 0);
+  if (!std::ranges::all_of(names_, is_exact, parse_cell)) {
+    if (!std::ranges::is_sorted(names_))
+      std::ranges::stable_sort(sorted_, {}, [&](Index i) { return std::string_view(names_[i]); });
+    return;
+  }
+  for (const std::string& name : names_) {
+    values_.push_back(parse_cell(name));
+    paddings_.push_back(leading_zeros(name));
+  }
+  std::ranges::stable_sort(sorted_, {}, [&](Index i) { return key_of(i); });
+  if (std::ranges::adjacent_find(sorted_, {}, [&](Index i) { return values_[i]; }) == sorted_.end())
+    paddings_.clear();
 }
 
-std::optional<Levels> Levels::collect(const Survey& survey, Index most) {
+std::optional<Levels> Levels::collect(const Survey& survey, Index most, bool keeps_codes) {
   if (survey.too_many) return std::nullopt;
   std::vector<Spelling> cells = survey.spellings;
   for (Spelling& cell : cells) cell.value = value_of(cell.value, cell.text);
-  if (std::ranges::all_of(cells, is_exact, &Spelling::value)) {
-    // A model's levels are plain, however the file wrote them.
-    for (Spelling& cell : cells) {
-      if (parse_cell(cell.text) != cell.value) cell.text = fmt::format("{}", cell.value);
-    }
-    // Of the spellings of one value, the first by bytes stays, whichever row came first.
-    std::ranges::sort(cells, {},
-                      [](const Spelling& cell) { return std::tie(cell.value, cell.text); });
-    cells.erase(std::ranges::unique(cells, {}, &Spelling::value).begin(), cells.end());
-  }
+  const bool has_grades = keeps_codes && survey.debits == 0 &&
+                          std::ranges::any_of(cells, looks_like_grade, &Spelling::text);
+  if (!has_grades && std::ranges::all_of(cells, is_exact, &Spelling::value))
+    merge_spellings(cells, keeps_codes);
   std::vector<std::string> names;
   names.reserve(cells.size());
   for (Spelling& cell : cells) names.push_back(std::move(cell.text));
@@ -62,29 +82,60 @@ std::optional<Levels> Levels::collect(const Survey& survey, Index most) {
   return Levels(std::move(names));
 }
 
+Levels Levels::in_order(const std::vector<std::string>& order) const {
+  std::vector<std::string> names;
+  std::vector<bool> is_placed(names_.size());
+  const auto place = [&](Index level) {
+    if (!is_placed[level]) names.push_back(names_[level]);
+    is_placed[level] = true;
+  };
+  for (const std::string& name : order) {
+    if (const std::optional<Index> level = find(name)) place(*level);
+  }
+  for (Index level = 0; level < size(); ++level) place(level);
+  return Levels(std::move(names));
+}
+
+bool Levels::have_codes() const {
+  const auto is_number = [](const std::string& name) {
+    return is_exact(read_cell(name, Decimal::either).value) || is_exact(parse_cell(name));
+  };
+  return match_by_padding() ||
+         (std::ranges::any_of(names_, looks_like_grade) && std::ranges::all_of(names_, is_number));
+}
+
 std::vector<std::string> Levels::plain_names() const {
   std::vector<std::string> names = names_;
-  for (std::size_t i = 0; i < values_.size(); ++i) names[i] = fmt::format("{}", values_[i]);
+  for (Index i = 0; i < std::ssize(values_); ++i) {
+    if (key_of(i).second == 0) names[i] = fmt::format("{}", values_[i]);
+  }
   return names;
 }
 
-std::optional<Index> Levels::find_value(double value) const {
-  return std::isnan(value) ? std::nullopt : position_in(values_, value, std::less());
+std::pair<double, Index> Levels::key_of(Index level) const {
+  return {values_[level], match_by_padding() ? paddings_[level] : 0};
+}
+
+std::optional<Index> Levels::find_value(double value, std::string_view text) const {
+  if (std::isnan(value)) return std::nullopt;
+  const std::pair<double, Index> key(value, match_by_padding() ? leading_zeros(text) : 0);
+  return search(sorted_, key, std::less(), [&](Index i) { return key_of(i); });
 }
 
 std::optional<Index> Levels::find(std::string_view text) const {
-  return values_.empty()
-             ? position_in(names_, text,
-                           [](std::string_view a, std::string_view b) { return precedes(a, b); })
-             : find_value(parse_cell(text));
+  if (!values_.empty()) return find_value(parse_cell(text), text);
+  return search(
+      sorted_, text, [](std::string_view a, std::string_view b) { return precedes(a, b); },
+      [&](Index i) { return std::string_view(names_[i]); });
 }
 
 std::optional<Index> Levels::find(ColumnRef column, Index row) const {
   const double number = column.number(row);
   const std::int32_t code = column.code(row);
-  if (code == Words::kNone) return values_.empty() ? find(column.text(row)) : find_value(number);
+  if (code == Words::kNone)
+    return values_.empty() ? find(column.text(row)) : find_value(number, "");
   const std::string& text = column.table->words[column.index].texts[code];
-  return values_.empty() ? find(text) : find_value(value_of(number, text));
+  return values_.empty() ? find(text) : find_value(value_of(number, text), text);
 }
 
 }  // namespace samebits::detail

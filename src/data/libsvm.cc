@@ -42,10 +42,35 @@ std::optional<Entry> as_entry(std::string_view word) {
   return Entry{index, {end + 1, word.end()}};
 }
 
+bool is_feature(std::string_view word) { return word.starts_with("qid:") || as_entry(word); }
+
+// Two numbers and a colon, but not a time such as 08:30.
+bool is_pair(std::string_view word) {
+  const std::size_t colon = word.find(':');
+  return colon != std::string_view::npos && leading_zeros(word.substr(0, colon)) == 0 &&
+         parse_plain(word.substr(0, colon)) && parse_plain(word.substr(colon + 1));
+}
+
+// Of lines that begin with pairs. They are labels and weights if some pair cannot be the first
+// entry of its line.
+std::optional<LibsvmForm> form_of_pairs(std::string_view start) {
+  while (!start.empty()) {
+    std::string_view line = take_line(start);
+    const std::string_view first = take_word(line), second = take_word(line);
+    if (first.empty()) continue;
+    if (!second.empty() && !is_feature(second)) return std::nullopt;
+    if (!is_pair(first) && !parse_plain(first)) return std::nullopt;
+    const std::optional<Entry> own = as_entry(first), next = as_entry(second);
+    if (!own || own->index < 0 || (!second.empty() && (!next || next->index <= own->index)))
+      return LibsvmForm::label_and_weight;
+  }
+  return LibsvmForm::entry;
+}
+
 class Parser {
  public:
-  Parser(std::string_view text, std::string source, Index lines_before)
-      : text_(text), source_(std::move(source)), line_(lines_before) {
+  Parser(std::string_view text, LibsvmForm form, std::string source, Index lines_before)
+      : text_(text), form_(form), source_(std::move(source)), line_(lines_before) {
     const Index most = std::ranges::count(text, ':');
     cells_.columns = allocate_host(most * Index{sizeof(std::int32_t)});
     cells_.values = allocate_host(most * Index{sizeof(double)});
@@ -54,22 +79,26 @@ class Parser {
   }
 
   Table run() {
-    std::vector<double> labels;
     LineNumbers lines;
+    Index rows = 0;
     while (!text_.empty()) {
+      const std::string_view rest = text_;
       std::string_view line = take_line(text_);
       ++line_;
-      const std::string_view label = take_word(line);
-      if (label.empty()) continue;
-      labels.push_back(parse_cell(label));
-      if (std::isinf(labels.back())) refuse(label, "is not a label: a line begins with one number");
-      lines.add(std::ssize(labels) - 1, line_);
+      const bool is_comment = rest.substr(line.size()).starts_with('#');
+      if (std::ranges::all_of(line, is_blank) && (is_comment || form_ != LibsvmForm::entry))
+        continue;
+      if (form_ != LibsvmForm::entry) read_label(take_word(line));
+      lines.add(rows++, line_);
       read_entries(line);
       stop_if_interrupted();
     }
-    Table table = make_table(source_, std::ssize(labels), 1, DType::f64);
-    copy_bytes(region_of(labels), table.numbers);
-    table.names = {std::string(kLibsvmLabel)};
+    std::vector<std::string> names;
+    if (form_ != LibsvmForm::entry) names.emplace_back(kLibsvmLabel);
+    if (form_ == LibsvmForm::label_and_weight) names.emplace_back(kLibsvmWeight);
+    Table table = make_table(source_, rows, std::ssize(names), DType::f64);
+    if (!numbers_.empty()) copy_bytes(region_of(numbers_), table.numbers);
+    table.names = std::move(names);
     table.named = true;
     table.lines = std::move(lines);
     table.sparse = std::move(cells_);
@@ -79,6 +108,20 @@ class Parser {
  private:
   [[noreturn]] void refuse(std::string_view word, std::string_view cause) const {
     fail("{}, line {}: {} {}", source_, line_, quote(word), cause);
+  }
+
+  void read_label(std::string_view word) {
+    const bool has_weights = form_ == LibsvmForm::label_and_weight;
+    const std::size_t colon = has_weights ? word.find(':') : std::string_view::npos;
+    numbers_.push_back(parse_cell(word.substr(0, colon)));
+    if (std::isinf(numbers_.back())) {
+      refuse(word,
+             "is not a label: a line begins with one number\nLIBSVM text may have LABEL:WEIGHT, or "
+             "no labels, if its first line does.");
+    }
+    if (!has_weights) return;
+    numbers_.push_back(colon == std::string_view::npos ? 1 : parse_cell(word.substr(colon + 1)));
+    if (std::isinf(numbers_.back())) refuse(word, "is not LABEL:WEIGHT, as in LIBSVM text");
   }
 
   void read_entries(std::string_view line) {
@@ -107,8 +150,10 @@ class Parser {
   }
 
   std::string_view text_;
+  LibsvmForm form_;
   std::string source_;
   Index line_;
+  std::vector<double> numbers_;  // The table's.
   SparseCells cells_;
   std::vector<std::pair<Index, double>> row_;
 };
@@ -116,21 +161,26 @@ class Parser {
 }  // namespace
 
 // The first line with more than a label decides.
-bool looks_like_libsvm(std::string_view start) {
-  while (!start.empty()) {
-    std::string_view line = take_line(start);
+std::optional<LibsvmForm> libsvm_form_of(std::string_view start) {
+  for (std::string_view rest = start; !rest.empty();) {
+    std::string_view line = take_line(rest);
     const std::string_view label = take_word(line);
     if (label.empty()) continue;
-    if (std::isinf(parse_cell(label))) return false;
+    if (is_pair(label)) return form_of_pairs(start);
     const std::string_view word = take_word(line);
-    if (!word.empty()) return word.starts_with("qid:") || as_entry(word).has_value();
+    // Several labels, such as 1,4, are refused as LIBSVM text.
+    const bool are_labels = is_digit(label[0]) && is_pair(word) &&
+                            label.find_first_not_of("0123456789,") == std::string_view::npos &&
+                            is_pair(take_word(line));
+    if (std::isinf(parse_cell(label)) && !are_labels) return std::nullopt;
+    if (!word.empty()) return is_feature(word) ? std::optional(LibsvmForm::label) : std::nullopt;
   }
-  return false;
+  return std::nullopt;
 }
 
-Table parse_libsvm(std::string_view text, std::string source, Index lines_before) {
+Table parse_libsvm(std::string_view text, LibsvmForm form, std::string source, Index lines_before) {
   const DefaultFloatMode mode;
-  return Parser(text, std::move(source), lines_before).run();
+  return Parser(text, form, std::move(source), lines_before).run();
 }
 
 }  // namespace samebits::detail

@@ -32,14 +32,11 @@ std::uint64_t header_length(std::string_view bytes) {
   return length;
 }
 
-void check_checksum(const Origin& file, std::string& bytes, std::size_t header_end) {
-  const std::size_t key = bytes.find(kChecksumKey);
-  if (key == std::string::npos || key + kChecksumKey.size() + kHashDigits > header_end) {
-    refuse(file, "it has no checksum");
-  }
-  const std::string recorded = bytes.substr(key + kChecksumKey.size(), kHashDigits);
-  bytes.replace(key + kChecksumKey.size(), kHashDigits, kHashDigits, '0');
-  if (sha256(bytes) != recorded) refuse(file, "its checksum does not match its contents");
+// The digits that the header records.
+std::string_view checksum_in(std::string_view bytes) {
+  const std::string_view header = bytes.substr(0, kLengthBytes + header_length(bytes));
+  const std::size_t key = header.find(kChecksumKey);
+  return key == std::string_view::npos ? "" : header.substr(key + kChecksumKey.size(), kHashDigits);
 }
 
 Archive::Array parse_array(const Origin& file, const json& entry, std::string_view data) {
@@ -54,6 +51,28 @@ Archive::Array parse_array(const Origin& file, const json& entry, std::string_vi
   array.values.resize(element_count(array.shape));
   widen(reinterpret_cast<const std::byte*>(data.data() + begin), array.dtype, array.values);
   return array;
+}
+
+Archive parse_contents(const Origin& file, std::string_view bytes) {
+  const std::uint64_t length = header_length(bytes);
+  const std::string_view text = bytes.substr(kLengthBytes, length),
+                         data = bytes.substr(kLengthBytes + length);
+  if (nesting_depth(text) > kDeepestHeader) refuse(file, "its header is nested too deeply");
+  try {
+    const json header = json::parse(text);
+    Archive archive;
+    header.at("__metadata__").get_to(archive.metadata);
+    Index unclaimed = std::ssize(data);  // Tensors that share bytes could fill any memory.
+    for (const auto& [name, entry] : header.items()) {
+      if (name == "__metadata__") continue;
+      const Archive::Array& array = archive.arrays[name] = parse_array(file, entry, data);
+      unclaimed -= std::ssize(array.values) * size_of(array.dtype);
+      if (unclaimed < 0) refuse(file, "its tensors overlap");
+    }
+    return archive;
+  } catch (const json::exception&) {
+    refuse(file, "its header is not that of a safetensors file");
+  }
 }
 
 }  // namespace
@@ -112,6 +131,17 @@ std::string read_archive_bytes(InputFile& file) {
   return bytes;
 }
 
+std::map<std::string, std::string> peek_at_metadata(InputFile& file) {
+  const std::uint64_t length = header_length(file.read(kLengthBytes));
+  const std::string text = file.read(length <= kLongestHeader ? length : 0);
+  if (nesting_depth(text) > kDeepestHeader) return {};
+  try {
+    return json::parse(text).at("__metadata__").get<std::map<std::string, std::string>>();
+  } catch (const json::exception&) {
+    return {};
+  }
+}
+
 Archive parse_archive(std::string bytes, std::string_view place, std::string_view kind) {
   const Origin file{place, kind};
   if (bytes.size() < kLengthBytes) refuse(file, "it is too short to have a header");
@@ -120,28 +150,23 @@ Archive parse_archive(std::string bytes, std::string_view place, std::string_vie
     refuse(file, "it does not begin as a safetensors file does, with a header of at most " +
                      size_text(kLongestHeader));
   }
-  const std::size_t header_end = kLengthBytes + length;
-  if (bytes.size() < header_end) refuse(file, "it ends inside its header");
-  check_checksum(file, bytes, header_end);
-
-  const std::string_view view = bytes;
-  const std::string_view text = view.substr(kLengthBytes, length), data = view.substr(header_end);
-  if (nesting_depth(text) > kDeepestHeader) refuse(file, "its header is nested too deeply");
+  if (bytes.size() < kLengthBytes + length) refuse(file, "it ends inside its header");
+  const std::string recorded(checksum_in(bytes));
+  if (recorded.size() < kHashDigits)
+    refuse(file, "it has no checksum\nIf another program has rewritten it, use the original.");
+  bytes.replace(checksum_in(bytes).data() - bytes.data(), kHashDigits, kHashDigits, '0');
+  if (sha256(bytes) == recorded) return parse_contents(file, bytes);
+  // Another program may have saved the same contents with its keys in another order.
   try {
-    const json header = json::parse(text);
-    Archive archive;
-    header.at("__metadata__").get_to(archive.metadata);
-    Index unclaimed = std::ssize(data);  // Tensors that share bytes could fill any memory.
-    for (const auto& [name, entry] : header.items()) {
-      if (name == "__metadata__") continue;
-      const Archive::Array& array = archive.arrays[name] = parse_array(file, entry, data);
-      unclaimed -= std::ssize(array.values) * size_of(array.dtype);
-      if (unclaimed < 0) refuse(file, "its tensors overlap");
-    }
-    return archive;
-  } catch (const json::exception&) {
-    refuse(file, "its header is not that of a safetensors file");
+    Archive archive = parse_contents(file, bytes);
+    const std::string own = serialise(archive);
+    if (checksum_in(own) == recorded && own.size() - header_length(own) == bytes.size() - length)
+      return archive;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the checksum is the cause to give.
   }
+  refuse(file,
+         "its checksum does not match its contents\nIf another program has rewritten it with other "
+         "tensors or metadata, use the original.");
 }
 
 }  // namespace samebits::detail

@@ -25,8 +25,11 @@ std::string serialise(const Archive& archive);
 /// The whole file, unless its start shows that it is no archive.
 std::string read_archive_bytes(InputFile& file);
 
-/// Throws unless the bytes are whole and their checksum is right. The message has the `place`, and
-/// the `kind` of file that was expected.
+/// The metadata alone, unchecked. There is none if the file is no archive.
+std::map<std::string, std::string> peek_at_metadata(InputFile& file);
+
+/// Throws unless the bytes are whole and their checksum is right, as they are or as `serialise`
+/// would lay them out. The message has the `place`, and the `kind` of file that was expected.
 Archive parse_archive(std::string bytes, std::string_view place, std::string_view kind);
 
 }  // namespace samebits::detail

@@ -51,7 +51,8 @@ std::string_view Splitter::take_quoted() {
 
 // A quote opens a cell only at its start.
 bool ends_quoted(std::string_view lines, char delimiter, bool quoted) {
-  const std::string_view padding = delimiter == '\t' ? " " : " \t";
+  std::string padding = " \t";
+  std::erase(padding, delimiter);
   for (auto at = lines.find('"'); at != std::string_view::npos; at = lines.find('"', at + 1)) {
     if (quoted) {
       quoted = lines.substr(at + 1, 1) == "\"";

@@ -1,4 +1,5 @@
-// The cells of delimited text, quoted as in RFC 4180, with any line ending.
+// The cells of delimited text, quoted as in RFC 4180, with any line ending. Where the delimiter is
+// a space, a run of them is one.
 #pragma once
 
 #include <string>
@@ -30,8 +31,13 @@ class Splitter {
   /// Moves past the end of a cell, and says whether its row has another.
   bool take_delimiter() {
     if (at == end) return false;
-    const char c = *at++;
-    if (c == delimiter_) return true;
+    char c = *at++;
+    if (c == delimiter_) {
+      if (c != ' ') return true;
+      while (at != end && is_padding(*at)) ++at;
+      if (at == end || !ends_line(*at)) return at != end;
+      c = *at++;
+    }
     if (c == '\r' && at != end && *at == '\n') ++at;
     ++line;
     return false;

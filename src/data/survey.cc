@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/interruption.h"
 #include "core/text.h"
+#include "data/missing.h"
 
 namespace samebits::detail {
 namespace {
@@ -64,8 +65,15 @@ void count_cell(Survey& survey, ColumnRef column, Index row) {
   if (std::isnan(value)) return;
   ++survey.numbers;
   const std::int32_t code = column.code(row);
-  if (code != Words::kNone && is_letter(column.table->words[column.index].texts[code][0]))
-    ++survey.truths;
+  if (code == Words::kNone) return;
+  const std::string& text = column.table->words[column.index].texts[code];
+  if (is_letter(text[0])) ++survey.truths;
+  if (text.back() == '-' && !looks_like_grade(text)) {
+    ++survey.debits;
+  } else if (survey.first_code.empty() && (text.back() == '-' || leading_zeros(text) > 0)) {
+    survey.first_code = text;
+    survey.first_code_place = column.place(row);
+  }
 }
 
 // Returns the cell's number.
@@ -118,6 +126,13 @@ void Survey::join(const Survey& later, Index most) {
     first_word_place = later.first_word_place;
   }
   if (first_place.empty()) first_place = later.first_place;
+  if (first_code.empty()) {
+    first_code = later.first_code;
+    first_code_place = later.first_code_place;
+  }
+  code_like_mark = std::max(code_like_mark, later.code_like_mark);
+  is_rounded = is_rounded || later.is_rounded;
+  debits += later.debits;
   counters += later.counters;
   seen += later.seen;
   numbers += later.numbers;
@@ -168,6 +183,11 @@ void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, 
   const Table& table = *column.table;
   const std::span<const std::string> texts =
       table.words.empty() ? std::span<const std::string>() : table.words[column.index].texts;
+  // Among all the texts, since the rows that have it may have been dropped for it.
+  for (const std::string& text : texts) {
+    if (text == "NA" || text == "NAN")
+      survey.code_like_mark = std::max(survey.code_like_mark, text);
+  }
   std::vector<bool> is_known(texts.size());
   std::unordered_map<std::string_view, double> spellings;
   std::unordered_set<double> numbers;  // Those that have no text.
@@ -184,6 +204,7 @@ void look_closer(Survey& survey, ColumnRef column, std::span<const Index> rows, 
     if (survey.too_many) continue;
     if (code == Words::kNone) {
       numbers.insert(value);
+      survey.is_rounded = survey.is_rounded || std::abs(value) >= kExactIntegers;
     } else {
       is_known[code] = true;
       spellings.emplace(texts[code], value);
@@ -210,16 +231,18 @@ bool is_text(const std::string& name, const Survey& survey) {
     fail("{}: {} is not a plain number\nWrite numbers like 1234.5, or pass --categorical {}.",
          place, quote(word), quote(name));
   }
-  fail("{}: {} is not a number, though {} {}\nCorrect it, or pass --categorical {}.", place,
+  fail("{}: {} is not a number, though {} {}\nCorrect it, or pass --categorical {}. {}", place,
        quote(word), counted(survey.numbers, "other cell"), survey.numbers == 1 ? "is" : "are",
-       quote(name));
+       quote(name), how_to_mark_missing(word));
 }
 
 double require_number(ColumnRef column, Index row, DType dtype) {
   const double value = column.number(row);
   if (std::isinf(value)) {
-    refuse_other_decimal(column.place(row), column.text(row));
-    fail("{}: {} is not a finite number", column.place(row), quote(column.text(row)));
+    const std::string word = column.text(row);
+    refuse_other_decimal(column.place(row), word);
+    fail("{}: {} is not a finite number{}", column.place(row), quote(word),
+         column.code(row) == Words::kNone ? "" : "\n" + how_to_mark_missing(word));
   }
   if (dtype == DType::f32 && std::abs(value) > std::numeric_limits<float>::max()) {
     fail("{}: {} is too large for f32", column.place(row), value);

@@ -9,6 +9,9 @@
 
 namespace samebits::detail {
 
+/// Beyond this, different whole numbers (long codes, say) have one value.
+inline constexpr double kExactIntegers = 0x1p53;
+
 struct Spelling {
   std::string text;
   double value;  ///< Infinite for a word.
@@ -23,11 +26,16 @@ struct Survey {
   std::string first_word, first_word_place;
   bool is_declared = false;  ///< Whether the user named it as categorical.
   bool is_array = false;     ///< If so, a word is an infinity.
+  /// The first number that may be a code, such as 007 or 2-.
+  std::string first_code, first_code_place;
+  Index debits = 0;  ///< Numbers that end in a minus and cannot be grades.
 
   // Of the cells that have had a closer look.
   Index seen = 0;
   std::vector<Spelling> spellings;  ///< The distinct cells, by their bytes, missing ones aside.
   bool too_many = false;            ///< If so, there are none.
+  bool is_rounded = false;     ///< Whether one is a number beyond `kExactIntegers` with no text.
+  std::string code_like_mark;  ///< A usual mark of a missing cell that is in capitals, as NA is.
 
   // Of those whose range was taken.
   std::string first_place;
@@ -44,7 +52,8 @@ struct Survey {
 
   void fields(auto& each) {
     each(numbers, words, formatted, truths, first_word, first_word_place, is_declared, is_array,
-         seen, spellings, too_many, first_place, counters, least, greatest, whole);
+         seen, spellings, too_many, first_place, counters, least, greatest, whole, first_code,
+         first_code_place, debits, is_rounded, code_like_mark);
   }
 };
 

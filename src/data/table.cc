@@ -25,15 +25,34 @@ std::string Table::text(Index row, Index column) const {
 std::optional<Index> Table::find(std::string_view name) const { return find_name(names, name); }
 
 Index Table::require(std::string_view name, std::string_view wanted_by) const {
-  if (const auto column = find(name)) return *column;
-  refuse_absent(name, wanted_by);
+  const std::optional<Index> column = find(name);
+  if (!column) refuse_absent(name, wanted_by);
+  refuse_twins(names[*column]);
+  return *column;
 }
 
 void Table::refuse_absent(std::string_view name, std::string_view wanted_by) const {
+  const std::string wanted = folded(name);
+  for (const std::string& own : names) {
+    if (folded(own) == wanted) refuse_twins(own);
+  }
+  std::string_view way_out = "\nIf that is not the header, pass --header-line or --delimiter.";
+  if (header_look != HeaderLook::names)
+    way_out =
+        "\nIf the file has no header, pass --header-line none: its columns are then x0, x1...";
+  if (width() == 1 && names[0].find(' ') != std::string::npos)
+    way_out = "\nIf spaces separate the columns, pass --delimiter space.";
   fail("{}: there is no column {} for {}\nThe columns are {}.{}", source, quote(name), wanted_by,
-       quote_list(names),
-       lines.empty() || sparse ? ""
-                               : "\nIf that is not the header, pass --header-line or --delimiter.");
+       quote_list(names), header_line == 0 ? "" : way_out);
+}
+
+void Table::refuse_twins(std::string_view name) const {
+  const auto first = std::ranges::find(names, name);
+  const auto second = first == names.end() ? first : std::find(first + 1, names.end(), name);
+  if (second == names.end()) return;
+  fail("{}{}: two columns are named {}: columns {} and {}\nRename one of them.", source,
+       header_line == 0 ? "" : fmt::format(", line {}", header_line), quote(name),
+       first - names.begin() + 1, second - names.begin() + 1);
 }
 
 std::string Table::place_of_row(Index row) const {
@@ -103,6 +122,8 @@ Table Table::slice(Index first, Index count) const {
              dtype,
              true};
   part.lines = lines.slice(first, count);
+  part.header_line = header_line;
+  part.header_look = header_look;
   for (const Words& column : words)
     part.words.push_back({column.texts, cut(column.codes, first, count)});
   if (sparse) {

@@ -38,6 +38,14 @@ struct SparseCells {
   void fields(auto& each) { each(width, has_width, starts, columns, values); }
 };
 
+/// What the header of delimited text would be if the file had none.
+enum class HeaderLook : std::uint8_t {
+  names,      ///< It is unlike the rows.
+  positions,  ///< 0, 1, 2 and so on, as pandas names the columns of an array.
+  either,     ///< Numbers that could be names, as years can.
+  data
+};
+
 /// Cells in named columns, as they were read. Nothing is yet known of what the columns mean.
 struct Table {
   std::string source;  ///< For messages.
@@ -61,8 +69,12 @@ struct Table {
   /// If there are any, they are the features, and the columns hold the rest.
   std::optional<SparseCells> sparse{};
 
+  Index header_line = 0;  ///< 0 unless the names are from a line of text.
+  HeaderLook header_look = HeaderLook::names;
+
   void fields(auto& each) {
-    each(source, names, named, rows, first_row, numbers, dtype, lines, words, sparse);
+    each(source, names, named, rows, first_row, numbers, dtype, lines, words, sparse, header_line,
+         header_look);
   }
 
   [[nodiscard]] Index bytes() const;
@@ -94,9 +106,12 @@ struct Table {
   /// In any letter case, as `find_name` does.
   [[nodiscard]] std::optional<Index> find(std::string_view name) const;
 
-  /// Throws if there is no such column. `wanted_by` names the option or the thing that needs it.
+  /// Throws if there is no such column, or there are two. `wanted_by` names the option or the thing
+  /// that needs it.
   [[nodiscard]] Index require(std::string_view name, std::string_view wanted_by) const;
   [[noreturn]] void refuse_absent(std::string_view name, std::string_view wanted_by) const;
+  /// Throws if two columns have that name.
+  void refuse_twins(std::string_view name) const;
 
   /// The start of a message: the file, the line or row, and the column.
   [[nodiscard]] std::string place(Index row, Index column) const;

@@ -13,7 +13,9 @@ namespace samebits::detail {
 TableBuilder::TableBuilder(const Dialect& dialect) {
   table_.source = dialect.source;
   table_.names = dialect.header.names;
-  table_.named = true;
+  table_.named = dialect.header.is_there();
+  table_.header_line = table_.named ? dialect.header.line : 0;
+  table_.header_look = dialect.header.look;
 }
 
 double* TableBuilder::room_for(Index rows, Index expected) {

@@ -5,7 +5,7 @@
 #include "core/float_mode.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
-#include "data/libsvm.h"
+#include "data/formats.h"
 #include "data/names.h"
 #include "data/splitter.h"
 #include "data/table_builder.h"
@@ -37,6 +37,9 @@ std::vector<std::string> describe_text(const std::string& source, const TextStre
     phrases.push_back(delimiter_name(header.delimiter) + " between the cells");
   if (header.follows_titles)
     phrases.push_back(fmt::format("the header on line {}, after title rows", header.line));
+  if (header.lacks_row_names) phrases.emplace_back("row names before the header's first column");
+  if (!header.is_there() && given.header_line == 0)
+    phrases.emplace_back("no header, since the first line has numbers");
   return phrases;
 }
 
@@ -49,7 +52,8 @@ TextReader::TextReader(InputFile& file, std::string start, const ReadOptions& op
       threads_(context().threads) {
   const DefaultFloatMode mode;
   const TextFormat& format = options.format;
-  require(format.header_line >= 0, "--header-line", format.header_line, "1 or more");
+  require(format.header_line >= kNoHeader, "--header-line", format.header_line,
+          "1 or more, or none");
   while (lines_.line() < format.header_line && !lines_.take_rows(1).text.empty()) {
   }
   TextPiece first = lines_.take_rows(kSampleBytes);
@@ -61,10 +65,17 @@ TextReader::TextReader(InputFile& file, std::string start, const ReadOptions& op
   TextSample sample{source_, first.text, first.line,
                     lines_.had_byte_order_mark() || !stream_.encoding().empty(),
                     options.target.empty() ? options.feature : options.target};
-  if (!format.delimiter.empty() || !looks_like_libsvm(sample.text))
+  if (format.delimiter.empty()) refuse_text_format(source_, sample.text);
+  if (const auto form = format.delimiter.empty() ? libsvm_form_of(sample.text) : std::nullopt) {
+    libsvm_form_ = *form;
+  } else {
     lines_.respect_quotes(dialect_.emplace(sample, options).header.delimiter);
+  }
   lines_.put_back(sample.text, sample.line);
   detected_ = describe_text(source_, stream_, dialect_, format);
+  if (libsvm_form_ == LibsvmForm::entry) detected_.emplace_back("LIBSVM text without labels");
+  if (libsvm_form_ == LibsvmForm::label_and_weight)
+    detected_.emplace_back("LIBSVM text whose lines begin with LABEL:WEIGHT");
 }
 
 void TextReader::keep_to_own_share() {
@@ -79,7 +90,9 @@ std::vector<TextPiece> TextReader::take_batch(Index& bytes_left) {
   for (Index taken = 0; bytes_left > 0 && taken < most;) {
     TextPiece piece = lines_.take_rows(std::min(bytes_left, kPieceBytes));
     if (piece.text.empty()) break;
-    piece.is_last = dialect_ && dialect_->columns.size() == 1 && lines_.only_blanks_follow();
+    const bool has_blank_rows =
+        dialect_ ? dialect_->columns.size() == 1 : libsvm_form_ == LibsvmForm::entry;
+    piece.is_last = has_blank_rows && lines_.only_blanks_follow();
     taken += std::ssize(piece.text);
     bytes_left -= std::ssize(piece.text);
     batch.push_back(std::move(piece));
@@ -98,9 +111,9 @@ std::optional<Table> TextReader::next(Index bytes) {
   std::string text;
   text.reserve(room);
   for (; !batch.empty(); batch = take_batch(bytes)) {
-    for (const TextPiece& piece : batch) text += piece.text;
+    for (const TextPiece& piece : batch) text += piece.contents();
   }
-  return parse_libsvm(text, source_, lines_before);
+  return parse_libsvm(text, libsvm_form_, source_, lines_before);
 }
 
 // While the pieces of one batch are parsed, one thread reads the next.

@@ -1,6 +1,7 @@
 // Reads delimited or LIBSVM text as tables, each of a run of its rows.
 #pragma once
 
+#include "data/libsvm.h"
 #include "data/line_reader.h"
 
 namespace samebits::detail {
@@ -29,6 +30,7 @@ class TextReader {
   LineReader lines_;
   int threads_;
   std::optional<Dialect> dialect_;  // None for LIBSVM text.
+  LibsvmForm libsvm_form_ = LibsvmForm::label;
   std::vector<std::string> detected_;
   TextFindings findings_;
   bool is_shared_ = false, has_rows_ = true;

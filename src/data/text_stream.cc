@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/interruption.h"
+#include "data/formats.h"
 #include "data/names.h"
 
 namespace samebits::detail {
@@ -16,28 +17,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kStreamBlock = std::size_t{1} << 16U;
-constexpr std::string_view kGzipMagic = "\x1f\x8b";
-
-// Formats that people bring, by their first bytes, and the way out.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kOtherFormats = {{
-    {"PK\x03\x04",
-     "it is a spreadsheet such as .xlsx, or a zip archive\n"
-     "Save the sheet as CSV, or in Python: samebits.fit(pandas.read_excel(FILE), target=...)"},
-    {"\xd0\xcf\x11\xe0", "it is a spreadsheet such as .xls\nSave the sheet as CSV."},
-    {"PAR1\x15",
-     "it is a Parquet file\n"
-     "Write it as CSV, or in Python: samebits.fit(pandas.read_parquet(FILE), target=...)"},
-    {"ARROW1\0"sv,
-     "it is an Arrow or Feather file\n"
-     "Write it as CSV, or in Python: samebits.fit(pandas.read_feather(FILE), target=...)"},
-    {"SQLite format 3\0"sv, "it is an SQLite database\nExport the table as CSV."},
-    {"\x28\xb5\x2f\xfd", "it is compressed with zstd\nPipe it in: zstd -dc FILE | samebits ... -"},
-    {"\xfd\x37zXZ", "it is compressed with xz\nPipe it in: xz -dc FILE | samebits ... -"},
-    {"BZh91AY&SY", "it is compressed with bzip2\nPipe it in: bzip2 -dc FILE | samebits ... -"},
-    {"\x93NUMPY", "it is a compressed array\nPipe it in: gzip -dc FILE | samebits ... -"},
-    {kGzipMagic, "it is compressed twice\nPipe it in: gzip -dc FILE | samebits ... -"},
-    {"%PDF-", "it is a PDF document\nExport the table as CSV."},
-}};
 
 // By a byte order mark, or by the zeros in two characters of ASCII.
 std::string wide_encoding_of(std::string_view start) {
@@ -107,9 +86,7 @@ TextStream::TextStream(InputFile& file, std::string start, std::string encoding)
   if (start.starts_with(kGzipMagic))
     inflater_ = std::make_unique<Inflater>(file, std::exchange(start, {}));
   waiting_ = start + read_bytes();
-  for (const auto& [magic, problem] : kOtherFormats) {
-    if (waiting_.starts_with(magic)) fail("{}: cannot be read: {}", file.name(), problem);
-  }
+  refuse_binary_format(file.name(), waiting_);
   if (encoding_.empty()) encoding_ = wide_encoding_of(waiting_);
   const std::string name = folded(encoding_);
   if (!name.empty() && name != "utf-8" && name != "utf8") recoder_.emplace(encoding_);

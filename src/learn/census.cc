@@ -44,6 +44,7 @@ void Census::join(const Census& later) {
   kept += later.kept;
   weightless += later.weightless;
   incomplete += later.incomplete;
+  unexposed += later.unexposed;
   for (std::size_t i = 0; i < surveys.size(); ++i)
     surveys[i].join(later.surveys[i], kMostLevelSpellings);
   target.join(later.target, kMostClassSpellings);
@@ -81,7 +82,9 @@ Census take_census(const Sources& sources, const FitOptions& options,
                                : surveys[chosen.target.index],
                 sources.labels ? sources.labels->width() : 1,
                 sources.classes,
-                {}};
+                {},
+                chosen.unexposed,
+                data.header_line > 0};
   look_closer(census.target, chosen.target, chosen.rows, sources.classes ? 0 : kMostClassSpellings);
   for (const Index column : chosen.features) {
     Survey& survey = census.surveys.emplace_back(surveys[column]);

@@ -27,6 +27,9 @@ struct Census {
   };
   std::optional<Sparse> sparse;
 
+  Index unexposed = 0;      ///< Rows that were dropped, as they have no exposure and no events.
+  bool has_header = false;  ///< Whether the names are from a line of text.
+
   /// Adds that of the rows that follow.
   void join(const Census& later);
 
@@ -35,7 +38,7 @@ struct Census {
 
   void fields(auto& each) {
     each(source, names, named, kept, weightless, incomplete, features, surveys, target_name,
-         target_place, target, targets, classes, sparse);
+         target_place, target, targets, classes, sparse, unexposed, has_header);
   }
 };
 

@@ -6,11 +6,13 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/text.h"
+#include "data/doubts.h"
 #include "data/names.h"
 #include "data/suspects.h"
 #include "learn/hessian.h"
 #include "learn/model_state.h"
 #include "learn/offsets.h"
+#include "learn/reading_rules.h"
 #include "learn/selection.h"
 #include "runtime/context.h"
 
@@ -27,25 +29,50 @@ Target target_of(const Census& census, const FitOptions& options) {
   if (census.weightless > 0) warn("dropped " + counted(census.weightless, "row") + " of weight 0");
   if (census.incomplete > 0)
     warn("dropped " + counted(census.incomplete, "row") + " with missing values");
-  if (census.kept == 0) fail("{}: every row has a missing value or a weight of 0", census.source);
+  if (census.unexposed > 0)
+    warn("dropped " + counted(census.unexposed, "row") + " with no exposure and no events");
+  if (census.kept == 0) {
+    fail("{}: every row has a missing value or a weight of 0{}", census.source,
+         census.unexposed > 0 ? ", or no exposure" : "");
+  }
   return {census, options};
 }
 
-InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census) {
+InputColumn describe_column(const std::string& name, const Survey& survey, const Census& census,
+                            const FitOptions& options) {
   const auto place = [&] { return fmt::format("{}, column {}", census.source, quote(name)); };
   if (survey.numbers + survey.words == 0) warn(place() + ": every value is missing");
   if (!survey.is_declared && !is_text(name, survey)) {
+    warn_of_codes_as_amounts(name, survey);
     warn_of_suspect_numbers(name, survey);
     return {name};
   }
-  std::optional<Levels> levels = Levels::collect(survey, kMostLevels);
+  std::optional<Levels> levels = rules_in(options).levels_of(name, survey);
   if (!levels) {
     fail("{}: there are more than {} levels\nIf these are identifiers or dates, pass --ignore {}.",
          place(), kMostLevels, quote(name));
   }
   if (survey.is_declared || !warn_of_suspect_text(survey, *levels, census.kept))
     warn_of_odd_levels(place(), *levels);
+  warn_of_marks_as_levels(name, survey);
+  warn_of_merged_levels(place(), survey, *levels);
+  if (!options.na) warn_of_level_as_mark(place(), survey, *levels);
   return {name, std::move(*levels)};
+}
+
+// In a table of nothing but text, a header cannot be told from a row by the kinds of its cells.
+void warn_of_header_as_row(const Encoding& encoding, const Census& census) {
+  const auto has_a_name = [&](const Levels& levels) {
+    return std::ranges::any_of(
+        census.names, [&](const std::string& name) { return levels.find(name).has_value(); });
+  };
+  if (!census.has_header ||
+      !std::ranges::all_of(encoding.columns, has_a_name, &InputColumn::levels) ||
+      (!encoding.options.target.empty() && !has_a_name(Levels(encoding.target.classes()))))
+    return;
+  warn(census.source +
+       ": the header's names are among the levels of every column; if a header comes again, remove "
+       "it, and if the file has none, pass --header-line none");
 }
 
 InputColumn describe_run(const Census::Sparse& cells, const std::string& source) {
@@ -118,9 +145,16 @@ Encoding::Encoding(const Census& census, const FitOptions& options)
   }
   for (std::size_t i = 0; i < census.features.size(); ++i) {
     const Survey& survey = census.surveys[i];
-    columns.push_back(describe_column(census.names[census.features[i]], survey, census));
+    columns.push_back(describe_column(census.names[census.features[i]], survey, census, options));
     entries += most_entries_of(columns.back(), rows, rows - survey.numbers - survey.words);
   }
+  if (!options.exposure.empty() && rule.link != Link::log) {
+    warn(fmt::format(
+        "{} has no log link, so its prediction is not in proportion to the exposure, whose "
+        "logarithm is only added to the margin; for rates, pass --objective count:poisson",
+        rule.name));
+  }
+  warn_of_header_as_row(*this, census);
   require_distinct_names(columns, source);
   set_named_bases(columns, options, source);
   if (census.sparse) {

@@ -28,6 +28,20 @@ Json columns_record(const InputColumns& columns) {
   return records;
 }
 
+// Format 1 has the usual marks of a missing cell, and levels that are sorted and are not told apart
+// by leading zeros. So it has classes, but that the positive one of two comes second.
+int format_version_of(const ModelState& model) {
+  const auto are_usual = [](const Levels& levels) {
+    return levels.are_sorted() && !levels.match_by_padding();
+  };
+  const Levels classes(model.classes);
+  const bool has_usual_classes =
+      model.objective.link == Link::softmax ? are_usual(classes) : !classes.match_by_padding();
+  const bool is_usual = !model.na && has_usual_classes &&
+                        std::ranges::all_of(model.columns, are_usual, &InputColumn::levels);
+  return is_usual ? 1 : 2;
+}
+
 // Every error is about a file whose checksum is right, so some other program wrote it.
 class ModelReader {
  public:
@@ -37,7 +51,8 @@ class ModelReader {
   ModelState read() {
     need(field("format") != "samebits checkpoint", "it is a checkpoint");
     need(field("format") == "samebits", "its format is not samebits");
-    if (const int version = parsed("format_version").get<int>(); version != kFormatVersion) {
+    if (const int version = parsed("format_version").get<int>();
+        version < 1 || version > kFormatVersion) {
       fail(
           "{}: the model has format version {}, from samebits {}, which this release cannot read\n"
           "Install that release or a later one.",
@@ -60,6 +75,8 @@ class ModelReader {
     }
     parsed("array_width").get_to(model.array_width);
     parsed("classes").get_to(model.classes);
+    model.has_text_classes =
+        archive_.metadata.contains("class_type") && field("class_type") == "text";
     parsed("fill").get_to(model.fill);
     for (std::size_t i = 0; i == 0 || archive_.arrays.contains(weights_name(i)); ++i) {
       model.layers.push_back({array(weights_name(i)), array(intercepts_name(i))});
@@ -114,6 +131,8 @@ class ModelReader {
     model.refuses_missing = settings.at("missing") == "error";
     model.offsets = {text("offset"), text("exposure")};
     model.activation = text("activation");
+    model.target = text("target");
+    model.na = given("na", std::vector<std::string>());
     const std::string& name = model.summary.objective;
     need(std::ranges::count(objective_rules(), name, &ObjectiveRule::name) > 0,
          "this release has no objective " + quote(name));
@@ -166,7 +185,7 @@ std::string model_bytes(const ModelState& model) {
   Archive archive{
       {
           {"format", "samebits"},
-          {"format_version", std::to_string(kFormatVersion)},
+          {"format_version", std::to_string(format_version_of(model))},
           {"release", model.release},
           {"numerics", std::to_string(model.numerics)},
           {"status", std::string(to_string(model.summary.status))},
@@ -184,6 +203,7 @@ std::string model_bytes(const ModelState& model) {
     archive.metadata["began_with"] = std::to_string(model.began_with);
   if (model.statistics)
     archive.metadata["statistics"] = json_text(statistics_record(*model.statistics));
+  if (model.has_text_classes) archive.metadata["class_type"] = "text";
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     archive.arrays[weights_name(i)] = model.layers[i].weights;
     archive.arrays[intercepts_name(i)] = model.layers[i].intercepts;

@@ -8,7 +8,8 @@
 
 namespace samebits::detail {
 
-inline constexpr int kFormatVersion = 1;
+/// The latest. A model is written in the earliest format that can hold it.
+inline constexpr int kFormatVersion = 2;
 
 /// To and from the file's bytes. `place` is for messages.
 std::string model_bytes(const ModelState& model);

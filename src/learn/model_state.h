@@ -5,6 +5,7 @@
 
 #include "core/archive.h"
 #include "data/features.h"
+#include "data/missing.h"
 #include "learn/layers.h"
 #include "learn/numerics.h"
 #include "learn/objectives.h"
@@ -30,6 +31,9 @@ struct ModelState {
   OffsetColumns offsets;
   std::vector<double> fill;  ///< By feature: what stands in for a missing value.
   bool refuses_missing = false;
+  MissingMarks na;
+  std::string target;             ///< Empty if the labels were given by themselves.
+  bool has_text_classes = false;  ///< Whether they were given as text, though all spell numbers.
   Summary summary;
   std::optional<Statistics> statistics;
 

@@ -15,7 +15,7 @@ std::vector<Index> OffsetColumns::locate(const Table& table) const {
 }
 
 std::vector<double> OffsetColumns::read(const Table& table, std::span<const Index> rows,
-                                        DType dtype) const {
+                                        DType dtype, bool takes_zero) const {
   const std::vector<Index> positions = locate(table);
   if (positions.empty()) return {};
   forbid_missing(table, positions, rows, "An offset or an exposure is never filled in.");
@@ -24,11 +24,11 @@ std::vector<double> OffsetColumns::read(const Table& table, std::span<const Inde
     double total = offset.empty() ? 0 : require_number({&table, positions.front()}, row, dtype);
     if (!exposure.empty()) {
       const double amount = require_number({&table, positions.back()}, row, DType::f64);
-      if (amount <= 0) {
+      if (amount < 0 || (amount == 0 && !takes_zero)) {
         fail("{}: the exposure is {}, but must be above 0", table.place(row, positions.back()),
              amount);
       }
-      total += scalar::log(amount);
+      total += amount == 0 ? -kInfinity : scalar::log(amount);
     }
     totals.push_back(total + 0.0);
   }

@@ -17,9 +17,10 @@ struct OffsetColumns {
   [[nodiscard]] std::vector<Index> locate(const Table& table) const;
 
   /// What they add in each of `rows`, or nothing if none is named. Throws for a cell that is
-  /// missing or is not a number, and for an exposure that is not positive.
+  /// missing or is not a number, and for an exposure that is negative, or is 0 without
+  /// `takes_zero`.
   [[nodiscard]] std::vector<double> read(const Table& table, std::span<const Index> rows,
-                                         DType dtype) const;
+                                         DType dtype, bool takes_zero = false) const;
 };
 
 }  // namespace samebits::detail

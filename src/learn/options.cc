@@ -9,6 +9,7 @@
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "learn/model_state.h"
+#include "learn/reading_rules.h"
 #include "optim/options.h"
 
 namespace samebits::detail {
@@ -17,6 +18,11 @@ namespace {
 // The limits on iterations where the user sets none. A network seldom has an end.
 constexpr Index kLinearIterations = 20'000;
 constexpr Index kNetworkIterations = 1'000;
+
+void sort_distinct(std::vector<std::string>& names) {
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+}
 
 void take_from_init(FitOptions& options, const ModelState& init) {
   if (options.objective.empty()) options.objective = init.objective.name;
@@ -35,6 +41,7 @@ void take_from_init(FitOptions& options, const ModelState& init) {
     options.offset = init.offsets.offset;
     options.exposure = init.offsets.exposure;
   }
+  read_as_for(init, options);
   const std::vector<Index> hidden = init.hidden();
   if (options.hidden.empty()) options.hidden = hidden;
   if (options.hidden != hidden) {
@@ -46,6 +53,17 @@ void take_from_init(FitOptions& options, const ModelState& init) {
     fail("--activation is {}, but the --init model has {}", quote(options.activation),
          quote(init.activation));
   }
+}
+
+// A cell has no spaces around it, and an empty one is always missing.
+void tidy_marks(std::vector<std::string>& marks) {
+  for (std::string& mark : marks) {
+    require(valid_utf8_prefix(mark) == mark.size(), "--na", quote(mark), "UTF-8 text");
+    mark.erase(mark.find_last_not_of(' ') + 1);
+    mark.erase(0, mark.find_first_not_of(' '));
+  }
+  std::erase(marks, "");
+  sort_distinct(marks);
 }
 
 void check_number(double value, std::string_view option, bool may_be_zero, DType dtype) {
@@ -61,6 +79,8 @@ FitOptions checked_options(FitOptions options) {
   const DefaultFloatMode mode;
   require(is_float(options.dtype), "--dtype", to_string(options.dtype), "f64 or f32");
   if (options.init) take_from_init(options, options.init->state());
+  read_as_for_checkpoint(options);
+  if (options.na) tidy_marks(*options.na);
   make_objective(options.objective.empty() ? "reg:squarederror" : options.objective, options.power,
                  options.huber_slope);
   const std::string& missing = options.missing;
@@ -111,10 +131,8 @@ FitOptions resolved_options(FitOptions options, const Dataset& data) {
   options.tolerance = options.tolerance.value_or(default_tolerance(options.dtype));
   options.max_iterations =
       options.max_iterations.value_or(linear ? kLinearIterations : kNetworkIterations);
-  for (auto* names : {&options.ignore, &options.categorical}) {
-    std::ranges::sort(*names);
-    names->erase(std::ranges::unique(*names).begin(), names->end());
-  }
+  sort_distinct(options.ignore);
+  sort_distinct(options.categorical);
   return options;
 }
 

@@ -68,7 +68,10 @@ Predictions Predictor::predict(Table& table, std::span<const Index> rows,
 
 Predictions Predictor::of_table(Table& table, std::span<const Index> rows) {
   const DefaultFloatMode mode;
-  const auto offsets = [&] { return model_.offsets.read(table, rows, model_.dtype()); };
+  apply_missing_marks(table, na_);
+  const auto offsets = [&] {
+    return model_.offsets.read(table, rows, model_.dtype(), model_.objective.link == Link::log);
+  };
   if (table.sparse || model_.takes_run()) return of_features(table, rows, offsets());
   // An array's columns are known by position. It has either the model's columns, in order, or all
   // those of the array that the model was fitted to, whose names it then shares.

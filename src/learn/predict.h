@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "data/missing.h"
 #include "learn/model_state.h"
 
 namespace samebits::detail {
@@ -15,7 +16,9 @@ struct Predictions {
 /// model alone. A table's numbers are used up.
 class Predictor {
  public:
-  Predictor(const ModelState& model, Output output) : model_(model), output_(output) {}
+  /// `more` are marks of a missing cell, besides the model's own.
+  Predictor(const ModelState& model, Output output, const MissingMarks& more = {})
+      : model_(model), output_(output), na_(with_more_marks(model.na, more)) {}
 
   /// Takes its columns by name, or an array's by position.
   Predictions of_table(Table& table) { return of_table(table, all_rows(table)); }
@@ -25,6 +28,7 @@ class Predictor {
   /// For a table whose columns are the model's features. `offsets` has what is added to each row's
   /// margin, or is empty.
   Predictions of_features(Table& table, std::span<const double> offsets) {
+    apply_missing_marks(table, na_);
     return of_features(table, all_rows(table), offsets);
   }
 
@@ -38,6 +42,7 @@ class Predictor {
 
   const ModelState& model_;
   Output output_;
+  MissingMarks na_;
   InputColumns columns_;
   std::vector<Index> missing_, unknown_;
   std::string first_unknown_;

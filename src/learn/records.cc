@@ -40,6 +40,7 @@ RecordedSettings settings_in(const Json& record) {
   read("ignore", options.ignore);
   read("categorical", options.categorical);
   read("missing", options.missing);
+  read("na", options.na);
   read("l2", options.l2);
   read("l1", options.l1);
   read("intercept", options.intercept);
@@ -111,6 +112,7 @@ Json settings_record(const FitOptions& options) {
   };
   // An option that the first release lacks is left out where it changes nothing.
   if (!options.bounds.empty()) record["bounds"] = options.bounds;
+  if (options.na) record["na"] = *options.na;
   return record;
 }
 

@@ -2,24 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "data/features.h"
 #include "data/libsvm.h"
+#include "data/missing.h"
+#include "data/names.h"
 #include "learn/offsets.h"
 
 namespace samebits::detail {
 namespace {
 
+bool is_libsvm(const Table& table) { return table.sparse && !table.sparse->has_width; }
+
 ColumnRef find_target(const Sources& sources, const FitOptions& options) {
   const Table& data = *sources.data;
   if (sources.labels && !options.target.empty()) refuse_two_targets();
   if (sources.labels) return {sources.labels.get(), 0};
-  if (options.target.empty() && data.sparse && !data.sparse->has_width)
+  if (is_libsvm(data) && data.names.empty()) {
+    fail(
+        "{}: the LIBSVM text has no labels\nPass --labels. If its lines begin with LABEL:WEIGHT, "
+        "which here cannot be told from INDEX:VALUE, write one label as 1.0 or 0.0.",
+        data.source);
+  }
+  if (options.target.empty() && is_libsvm(data))
     return {&data, data.require(kLibsvmLabel, "the target")};
   if (options.target.empty() && !data.named) {
-    fail("{}: there are no labels\nPass --labels FILE.npy.", data.source);
+    fail("{}: there are no labels\nPass --labels FILE.npy.{}", data.source,
+         data.lines.empty() ? "" : " Or name their column by position, as in --target x0.");
   }
   if (options.target.empty()) {
     fail("{}: there is no target\nPass --target with one of {}.", data.source,
@@ -30,8 +42,11 @@ ColumnRef find_target(const Sources& sources, const FitOptions& options) {
 
 std::optional<ColumnRef> find_weight(const Sources& sources, ColumnRef target,
                                      const FitOptions& options) {
-  if (sources.weights && !options.weight.empty())
+  const std::optional<Index> own =
+      is_libsvm(*sources.data) ? sources.data->find(kLibsvmWeight) : std::nullopt;
+  if (sources.weights && (own || !options.weight.empty()))
     fail("give either a weight column or weights, not both");
+  if (own && options.weight.empty()) return ColumnRef{sources.data.get(), *own};
   if (sources.weights) return ColumnRef{sources.weights.get(), 0};
   if (options.weight.empty()) return std::nullopt;
   const Index column = sources.data->require(options.weight, "--weight");
@@ -40,14 +55,33 @@ std::optional<ColumnRef> find_weight(const Sources& sources, ColumnRef target,
   return ColumnRef{sources.data.get(), column};
 }
 
+// By column. A name that several have leaves them all out.
+std::vector<bool> find_ignored(const Table& data, const std::vector<std::string>& names) {
+  std::set<std::string_view> ignored;
+  for (const std::string& name : names) {
+    auto found = std::ranges::find(data.names, name);
+    if (found == data.names.end()) {
+      found = std::ranges::find(data.names, folded(name), folded);
+      if (found == data.names.end() || std::ranges::count(data.names, *found) == 1)
+        found = data.names.begin() + data.require(name, "--ignore");
+    }
+    ignored.insert(*found);
+  }
+  std::vector<bool> left_out;
+  left_out.reserve(data.names.size());
+  for (const std::string& name : data.names) left_out.push_back(ignored.contains(name));
+  return left_out;
+}
+
 std::vector<Index> find_features(const Table& data, ColumnRef target,
                                  const std::optional<ColumnRef>& weight,
                                  const FitOptions& options) {
   if (data.sparse &&
       !(options.ignore.empty() && options.categorical.empty() && options.base.empty()))
     fail("{}: sparse data takes no --ignore, --categorical or --base", data.source);
-  std::vector<bool> left_out(data.width());
-  for (const std::string& name : options.ignore) left_out[data.require(name, "--ignore")] = true;
+  if (data.sparse && !numeric_marks(options.na).empty())
+    fail("{}: a value of sparse data is never missing, so --na takes no number", data.source);
+  std::vector<bool> left_out = find_ignored(data, options.ignore);
   for (const Index i : OffsetColumns{options.offset, options.exposure}.locate(data)) {
     if (target.table == &data && i == target.index)
       fail("the target cannot be an offset or an exposure too");
@@ -57,8 +91,12 @@ std::vector<Index> find_features(const Table& data, ColumnRef target,
   if (weight && weight->table == &data) left_out[weight->index] = true;
   std::vector<Index> positions;
   if (data.sparse) return positions;
+  std::set<std::string_view> seen;
   for (Index i = 0; i < data.width(); ++i) {
-    if (!data.names[i].empty() && !left_out[i]) positions.push_back(i);
+    if (data.names[i].empty() || left_out[i]) continue;
+    if (data.header_line > 0 && !seen.insert(data.names[i]).second)
+      data.refuse_twins(data.names[i]);
+    positions.push_back(i);
   }
   if (positions.empty()) fail("{}: no column is left to learn from", data.source);
   return positions;
@@ -70,6 +108,14 @@ bool has_missing_entry(const SparseCells& cells, Index row) {
                      [](double value) { return std::isnan(value); });
 }
 
+// Whether the row has no exposure, and so no information. Throws if it has events all the same.
+bool is_unexposed(ColumnRef exposure, ColumnRef target, Index row) {
+  if (exposure.number(row) != 0) return false;
+  if (target.number(row) == 0) return true;
+  fail("{}: the exposure is 0, but must be above 0 where the label is {}\nCorrect one of the two.",
+       exposure.place(row), quote(target.text(row)));
+}
+
 }  // namespace
 
 Selection::Selection(const Sources& sources, const FitOptions& options)
@@ -79,6 +125,9 @@ Selection::Selection(const Sources& sources, const FitOptions& options)
       declared(sources.data->width()),
       rows(all_rows(*sources.data)) {
   const Table& data = *sources.data;
+  for (const SharedTable& table : {sources.data, sources.labels, sources.weights}) {
+    if (table) apply_missing_marks(*table, options.na);
+  }
   for (const std::string& name : options.categorical)
     declared[data.require(name, "--categorical")] = true;
   std::vector<ColumnRef> never_filled = {target};
@@ -105,6 +154,10 @@ Selection::Selection(const Sources& sources, const FitOptions& options)
     forbid_missing(
         *column.table, {&column.index, 1}, rows,
         "A target, weight or offset is never filled in: correct it, or pass --missing drop.");
+  }
+  if (!options.exposure.empty()) {
+    unexposed = std::erase_if(
+        rows, [&](Index row) { return is_unexposed(never_filled.back(), target, row); });
   }
   if (options.missing == "error") {
     forbid_missing(data, features, rows, "Correct it, or pass --missing mean or --missing drop.");

@@ -41,6 +41,10 @@ class Shard {
  private:
   /// Returns the number of rows on all the ranks.
   Index number_rows();
+  /// Where the labels show that the first line of either file is a row, reads that file again.
+  /// Returns the number of rows.
+  Index settle_headers(const std::filesystem::path& data, const FitOptions& options, Index rows);
+  [[nodiscard]] HeaderLook header_look() const;
   void check_columns(Index rows, const std::string& source) const;
 
   std::vector<Chunk> chunks_;

@@ -5,7 +5,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "data/doubts.h"
 #include "data/suspects.h"
+#include "learn/reading_rules.h"
 #include "runtime/context.h"
 
 namespace samebits::detail {
@@ -18,6 +20,22 @@ constexpr Index kFewValues = 30;
 bool are_soft(const Survey& labels, const ObjectiveRule& rule) {
   const bool are_bits = labels.whole && labels.least >= 0 && labels.greatest <= 1;
   return rule.labels.contains(labels.least) && rule.labels.contains(labels.greatest) && !are_bits;
+}
+
+// Levels that are too long to match by value sort by their bytes, but classes that are numbers
+// rise.
+std::vector<std::string> class_order(const Levels& levels, const Survey& labels,
+                                     const ReadingRules& rules) {
+  const bool are_long = std::max(-labels.least, labels.greatest) >= kExactIntegers;
+  if (!rules.class_order.empty() || rules.are_original || labels.words > 0 || !are_long)
+    return rules.class_order;
+  std::vector<std::string> names = levels.names();
+  std::ranges::stable_sort(names, [](const std::string& a, const std::string& b) {
+    const double first = parse_cell(a), second = parse_cell(b);
+    if (first != second) return first < second;
+    return first < 0 ? std::pair(a.size(), a) > std::pair(b.size(), b) : a.size() < b.size();
+  });
+  return names;
 }
 
 void hint_at_objective(const Survey& labels, Index distinct) {
@@ -52,7 +70,12 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const bool declared = survey.is_declared;
   const bool text =
       declared || ((!chosen || !rule_->needs_numbers()) && is_text(census.target_name, survey));
-  const std::optional<Levels> levels = Levels::collect(survey, kMostClasses);
+  const ReadingRules& rules = rules_in(options);
+  const bool are_names =
+      declared || rules.has_text_labels || (chosen && rule_->link == Link::softmax);
+  std::optional<Levels> levels =
+      Levels::collect(survey, kMostClasses, rules.keeps_codes && are_names);
+  if (levels) levels = levels->in_order(class_order(*levels, survey, rules));
   const Index distinct = levels ? levels->size() : kMostClasses + 1;
   const bool soft = chosen && are_soft(survey, *rule_);
   const bool accepts_one_value = chosen && (rule_->needs_numbers() || (!rule_->classifies && soft));
@@ -61,7 +84,10 @@ void Target::choose(const Census& census, const FitOptions& options) {
          quote(survey.spellings[0].text));
   }
   if (!chosen) {
-    const auto* const many = text ? "multi:softprob" : "reg:squarederror";
+    const bool are_counts =
+        !options.exposure.empty() && !rules.are_original && survey.whole && survey.least >= 0;
+    const auto* const numbers = are_counts ? "count:poisson" : "reg:squarederror";
+    const auto* const many = text ? "multi:softprob" : numbers;
     rule_ = &find_objective(distinct == 2 ? "binary:logistic" : many);
   }
   const bool logit = rule_->link == Link::logit;
@@ -75,9 +101,13 @@ void Target::choose(const Census& census, const FitOptions& options) {
   const bool two_numbers = distinct == 2 && rule_->classifies && !soft;
   if (rule_->link == Link::softmax ||
       (logit && (text || two_numbers || !options.positive.empty()))) {
-    if (levels) warn_of_odd_levels(place_, *levels);
     take_classes(levels, options.positive);
-  } else if (!chosen) {
+    warn_of_odd_levels(place_, levels_);
+    warn_of_merged_levels(place_, survey, levels_);
+    if (!chosen) warn_of_marks_as_levels(census.target_name, survey);
+    if (!options.na) warn_of_level_as_mark(place_, survey, levels_);
+  } else if (!chosen && rule_->link != Link::log) {
+    warn_of_codes_as_amounts(census.target_name, survey);
     hint_at_objective(survey, distinct);
   }
 }

@@ -10,6 +10,7 @@
 #include "learn/diagnosis.h"
 #include "learn/layer_factors.h"
 #include "learn/options.h"
+#include "learn/reading_rules.h"
 #include "learn/records.h"
 #include "learn/separation.h"
 #include "learn/start.h"
@@ -161,6 +162,7 @@ ModelState without_layers(const Dataset& data, const FitOptions& options) {
   model.offsets = {options.offset, options.exposure};
   model.refuses_missing = options.missing == "error";
   model.data_digest = data.digest;
+  keep_reading_rules(options, model);
   return model;
 }
 

@@ -149,6 +149,26 @@ def loss_and_gradient(objective, x, y, l2=1.0, weight=None, offset=0, **shape):
     return (weight @ losses + l2 / 2 * (w**2).sum()) / weight.sum(), gradient / weight.sum()
 
 
+def sample(rows=24):
+    """Two features and a target."""
+    a, b, noise = np.random.default_rng(1).normal(size=(3, rows)).round(2)
+    return a, b, (2 * a - b + noise).round(2)
+
+
+def indicators(cells):
+    return (np.asarray(cells)[:, None] == np.unique(cells)).astype(float)
+
+
+def ridge(y, *columns, weight=None):
+    """The default fit of numbers, by scikit-learn: its loss and its predictions."""
+    from sklearn.linear_model import Ridge
+
+    x, weight = np.column_stack(columns), np.ones(len(y)) if weight is None else weight
+    peer = Ridge(alpha=1).fit(x, y, weight)
+    squares = weight @ (peer.predict(x) - y) ** 2 + peer.coef_ @ peer.coef_
+    return pytest.approx(squares / 2 / weight.sum()), pytest.approx(peer.predict(x))
+
+
 OBJECTIVES = [
     "reg:squarederror",
     "reg:squaredlogerror",

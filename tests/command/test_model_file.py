@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 from support import LOANS, MODEL, ROOT, fit, parameters, refusal, run, show
 
@@ -66,6 +67,18 @@ def test_models_of_every_format_version_predict_their_recorded_bits(model):
     assert predictions == model.with_suffix(".csv").read_text()
 
 
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+def test_a_model_that_the_safetensors_library_saved_again_loads_unless_it_was_changed(dtype):
+    fit(LOANS, "--target=outcome", "--hidden=3", "--max-iter=2", f"--dtype={dtype}")
+    expected, tensors, fields = show(), load_file(MODEL), metadata()
+    save_file(tensors, MODEL, fields)
+    assert show() == expected
+    doubled = {name: 2 * tensor for name, tensor in tensors.items()}
+    for contents, record in [(doubled, fields), (tensors, fields | {"a": "b"}), (tensors, None)]:
+        save_file(contents, MODEL, record)
+        assert "another program has rewritten it" in refusal("show", MODEL)
+
+
 def test_a_changed_or_cut_model_is_refused():
     fit(LOANS, "--target=outcome")
     whole = MODEL.read_bytes()
@@ -79,7 +92,7 @@ def test_a_changed_or_cut_model_is_refused():
 @pytest.mark.parametrize(
     ("entry", "field", "value", "message"),
     [
-        ("__metadata__", "format_version", "2", "has format version 2"),
+        ("__metadata__", "format_version", "3", "has format version 3"),
         ("__metadata__", "classes", '["a"]', "its classes do not suit"),
         ("__metadata__", "columns", '[{"name":"a"}]', "its tensors do not suit"),
         ("__metadata__", "fill", "[", "not a valid samebits model"),

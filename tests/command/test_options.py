@@ -104,8 +104,10 @@ def test_an_offset_and_an_exposure_add_to_the_margin_in_fit_and_predict():
     write_csv("new.csv", c0=[1], c1=[2], o=[0])
     assert 'no column "years" for --exposure' in refusal("predict", MODEL, "new.csv")
     write_csv("new.csv", c0=[1], c1=[2], o=[0], years=[0])
+    assert predict_numbers("new.csv").tolist() == [[0]]
+    write_csv("new.csv", c0=[1], c1=[2], o=[0], years=[-1])
     message = refusal("predict", MODEL, "new.csv")
-    assert 'line 2, column "years": the exposure is 0, but must be above 0' in message
+    assert 'line 2, column "years": the exposure is -1, but must be above 0' in message
     write_csv("new.csv", c0=[1], c1=[2], o=[""], years=[1])
     assert 'line 2, column "o": the value is missing' in refusal("predict", MODEL, "new.csv")
 

@@ -101,6 +101,7 @@ FORMS = {
     "details": ("Exported,2024-03-31\nRows,5\nBy,A,B\n" + CLEAN, "the header on line 4"),
     "wide title": ("a,b,c,d,e,f\n" + CLEAN, "the header on line 2"),
     "group names": ("Loan,,,Borrower,,\n" + CLEAN, "the header on line 2"),
+    "joined": (CLEAN.replace("\n2,", "\n" + CLEAN.splitlines()[0] + "\n2,"), "again from line 3"),
     "empty rows": (CLEAN.replace("\n2,", "\n,,,,,\n2,") + ",,\n", "empty cells from line 3"),
     "utf-16": (table("\t").encode("utf-16"), "UTF-16LE"),
     "utf-16 be": (("\ufeff" + CLEAN).encode("utf-16-be"), "UTF-16BE"),
@@ -253,7 +254,6 @@ def test_whole_numbers_are_doubted_by_their_name():
         (CLEAN + '1,"2,5",3,red,1,2\n', 'line 7, column "income": "2,5" needs a decimal comma'),
         (CLEAN + '1,"1,23,4",3,red,1,2\n', '"1,23,4" is not a plain number'),
         (CLEAN + "1,3+,3,red,1,2\n", '"3+" is not a number'),
-        (CLEAN + "\n" + CLEAN, 'line 8, column "y": "y" is not a number'),
         (CLEAN.replace("\n", "\nm,$,%,,,kg\n", 1), 'line 2, column "y": "kg" is not a number'),
         (
             CLEAN.replace("rate", "income"),

@@ -1,0 +1,120 @@
+"""Data frames and records, as columns by name, and the rows that pandas' indexes pair."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._columns import Repeated, as_array
+from ._messages import warn
+from ._tables import is_sparse
+
+
+def is_arrow_table(data: Any) -> bool:
+    return hasattr(data, "column_names") and hasattr(data, "columns")
+
+
+def columns_of(data: Any) -> dict[str, Any] | None:
+    """By name, if it is a data frame or a mapping."""
+    if is_sparse(data):  # One kind is a dict.
+        return None
+    if isinstance(data, Mapping):
+        pairs = list(data.items())
+    elif hasattr(data, "get_columns"):
+        pairs = [(column.name, column) for column in data.get_columns()]
+    elif is_arrow_table(data):
+        pairs = list(zip(data.column_names, data.columns, strict=True))
+    elif hasattr(data, "columns") and hasattr(data, "items"):
+        pairs = list(data.items())
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
+        pairs = [(name, data[name]) for name in data.columns]
+    elif isinstance(data, (np.ndarray, np.void)) and data.dtype.names:
+        pairs = [(name, data[name]) for name in data.dtype.names]
+    else:
+        return None
+    columns: dict[str, Any] = {}
+    for name, column in pairs:
+        if columns.setdefault(str(name), column) is not column:
+            columns[str(name)] = Repeated(name)
+    return columns
+
+
+def is_scalar(value: Any) -> bool:
+    if hasattr(value, "ndim"):
+        return bool(value.ndim == 0)
+    is_array = any(hasattr(value, name) for name in ("__len__", "__array__", "__dlpack__"))
+    return isinstance(value, (str, bytes)) or not is_array
+
+
+def _index_of(data: Any) -> Any:
+    index = getattr(data, "index", None)
+    return index if hasattr(index, "get_indexer") else None
+
+
+def _counts_rows(index: Any) -> bool:
+    """Whether it is the index that pandas gives to data that had none."""
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def as_rows(X: Any, names: Sequence[str], takes_one: bool) -> Any:
+    """Columns by name or an array, also from one record or a list of them.
+
+    `names` are a model's columns. If it `takes_one` column, a vector is that column.
+    """
+    index = _index_of(X)
+    if hasattr(X, "_asdict"):
+        X = X._asdict()
+    elif isinstance(X, (list, tuple)) and X and all(isinstance(each, Mapping) for each in X):
+        keys = dict.fromkeys(key for record in X for key in record)
+        X = {key: [record.get(key) for record in X] for key in keys}
+    elif index is not None and X.ndim == 1 and not (takes_one and _counts_rows(index)):
+        has_names = {*map(str.casefold, names)} <= {str(label).casefold() for label in index}
+        if has_names or not (takes_one or _counts_rows(index)):
+            X = X.to_frame().T
+    columns = columns_of(X)
+    if columns is None:
+        array = as_array(X)
+        return array.reshape((-1, 1) if takes_one else (1, -1)) if array.ndim < 2 else array
+    scalars = {name: value for name, value in columns.items() if is_scalar(value)}
+    if scalars:
+        others = (each for name, each in columns.items() if name not in scalars)
+        rows = len(next(others, [None]))
+        columns |= {name: [value] * rows for name, value in scalars.items()}
+    return columns
+
+
+def _pair(first: str, index: Any, name: str, data: Any, may_move: bool) -> Any:
+    own = data.index
+    if len(own) != len(index) or own.equals(index):
+        return data
+    can_match = own.is_unique and index.is_unique and own.nlevels == index.nlevels
+    positions = own.get_indexer(index) if can_match else np.array([-1])
+    has_same_labels = bool(positions.min() >= 0)
+    # Such an index may be that of the rows before they were shuffled, or may have come after.
+    is_plain = _counts_rows(own) or _counts_rows(index)
+    if has_same_labels and may_move and not is_plain:
+        warn([f"the index of {name} is that of {first} in another order, so rows are paired by it"])
+        return data.iloc[positions]
+    if has_same_labels or not is_plain:
+        warn(
+            [
+                f"the indexes of {first} and {name} differ, but rows are paired by position. To "
+                "pair them by index, use reindex; if their order is right, use to_numpy."
+            ]
+        )
+    return data
+
+
+def aligned(X: Any, arrays: dict[str, Any], may_move: bool = True) -> dict[str, Any]:
+    """The arrays beside X, in the order of its rows where their indexes leave no doubt of that."""
+    is_mapping = isinstance(X, Mapping) and not is_sparse(X)
+    parts = {f"X[{name!r}]": each for name, each in X.items()} if is_mapping else {"X": X}
+    indexed = {name: each for name, each in (parts | arrays).items() if _index_of(each) is not None}
+    first = next(iter(indexed), "")
+    paired = {
+        name: _pair(
+            first, indexed[first].index, name, each, may_move and first in parts and name in arrays
+        )
+        for name, each in indexed.items()
+    }
+    return {name: paired.get(name, each) for name, each in arrays.items()}
