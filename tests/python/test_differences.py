@@ -108,8 +108,19 @@ def test_a_plateau_is_no_success(function, reason):
     assert reason in result.message
 
 
+@pytest.mark.parametrize("options", [{}, {"eps": 1e-8, "gtol": 1e-5, "ftol": 2e-9}])
+def test_a_variable_that_cancels_stays_where_it_is(options):
+    def function(x):
+        return np.log(np.exp(x[0]) + np.exp(x[0] + x[1])) - x[0] - x[1] / 4
+
+    with pytest.warns(UserWarning, match="variable 0: the differences show nothing"):
+        result = sb.minimize(function, [0, 0], **options)
+    assert result.success
+    np.testing.assert_allclose(result.x, [0, -math.log(3)], atol=1e-4)
+
+
 def test_a_variable_that_changes_nothing_is_named():
-    with pytest.warns(UserWarning, match="variable 1: the differences are 0"):
+    with pytest.warns(UserWarning, match="variable 1: the differences show nothing"):
         result = sb.minimize(lambda x: (x[0] - 1) ** 2, [0, 5])
     np.testing.assert_allclose(result.x, [1, 5])
 

@@ -80,7 +80,9 @@ class Differences:
         return np.where(runs[0] == 0, 0, best)
 
     def _values_at(self, point: Point, ends: Array) -> Array:
-        moves = [*enumerate(ends.tolist())]
-        values = self._sampler.along_axes(point.x, moves)
-        point.neighbours.update(zip(moves, values.tolist(), strict=True))
+        indices = np.flatnonzero(ends != point.x)  # The bounds may fix a variable.
+        moves = [*zip(indices.tolist(), ends[indices].tolist(), strict=True)]
+        values = np.full(len(ends), point.value)
+        values[indices] = self._sampler.along_axes(point.x, moves)
+        point.neighbours.update(zip(moves, values[indices].tolist(), strict=True))
         return values

@@ -27,6 +27,12 @@ class Interval:
     is_flat: bool = False  # No other value was found anywhere along the axis.
 
     @property
+    def has_slope(self) -> bool:
+        return self.is_smooth or not (
+            self.is_flat or self.stencil.signal <= self.stencil.axis.level
+        )
+
+    @property
     def index(self) -> int:
         return self.stencil.axis.index
 
@@ -120,7 +126,7 @@ def _first_jump(axis: Axis, offset: float) -> float:
 
     def change(offset: float) -> float:
         size = abs(axis.rises([axis.place(offset)])[0])
-        return 0.0 if size <= 4 * axis.rounding else size if math.isfinite(size) else math.inf
+        return 0.0 if size <= axis.level else size if math.isfinite(size) else math.inf
 
     level = 0.0
     while not (jump := change(offset)):
@@ -129,6 +135,8 @@ def _first_jump(axis: Axis, offset: float) -> float:
         if abs(offset) > _REACH * max(abs(axis.x), 1):
             return 0.0
         level, offset = offset, 2 * offset
+    if axis.rises([axis.place(offset)])[0] == -math.inf:
+        return 0.0  # Something underflowed, and the values just before that are false.
     for _ in range(20):
         middle = (level + offset) / 2
         if size := change(middle):

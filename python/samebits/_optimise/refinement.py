@@ -22,6 +22,7 @@ _PATIENCE = 5
 class Refinement:
     def __init__(self, sampler: Sampler, point: Point, intervals: list[Interval]) -> None:
         self._sampler, self._origin, self._intervals = sampler, point, intervals
+        self._measured = [each for each in intervals if each.has_slope]
         self._noise = max((each.noise for each in intervals if each.is_smooth), default=0.0)
         self.ending: Ending | None = None  # The optimiser's own.
 
@@ -67,7 +68,7 @@ class Refinement:
             if own.iterations > iteration:
                 anchor, iteration = (point, value), own.iterations
                 # A slope has about a quarter of the noise of the misfit that measured it.
-                noises = (each.noise / 4 if each.is_smooth else 0.0 for each in self._intervals)
+                noises = (each.noise / 4 if each.is_smooth else 0.0 for each in self._measured)
                 idle += is_stationary([*zip(stencils, noises, strict=False)])
                 yield point, gradients
                 gradients = 0
@@ -78,12 +79,12 @@ class Refinement:
         if np.array_equal(x, self._origin.x):
             point = self._origin
         else:
-            sampler.reserve(1 + 4 * len(self._intervals))
+            sampler.reserve(1 + 4 * len(self._measured))
             point = sampler.point(x)
         if not math.isfinite(point.value):
             return point, []
         lines = [
-            (Axis(sampler, point, each.index, 0), each.stencil.step) for each in self._intervals
+            (Axis(sampler, point, each.index, 0), each.stencil.step) for each in self._measured
         ]
         sampler.explore(point, (move for axis, step in lines for move in axis.moves(step)))
         stencils = [Stencil(axis, step) for axis, step in lines]
@@ -104,7 +105,7 @@ class Refinement:
 
     def _units(self) -> Array:
         """Powers of two, in which a step of length 1 is about Newton's."""
-        stencils = [each.stencil for each in self._intervals if 0 < each.stencil.signal < math.inf]
+        stencils = [each.stencil for each in self._measured if 0 < each.stencil.signal < math.inf]
         bends = [max(abs(each.bend), each.signal / 1000) for each in stencils]
         pulls = [each.axis.unbalanced(each.slope) * each.step for each in stencils]
         gain = max(

@@ -29,6 +29,8 @@ class Axis:
         self.lower, self.upper = float(sampler.lower[index]), float(sampler.upper[index])
         self.precision = float(np.finfo(point.x.dtype).eps)
         self.rounding = self.precision * abs(point.value)  # The least error of a value.
+        # Terms that cancel may change a value this much. f32 has few digits to spare.
+        self.level = (1024 if point.x.itemsize == 8 else 8) * self.rounding
         self.grain = self.precision * max(abs(self.x), self.precision * size, _LEAST_SIZE)
         self.shortest_step = 8 * self.grain
         self.longest_step = max(self.upper - self.x, self.x - self.lower) / _ONE_SIDED[-1]

@@ -20,7 +20,7 @@ _PLATEAU = Ending(
     "minimum",
 )
 _UNKNOWN = (
-    "the differences are 0 at every step, so the function either ignores it or has a plateau here. "
+    "the differences show nothing at any step, so the function either ignores it or has a plateau here. "
     "If it should matter, start nearer to a minimum."
 )
 _BLURRED = (
@@ -53,8 +53,16 @@ def is_stationary(measured: Sequence[tuple[Stencil, float]]) -> bool:
     return promised <= illusory < math.inf
 
 
-def judge(intervals: list[Interval], descent: float, sizes: list[float]) -> Verdict:
-    """`descent` is all that the run has gained, and `sizes` are those of the variables."""
+def judge(
+    intervals: list[Interval],
+    descent: float,
+    sizes: list[float],
+    by_tolerance: Ending | None = None,
+) -> Verdict:
+    """`descent` is all that the run has gained, and `sizes` are those of the variables.
+
+    A run that has met a tolerance of the caller's need not be stationary.
+    """
     varying = [each for each in intervals if not each.is_flat]
     unknown = [each for each in intervals if each.is_flat and each.stencil.axis.l1 == 0]
     if unknown and not varying:
@@ -63,16 +71,17 @@ def judge(intervals: list[Interval], descent: float, sizes: list[float]) -> Verd
     for each in varying:
         stencil = each.stencil
         # Stairs and corners may hide a way down that runs between the axes.
-        is_jagged = stencil.is_pointed or each.noise > max(unseen, 64 * stencil.axis.rounding)
+        is_jagged = stencil.is_pointed or each.noise > max(unseen, 4 * stencil.axis.level)
         if not each.is_smooth and (stencil.misfit == math.inf or (is_jagged and len(varying) > 1)):
             return Verdict(ROUGH)
-    if not is_stationary([(each.stencil, each.noise) for each in varying if each.is_smooth]):
+    smooth = [(each.stencil, each.noise) for each in varying if each.is_smooth]
+    if not (by_tolerance or is_stationary(smooth)):
         return Verdict(ROUGH)
 
     def is_blurred(each: Interval) -> bool:
         step = sizes[each.index] / 1000
-        may_be = each.noise > unseen and each.stencil.step > step
+        may_be = not by_tolerance and each.noise > unseen and each.stencil.step > step
         return may_be and not Stencil(each.stencil.axis, step).is_cupped
 
     doubts = ({each.index for each in found} for found in (unknown, filter(is_blurred, varying)))
-    return Verdict(WITHIN_ERROR, *doubts)
+    return Verdict(by_tolerance or WITHIN_ERROR, *doubts)

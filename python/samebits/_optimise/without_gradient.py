@@ -57,10 +57,11 @@ class Run:
         except OutOfCalls:
             ending = _NO_CALLS
         here, sign = self._here, self._sampler.sign
+        is_fixed = self._sampler.lower == self._sampler.upper  # Nothing shows its slope.
         result = final_result(
             ending,
             self._optimiser._variables.split,
-            (here.x, sign * here.total, sign * here.gradient),
+            (here.x, sign * here.total, np.where(is_fixed, math.nan, sign * here.gradient)),
             (self._iterations, self._sampler.calls, self._gradients),
         )
         result.hess_inv = self._history.inverse_hessian(len(here.x), sign)
@@ -103,10 +104,14 @@ class Run:
     def _descent(self) -> float:
         return self._highest - self._here.total
 
+    def _is_short(self, start: Point, end: Point) -> bool:
+        return bool(np.all(np.abs(end.x - start.x) < self._differences.steps(end.x)))
+
     def _stand_at(self, point: Point, is_iteration: bool) -> Ending | None:
-        self._here, sign = point, self._sampler.sign
+        last, self._here, sign = self._here, point, self._sampler.sign
         self._iterations += is_iteration
-        self._history.add(point.x, sign * point.gradient)
+        if not is_iteration or not self._is_short(last, point):  # Else its change is noise.
+            self._history.add(point.x, sign * point.gradient)
         state = point.x, sign * point.total, sign * point.gradient
         return self._watch(*state, self._iterations, self._gradients)
 
@@ -129,9 +134,7 @@ class Run:
                     continue
                 ending = self._stand_at(point, True)
                 # Looks at the 1st, 2nd, 4th... move that is shorter than the steps.
-                if not ending and np.all(
-                    np.abs(point.x - last.x) < self._differences.steps(point.x)
-                ):
+                if not ending and self._is_short(last, point):
                     creeping += 1
                     if creeping.bit_count() == 1 and self._has_crept_to_an_end():
                         return WITHIN_ERROR
@@ -187,7 +190,7 @@ class Run:
         descent = self._descent() or (0 if value else math.inf)
         descent = min(descent, stencil.signal * (steps * steps) * (steps * steps))
         negligible = 4 * max(axis.rounding, axis.precision * descent)
-        if stencil.is_cupped:
+        if stencil.is_cupped and stencil.signal > 8 * axis.rounding:
             return stencil.gain(stencil.error) <= negligible
         if stencil.bend > 0 and value / 1000 < stencil.signal <= axis.precision * descent:
             return True  # The value has vanished, in a bowl that has no curvature at its foot.
@@ -211,13 +214,15 @@ class Run:
         for _ in range(_MOST_DESCENTS):
             here, intervals = self._here, self._intervals()
             lower = _lower_neighbour(here, intervals)
+            sizes = self._differences.sizes(here.x).tolist()
             is_settled = all(each.is_flat for each in intervals)
             if last and last[1].has_steps_like(intervals):
-                if self._is_callers(last[2]) and all(each.is_smooth for each in intervals):
-                    return Verdict(last[2])
+                rough = [each for each in intervals if not each.is_smooth]
+                if self._is_callers(last[2]) and _lower_neighbour(here, rough) is None:
+                    return judge(intervals, self._descent(), sizes, last[2])
                 is_settled = is_settled or not last[1].has_gained(last[0], here)
             if is_settled and lower is None:
-                return judge(intervals, self._descent(), self._differences.sizes(here.x).tolist())
+                return judge(intervals, self._descent(), sizes)
             refinement = Refinement(self._sampler, here, intervals)
             ending = self._descend_again(refinement, here.x if lower is None else lower)
             if self._is_final(ending):
@@ -290,17 +295,16 @@ class Run:
 
 
 def _lower_neighbour(point: Point, intervals: list[Interval]) -> Array | None:
-    """The lowest, if it is lower by more than noise."""
-    axes = {each.index: each.stencil.axis for each in intervals}
+    """The lowest of those that are lower by more than noise."""
     noise = max((each.noise for each in intervals if each.is_smooth), default=0.0)
-    rises = [
-        (value - point.value + axes[index].penalty_rise(place), index, place)
-        for (index, place), value in point.neighbours.items()
-        if index in axes and math.isfinite(value)
-    ]
-    rise, index, place = min(rises, default=(0.0, 0, 0.0))
-    is_lower = rise < 0 and -rise > max(2 * noise, 4 * axes[index].rounding)
-    return moved(point.x, index, place) if is_lower else None
+    by_index, lower = {each.index: each for each in intervals}, []
+    for (index, place), value in point.neighbours.items():
+        if (interval := by_index.get(index)) and math.isfinite(value):
+            axis = interval.stencil.axis
+            rise = value - point.value + axis.penalty_rise(place)
+            if -rise > max(2 * noise, 0 if interval.is_smooth else axis.level):
+                lower.append((rise, index, place))
+    return moved(point.x, *min(lower)[1:]) if lower else None
 
 
 def _limits(optimiser: Lbfgs) -> tuple[Array, Array]:
