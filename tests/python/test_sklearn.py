@@ -1,11 +1,14 @@
 """The estimators, beside their originals."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import linear_model, neural_network
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -34,13 +37,16 @@ def original(kind):
 
 @quiet
 @pytest.mark.parametrize("kind", ALL)
-def test_every_check_of_scikit_learn_passes(kind):
+def test_every_check_of_scikit_learn_passes(kind, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, a check is skipped.
     results = check_estimator(kind(), on_fail=None, on_skip=None)
-    failures = {r["check_name"]: r["exception"] for r in results if r["status"] != "passed"}
-    # These two are for the array API, and for classifiers that have a decision function.
-    failures.pop("check_array_api_input", None)
-    failures.pop("check_classifiers_multilabel_output_format_decision_function", None)
-    assert not failures
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    # The one check that may skip itself is of a method that the original lacks too.
+    skipped = [str(r["exception"]) for r in results if r["status"] != "passed"]
+    assert skipped == ["MLPClassifier does not have a decision_function method."] * (
+        kind is MLPClassifier
+    )
+    assert hasattr(kind, "decision_function") == hasattr(original(kind), "decision_function")
     assert len(results) > 50
 
 
@@ -86,6 +92,82 @@ def test_ridge_has_the_originals_optimum_and_shapes(targets, alpha):
     ours, theirs = (kind(alpha).fit(x, y, WEIGHTS) for kind in (Ridge, linear_model.Ridge))
     for of in (lambda m: m.coef_, lambda m: m.intercept_, lambda m: m.predict(x)):
         np.testing.assert_allclose(of(ours), of(theirs), atol=1e-9, strict=True)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"alpha": [0, 30]}])
+def test_ridge_finds_the_optimum_among_positive_coefficients(options, container):
+    x = np.random.default_rng(0).normal(size=(200, 4))
+    y = x @ [[1, -1], [-2, 3], [0.5, 0], [0, 2]] + np.random.default_rng(1).normal(size=(200, 2))
+    theirs = linear_model.Ridge(positive=True, tol=1e-13, **options).fit(x, y, WEIGHTS)
+    frame = pd.DataFrame(x, columns=[*"abcd"]) if container is np.asarray else container(x)
+    ours = Ridge(positive=True, **options).fit(frame, y, WEIGHTS)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+    assert np.array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*collinear")
+@pytest.mark.parametrize("shape", [(200, 9), (6, 9)])
+def test_among_many_optima_ridge_takes_that_of_least_norm(shape):
+    draws = np.random.default_rng(0)
+    x, y = (
+        draws.normal(size=(shape[0], 7)) @ draws.normal(size=(7, 9)) + 3,
+        draws.normal(size=shape[0]),
+    )
+    ours, theirs = Ridge(alpha=0).fit(x, y), linear_model.LinearRegression().fit(x, y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    assert ours.intercept_ == pytest.approx(theirs.intercept_, abs=1e-8)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"intercept_scaling": 5, "l1_ratio": 1}, {"dual": True}])
+def test_liblinear_penalises_the_intercept(options, container):
+    x, y = generate("binary:logistic", 200, 4)
+    options = options | {"solver": "liblinear", "C": 0.05, "class_weight": {1: 4}}
+    theirs = linear_model.LogisticRegression(**options, tol=1e-9, random_state=0).fit(x, y, WEIGHTS)
+    ours = LogisticRegression(**options).fit(container(x), y, WEIGHTS)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
+
+
+@quiet
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solver": "adam", "activation": "logistic"},
+        {"solver": "adam", "early_stopping": True, "n_iter_no_change": 2, "activation": "tanh"},
+        {"solver": "sgd", "learning_rate": "invscaling", "nesterovs_momentum": False},
+        {"solver": "sgd", "learning_rate": "adaptive", "n_iter_no_change": 1, "tol": 0.1},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("task", ["binary:logistic", "multi:softprob"])
+def test_a_stochastic_solver_takes_the_originals_steps(kind, options, task):
+    x, y = generate(task, 200, 4)
+    if kind is MLPRegressor and task == "multi:softprob":
+        y, options = np.column_stack([y, x[:, 0] ** 2]), options | {"loss": "poisson"}
+    options = options | {"hidden_layer_sizes": (5, 3), "batch_size": 64, "random_state": 3}
+    options |= {"max_iter": 8, "alpha": 0.1, "learning_rate_init": 0.02}
+    ours, theirs = (each(**options).fit(x, y, WEIGHTS) for each in (kind, original(kind)))
+    if not ours.early_stopping:
+        ours, theirs = (each.partial_fit(x[:70], y[:70]) for each in (ours, theirs))
+    np.testing.assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=1e-9)
+    assert ours.validation_scores_ == pytest.approx(theirs.validation_scores_)
+    for own, expected in zip(ours.coefs_, theirs.coefs_, strict=True):
+        np.testing.assert_allclose(own, expected, atol=1e-9)
+
+
+@quiet
+def test_adam_gives_the_same_bits_on_any_instruction_set_and_from_a_pickle():
+    x, y = generate("multi:softprob", 600, 4)
+    first = MLPClassifier(batch_size=600, max_iter=3).fit(x, y)
+    with sb.using(threads=1, isa="scalar"):
+        second = pickle.loads(pickle.dumps(clone(first).fit(sparse.csr_array(x), y)))
+    assert len(first.loss_curve_) == 3
+    assert (
+        first.partial_fit(x, y).coefs_[0].tobytes() == second.partial_fit(x, y).coefs_[0].tobytes()
+    )
 
 
 def test_poisson_has_the_originals_optimum_and_score():
@@ -176,21 +258,19 @@ def test_a_class_without_weight_keeps_its_place():
 @pytest.mark.parametrize(
     "estimator",
     [
-        LogisticRegression(solver="liblinear"),
+        LogisticRegression(solver="newton"),
         LogisticRegression(dual=True),
-        LogisticRegression(intercept_scaling=2),
+        LogisticRegression(intercept_scaling=0),
         LogisticRegression(C=0),
         LogisticRegression(l1_ratio=2),
-        LogisticRegression(penalty="l2", l1_ratio=0.5),
-        LogisticRegression(penalty=None, C=2),
         LogisticRegression(max_iter=-1),
-        Ridge(positive=True),
+        Ridge(positive="yes"),
         Ridge(alpha=[1, 2]),
         PoissonRegressor(alpha=-1),
-        MLPClassifier(solver="adam"),
-        MLPClassifier(early_stopping=True),
+        MLPClassifier(solver="rmsprop"),
+        MLPClassifier(validation_fraction=1),
         MLPClassifier(hidden_layer_sizes=(0,)),
-        MLPRegressor(batch_size=32),
+        MLPRegressor(batch_size=0),
         MLPRegressor(activation="gelu"),
         MLPRegressor(loss="huber"),
     ],

@@ -20,8 +20,8 @@ _PLATEAU = Ending(
     "minimum",
 )
 _UNKNOWN = (
-    "the differences show nothing at any step, so the function either ignores it or has a plateau here. "
-    "If it should matter, start nearer to a minimum."
+    "the differences show nothing at any step, so the function either ignores it or has a "
+    "plateau here. If it should matter, start nearer to a minimum."
 )
 _BLURRED = (
     "the function is so noisy or so coarsely rounded that differences may not have settled three "

@@ -1,7 +1,8 @@
 """scikit-learn's estimators, on the samebits engine.
 
-They take their originals' arguments, with the same meanings. `solver`, `tol` and `max_iter` default
-to the engine's, and a value that it cannot honour is an error in `fit`.
+They are subclasses of their originals, and take the same arguments with the same meanings.
+`solver`, `tol` and `max_iter` default to the engine's. A linear model has one solver, whatever
+name it is given.
 """
 
 from ._linear import LogisticRegression, PoissonRegressor, Ridge

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _core, _operations
-from .._arrays import Array, to_floats
+from .._arrays import F32, F64, Array, DType, to_floats
 from .._core import Error
 from .._fit import train
 from .._messages import set_fields, warn
@@ -30,9 +30,11 @@ _ACCEPTED = {"accept_sparse": ["csr", "csc", "coo"], "dtype": [np.float64, np.fl
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
+    """It comes before the original among an estimator's bases, whose arithmetic is never used."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.array_api_support = True, False
         return tags
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -52,14 +54,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in names:
             self._check(name, isinstance(getattr(self, name), (bool, np.bool_)), "True or False")
 
-    def _check_fixed(self, reason: str, **values: Any) -> None:
-        """For the arguments of methods that the engine does not have."""
-        for name, value in values.items():
-            self._check(name, np.array_equal(getattr(self, name), value), f"{value!r}: {reason}")
-
-    def _check_solver(self) -> None:
-        wanted = "'lbfgs', the only one here, which takes every penalty. Leave it out."
-        self._check("solver", self.solver in ("lbfgs", "auto"), wanted)
+    def _check_choice(self, name: str, *choices: Any) -> None:
+        self._check(name, getattr(self, name) in choices, f"one of {[*choices]}")
 
     def _training_rows(
         self, X: Any, y: Any, sample_weight: Any, **options: Any
@@ -70,12 +66,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return X, y, None
         weight = to_floats(sample_weight, "sample_weight")
         if weight.shape not in ((), (rows,)):
-            raise Error(f"sample_weight has the shape {weight.shape}, but X has {rows} rows")
+            raise Error(
+                f"sample_weight has the shape {weight.shape}, but X has {rows} rows. Sample "
+                "weights must be 1D array or scalar."
+            )
         if not np.all((weight >= 0) & (weight < math.inf)):
             raise Error("sample_weight must be finite, and not negative")
         if not weight.any():
             raise Error("sample_weight must have a weight that is not zero")
         return X, y, np.broadcast_to(weight, rows)
+
+    def _check_counts(self, y: Array) -> None:
+        if np.any(y < 0):
+            raise Error(
+                f"y has {y.min()}, but counts must be 0 or more. Some value(s) of y are out of the "
+                "valid range of the loss."
+            )
 
     def _encode_classes(self, y: Array) -> Array:
         if y.dtype.kind not in "biuU" and not isinstance(y[0], str):  # Those are always classes.
@@ -87,7 +93,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         present = codes if weight is None else codes[weight > 0]
         if len(present) == 0 or present.min() == present.max():
             raise Error(
-                "the rows that have weight hold only one class, so there is nothing to tell apart"
+                "the rows that have weight hold only one class, so there is nothing to tell apart. "
+                "This solver needs samples of at least 2 classes in the data."
             )
         objective = "binary:logistic" if len(self.classes_) == 2 else "multi:softprob"
         return {"objective": objective, "classes": [spelled(name) for name in self.classes_]}
@@ -101,16 +108,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         objective: str,
         classes: Sequence[str] = (),
         start: Layers | None = None,
+        positive: bool = False,
         **fields: Any,
     ) -> Model:
         started = time.perf_counter()
         options = _core.FitOptions()
+        tol = self.tol and min(self.tol, 0.5)  # A relative step is below 1.
         set_fields(
-            options, fields | {"objective": objective, "tol": self.tol, "max_iter": self.max_iter}
+            options, fields | {"objective": objective, "tol": tol, "max_iter": self.max_iter}
         )
         data = sparse_table(X, "X") if is_sparse(X) else matrix_table(X, "X")
-        if not is_sparse(X) and hasattr(self, "feature_names_in_") and all(self.feature_names_in_):
-            data.names, data.named = list(self.feature_names_in_), True
+        names = list(getattr(self, "feature_names_in_", ()))
+        if not is_sparse(X) and len(names) == X.shape[1] and all(names):
+            data.names, data.named = names, True
+        if positive:
+            columns = data.names or [f"x{index}" for index in range(X.shape[1])]
+            options.bounds = dict.fromkeys(columns, (0.0, math.inf))
         if start is not None:
             layers = [(to_floats(w, "coef_"), to_floats(b, "intercept_")) for w, b in start]
             outputs = len(classes) if len(classes) > 2 else y.size // len(y)
@@ -134,32 +147,38 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if status == "not_finite":
             raise Error(notes[-1])
         if status.startswith("max_"):
-            notes.append(f"the fit stopped at its limit, after {summary['iterations']} iterations")
+            notes.append(
+                f"lbfgs failed to converge after {summary['iterations']} iterations, at its limit. "
+                f"Raise {'max_iter' if status == 'max_iterations' else 'max_fun'}."
+            )
         warn(notes, UserWarning if status == "converged" else ConvergenceWarning)
         return model
 
-    def _margins(self, X: Any, activation: str = "identity") -> Array:
-        """Rows by outputs, by the operations with which a `Model` predicts."""
+    def _margins(self, X: Any, activation: str = "identity") -> tuple[Array, DType]:
+        """Rows by outputs, by the operations of a `Model`'s `predict`, and the dtype to give."""
         check_is_fitted(self)
         rows: Any = validate_data(self, X, reset=False, **_ACCEPTED)
+        own = self._layers()
+        dtype = F32 if rows.dtype == own[0][0].dtype == F32 else F64
+        layers = [(to_floats(w, "coef_"), to_floats(b, "intercept_")) for w, b in own]
         if is_sparse(rows):
-            layers = [
-                (to_floats(w, "coef_"), to_floats(b, "intercept_")) for w, b in self._layers()
-            ]
             model = Model(_core.Model.from_layers("reg:squarederror", [], activation, layers))
-            return model.predict(rows).reshape(rows.shape[0], -1)
+            return model.predict(rows).reshape(rows.shape[0], -1), dtype
         with tracing(PASSING):
-            for depth, (weights, intercepts) in enumerate(self._layers()):
-                if depth > 0 and activation != "identity":
-                    rows = getattr(_operations, activation)(rows)
-                products = _operations.matmul(
-                    to_floats(weights, "coef_"), _operations.transpose(rows)
-                )
-                rows = (products + np.reshape(intercepts, (-1, 1))).T
-        return np.array(rows)
+            margins = forward(layers, rows, activation)
+        return np.array(margins), dtype
 
     def _layers(self) -> Layers:
-        return [(np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_))]
+        weights = np.atleast_2d(dense(self.coef_))
+        return [(weights, np.broadcast_to(self.intercept_, len(weights)))]
+
+
+def forward(layers: Layers, rows: Any, activation: str) -> Any:
+    for depth, (weights, intercepts) in enumerate(layers):
+        if depth > 0 and activation != "identity":
+            rows = getattr(_operations, activation)(rows)
+        rows = (_operations.matmul(weights, _operations.transpose(rows)) + intercepts[:, None]).T
+    return rows
 
 
 def dense(matrix: Any) -> Array:
