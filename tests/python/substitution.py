@@ -90,14 +90,16 @@ def may_use_ours(item):
 
 
 def thinned(items):
-    """Each test's first solver and liblinear, and only the newer of SciPy's sparse classes."""
-    first_solvers = {}
+    """Without the cases that repeat our code, or that spend their time in the library's own."""
+    firsts = {}
     for item in items:
-        parameters = parameters_of(item)
-        solver = parameters.get("solver") if item.path.stem != "test_mlp" else None
-        is_other_name = solver not in (first_solvers.setdefault(item.function, solver), "liblinear")
+        parameters, first = parameters_of(item), firsts.setdefault(item.function, item)
+        # To a linear model all solvers are alike, but for liblinear and a positive Ridge's lbfgs.
+        solvers = parameters_of(first).get("solver"), "liblinear", "lbfgs"
+        is_repeat = parameters.get("solver") not in solvers and item.path.stem != "test_mlp"
         is_matrix = any(getattr(p, "__name__", "").endswith("_matrix") for p in parameters.values())
-        if not (is_other_name or is_matrix):
+        is_search = "CV(" in inspect.getsource(item.function)
+        if item is first or not (is_repeat or is_matrix or is_search or "array_api" in item.name):
             yield item
 
 

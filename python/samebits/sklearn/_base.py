@@ -26,6 +26,8 @@ from .._tracing import PASSING, tracing
 # Each layer's coefficients, outputs by inputs, and its intercepts.
 Layers = Sequence[tuple[Any, Any]]
 
+# Their originals end far within `tol`.
+_EXACT_SOLVERS = "newton-cg", "newton-cholesky", "cholesky", "svd"
 _ACCEPTED = {"accept_sparse": ["csr", "csc", "coo"], "dtype": [np.float64, np.float32]}
 
 
@@ -114,6 +116,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         started = time.perf_counter()
         options = _core.FitOptions()
         tol = self.tol and min(self.tol, 0.5)  # A relative step is below 1.
+        if tol and self.solver in _EXACT_SOLVERS:
+            tol /= 100
         set_fields(
             options, fields | {"objective": objective, "tol": tol, "max_iter": self.max_iter}
         )

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_random_state, column_or_1d
 from .. import _operations
 from .._arrays import Array, DType, to_floats
 from .._core import Error
+from .._model import Model
 from .._tables import is_sparse
 from ._base import Estimator, Layers, dense, likeliest, probabilities
 from ._stochastic import Training
@@ -106,7 +107,7 @@ class _Network(Estimator):
             raise Error(f"{name} needs the same features, layers and outputs as the last fit")
         weight = np.ones(len(y)) if weight is None else weight
         training.run(X.tocsr() if is_sparse(X) else X, to_floats(y, "y"), weight, is_partial)
-        self.model_ = None
+        self.model_: Model | None = None
         return self._keep_layers(self._layers(), X.dtype)
 
     def _forget_progress(self) -> None:
