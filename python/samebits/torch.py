@@ -181,13 +181,12 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
 
         The step's origin moves with the point, so that the history has the step as it was taken.
         """
-        for (parameter, part), (_, start) in zip(
-            self._parts(point), self._parts(origin), strict=True
-        ):
-            now, written = _real(parameter).cpu(), part.to(_real(parameter).dtype)
+        for index, (parameter, part) in enumerate(self._parts(point)):
+            now = _real(parameter).cpu()
+            written = part.to(now.dtype)
             if not torch.equal(now, written):
                 kept = torch.where(now == written, part, now.to(part.dtype))
-                start += (kept - part).nan_to_num(0, 0, 0)
+                self._parts(origin)[index][1].add_((kept - part).nan_to_num(0, 0, 0))
                 part.copy_(kept)
 
     def _write_parameters(self, vector: Array) -> None:

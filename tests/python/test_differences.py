@@ -166,6 +166,15 @@ def test_limits_bounds_and_callbacks_hold_while_the_steps_are_chosen():
     assert (result.status, result.nit) == (1, 1)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_bound_nearby_does_not_spoil_the_differences_of_a_rounded_function(dtype):
+    with pytest.warns(UserWarning, match="coarsely rounded"):
+        result = sb.minimize(
+            lambda x: np.sum((x.round(1) - 30) ** 2), dtype([0, 1]), bounds=[(0, 29.3), (0, None)]
+        )
+    np.testing.assert_allclose(result.x, [29.3, 30], atol=0.15)
+
+
 def test_maximize_and_l1_on_a_rounded_function():
     result = sb.minimize(
         lambda x: -np.sum((x.round(5) - [3, -0.2]) ** 2) / 2, [1, 1], maximize=True, l1=0.5

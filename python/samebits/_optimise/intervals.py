@@ -23,7 +23,10 @@ _FINE, _USABLE = 1e-4, 0.2
 class Interval:
     stencil: Stencil
     is_smooth: bool
-    noise: float  # Where it is not smooth, the least jump of its values.
+    noise: float  # Of values near the point. Where it is not smooth, their least jump.
+    misfit: float = (
+        0.0  # The noise over a whole step, which grows with it if arguments are rounded.
+    )
     is_flat: bool = False  # No other value was found anywhere along the axis.
 
     @property
@@ -45,7 +48,8 @@ def choose_interval(axis: Axis, first_step: float) -> Interval:
     series.subdivide()
     index = series.smoothest()
     if series.roughness(index) <= _USABLE:
-        return Interval(series.stencils[index], True, series.noise(index))
+        nearest = next(i for i in range(index + 1) if series.roughness(i) <= _USABLE)
+        return Interval(series.stencils[index], True, series.noise(nearest), series.noise(index))
     # At a corner, and in a bowl with no curvature, all steps are alike. The first then stays.
     stencil = min(series.stencils, key=lambda each: each.roughness)
     if series.first.roughness <= 2 * stencil.roughness:
@@ -92,6 +96,10 @@ class _Series:
             if last.misfit == math.inf or (
                 is_clear and last.roughness > self.stencils[-2].roughness / 2
             ):
+                return
+            # One-sided differences magnify noise some thirty times.
+            loses_side = self._axis.has_room(last.step) > self._axis.has_room(last.step * _RATIO)
+            if loses_side and self.roughness(self.smoothest()) <= _USABLE / 4:
                 return
             self.stencils.append(Stencil(self._axis, last.step * _RATIO))
 

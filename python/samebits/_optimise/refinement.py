@@ -68,7 +68,7 @@ class Refinement:
             if own.iterations > iteration:
                 anchor, iteration = (point, value), own.iterations
                 # A slope has about a quarter of the noise of the misfit that measured it.
-                noises = (each.noise / 4 if each.is_smooth else 0.0 for each in self._measured)
+                noises = (each.misfit / 4 for each in self._measured)
                 idle += is_stationary([*zip(stencils, noises, strict=False)])
                 yield point, gradients
                 gradients = 0

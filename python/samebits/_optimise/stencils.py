@@ -41,9 +41,13 @@ class Axis:
     def fitted(self, step: float) -> float:
         return min(max(step, self.shortest_step), self.longest_step)
 
+    def has_room(self, step: float) -> bool:
+        """For values on both sides."""
+        return min(self.upper - self.x, self.x - self.lower) >= max(_CENTRED) * step
+
     def moves(self, step: float) -> list[tuple[int, float]]:
         step, above, below = self.fitted(step), self.upper - self.x, self.x - self.lower
-        if min(above, below) >= max(_CENTRED) * step:
+        if self.has_room(step):
             return [(self.index, self.place(count * step)) for count in _CENTRED]
         step = step if above >= below else -step
         return [(self.index, self.place(count * step)) for count in _ONE_SIDED]

@@ -21,10 +21,9 @@ MOST_VARIABLES = 100  # Their Hessian costs as many calls as 25 gradients.
 
 def is_free(interval: Interval) -> bool:
     """Whether the variable sits in a bowl, clear of its bounds and of an L1 term's corner."""
-    axis, reach = interval.stencil.axis, 3 * interval.stencil.step
-    has_room = axis.lower <= axis.x - reach and axis.x + reach <= axis.upper
+    axis, step = interval.stencil.axis, interval.stencil.step
     is_bowl = interval.is_smooth and interval.stencil.bend > 0
-    return is_bowl and has_room and (axis.l1 == 0 or abs(axis.x) > reach)
+    return is_bowl and axis.has_room(step) and (axis.l1 == 0 or abs(axis.x) > 3 * step)
 
 
 class Valley:

@@ -74,7 +74,7 @@ def judge(
         is_jagged = stencil.is_pointed or each.noise > max(unseen, 4 * stencil.axis.level)
         if not each.is_smooth and (stencil.misfit == math.inf or (is_jagged and len(varying) > 1)):
             return Verdict(ROUGH)
-    smooth = [(each.stencil, each.noise) for each in varying if each.is_smooth]
+    smooth = [(each.stencil, each.misfit) for each in varying if each.is_smooth]
     if not (by_tolerance or is_stationary(smooth)):
         return Verdict(ROUGH)
 

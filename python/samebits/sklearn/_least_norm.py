@@ -7,6 +7,7 @@ import numpy as np
 from .. import _operations as ops
 from .._arrays import Array, to_floats
 from .._model import Model
+from .._tables import is_sparse
 from ._base import dense
 
 _MOST_WORK = 2**30  # Rows times columns times the rank. It takes a few seconds.
@@ -21,9 +22,10 @@ def least_norm(
     is_wide = X.shape[0] <= X.shape[1]
     if not (is_collinear or is_wide) or X.shape[0] * X.shape[1] * min(X.shape) > _MOST_WORK:
         return coef, intercept
-    rows = to_floats(dense(X), "X")[slice(None) if weight is None else weight > 0]
-    if l2 > 1e-9 * float(ops.sum(ops.square(rows))):  # The penalty has settled it.
+    entries = to_floats(X.data if is_sparse(X) else X, "X")
+    if l2 > 1e-9 * float(ops.sum(ops.square(entries))):  # The penalty has settled it.
         return coef, intercept
+    rows = to_floats(dense(X), "X")[slice(None) if weight is None else weight > 0]
     centre = np.asarray(ops.mean(rows, axis=0)) * has_intercept
     rows = rows - centre
     basis = _basis(rows)
