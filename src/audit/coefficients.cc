@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/float_mode.h"
+#include "core/text.h"
 #include "learn/collinearity.h"
 #include "learn/statistics.h"
 #include "math/scalar.h"
@@ -85,6 +86,19 @@ class Estimates {
 // Whether exp(coefficient) multiplies the mean or the odds.
 bool has_factors(const ModelState& model) {
   return model.objective.link == Link::log || model.objective.link == Link::logit;
+}
+
+// Those that lack a standard error, though others have one and no setting fixes them.
+std::vector<std::string> undetermined_terms(const ModelState& model) {
+  const Estimates estimates(model);
+  const std::vector<bool> is_base = base_features(model.columns);
+  std::vector<std::string> names;
+  for (Index term = 0; estimates.has_errors() && term < std::ssize(estimates.names); ++term) {
+    const Estimate first = estimates.at(term, 0);
+    const bool is_fixed = term == 0 ? first.value == 0 : is_base[term - 1];
+    if (!is_fixed && std::isnan(first.error)) names.push_back(estimates.names[term]);
+  }
+  return names;
 }
 
 std::string six_digits(double value) {
@@ -179,6 +193,9 @@ Facts statistics_facts(const ModelState& model) {
                          ? "none: " + statistics.unavailable
                          : fmt::format("from the expected information, with {} intervals",
                                        estimated ? "Student's t" : "normal"));
+  if (const std::vector<std::string> names = undetermined_terms(model); !names.empty()) {
+    facts.emplace_back("", fmt::format("none for {}, which the data does not determine", quote_list(names)));
+  }
   return facts;
 }
 

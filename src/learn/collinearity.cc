@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "learn/hessian.h"
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
 
@@ -20,10 +21,15 @@ constexpr Index kMostFeatures = 4096;
 // Enough to show the user where to look.
 constexpr std::size_t kMostDependences = 32;
 
+// The share of a feature's variance that the others must leave unexplained. Below it, the
+// coefficients may have lost half their digits.
+double least_share(DType dtype) { return dtype == DType::f64 ? 1e-8 : 1e-4; }
+
 // The features, centred if there is an intercept, and of unit length.
 struct Standardised {
   explicit Standardised(const Fit& fit)
-      : x(centred(fit).first.x), weight(fit.problem.weight / fit.problem.total_weight) {
+      : x(fit.problem.x), weight(fit.problem.weight / fit.problem.total_weight) {
+    if (const Tensor centre = remaining_centre(fit)) x = x - centre;
     const Tensor gram = matrix_product(transpose(x * weight), x,
                                        leaf_for(fit.problem.rows(), x.shape()[1] * x.shape()[1]));
     const Tensor identity = eye(x.shape()[1], x.dtype());
@@ -50,8 +56,6 @@ Tensor combinations_of(const Tensor& upper, const std::vector<double>& features)
 }
 
 }  // namespace
-
-double least_share(DType dtype) { return dtype == DType::f64 ? 1e-8 : 1e-4; }
 
 std::vector<bool> base_features(const InputColumns& columns) {
   std::vector<bool> is_base;

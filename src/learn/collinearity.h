@@ -1,12 +1,8 @@
 #pragma once
 
-#include "learn/diagnosis.h"
+#include "learn/exact_fit.h"
 
 namespace samebits::detail {
-
-/// The share of a feature's variance that the others must leave unexplained. Below it, the
-/// coefficients may have lost half their digits.
-double least_share(DType dtype);
 
 /// By feature: whether it is a base level.
 std::vector<bool> base_features(const InputColumns& columns);

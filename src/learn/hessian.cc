@@ -108,6 +108,13 @@ Tensor weighted_grams(const Problem& problem, const Tensor& weights) {
   return where(less(maximum(columns, rows), static_cast<double>(problem.inputs())), whole, 0.0);
 }
 
+// For softmax, autodiff's would not share the curvature's exponentials.
+Tensor row_slopes(const Problem& problem, const Tensor& margin) {
+  if (problem.objective.link != Link::softmax)
+    return margin_gradient(problem.objective, margin, problem.y);
+  return softmax(margin, 1) - indicators(problem.y, problem.outputs());
+}
+
 // Where a loss is not convex, the size of its curvature still gives the right scale. Far out on a
 // straight flank it has next to none, and is given enough to keep a Newton step within a million
 // times the margin.
@@ -115,10 +122,7 @@ Tensor row_curvatures(const Problem& problem, const Tensor& margin) {
   const ObjectiveRule& rule = problem.objective;
   const Tensor own = abs(margin_curvature(rule, margin, problem.y));
   if (rule.quadratic) return broadcast_to(own, margin.shape());
-  // Autodiff's would not share the curvature's exponentials.
-  const Tensor slope = rule.link == Link::softmax
-                           ? softmax(margin, 1) - indicators(problem.y, problem.outputs())
-                           : margin_gradient(rule, margin, problem.y);
+  const Tensor slope = row_slopes(problem, margin);
   const Tensor least = abs(slope) / fma(abs(margin), 1e6, 1e6);
   return where(less(own, least), least, own);
 }

@@ -26,6 +26,9 @@ double gram_cost(Index rows, Index side, Index entries);
 /// For each column c of `weights`, the sum over rows of c x x', where x ends in the intercept's 1.
 Tensor weighted_grams(const Problem& problem, const Tensor& weights);
 
+/// Rows by outputs: the loss's slope in each margin.
+Tensor row_slopes(const Problem& problem, const Tensor& margin);
+
 /// Rows by outputs: the loss's curvature in each margin, made positive wherever it has a slope.
 Tensor row_curvatures(const Problem& problem, const Tensor& margin);
 

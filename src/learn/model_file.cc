@@ -29,7 +29,8 @@ Json columns_record(const InputColumns& columns) {
 }
 
 // Format 1 has the usual marks of a missing cell, and levels that are sorted and are not told apart
-// by leading zeros. So it has classes, but that the positive one of two comes second.
+// by leading zeros. So it has classes, but that the positive one of two comes second. Its
+// standard errors come with some degrees of freedom.
 int format_version_of(const ModelState& model) {
   const auto are_usual = [](const Levels& levels) {
     return levels.are_sorted() && !levels.match_by_padding();
@@ -37,7 +38,8 @@ int format_version_of(const ModelState& model) {
   const Levels classes(model.classes);
   const bool has_usual_classes =
       model.objective.link == Link::softmax ? are_usual(classes) : !classes.match_by_padding();
-  const bool is_usual = !model.na && has_usual_classes &&
+  const bool is_saturated = model.statistics && model.statistics->degrees_of_freedom == 0;
+  const bool is_usual = !model.na && !is_saturated && has_usual_classes &&
                         std::ranges::all_of(model.columns, are_usual, &InputColumn::levels);
   return is_usual ? 1 : 2;
 }
@@ -169,7 +171,8 @@ class ModelReader {
     const auto& [weights, intercepts] = model.layers[0];
     const bool has_errors = statistics.coef_errors.size() == weights.values.size() &&
                             statistics.intercept_errors.size() == intercepts.values.size() &&
-                            statistics.degrees_of_freedom.value_or(0) > 0;
+                            statistics.degrees_of_freedom.value_or(-1) >=
+                                (model.objective.family.has_dispersion ? 1 : 0);
     need(model.layers.size() == 1 && (has_errors || statistics.coef_errors.empty()),
          "its statistics do not suit its tensors");
   }

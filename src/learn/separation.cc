@@ -1,10 +1,15 @@
 #include "learn/separation.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
 #include <numbers>
-#include <set>
+#include <optional>
 
 #include "core/text.h"
 #include "learn/curvature.h"
+#include "learn/curvature_root.h"
 #include "learn/model_state.h"
 #include "ops/ops.h"
 #include "runtime/context.h"
@@ -13,65 +18,259 @@
 namespace samebits::detail {
 namespace {
 
+// An outcome that did not occur is ruled out below this chance, or this share of the mean count.
+constexpr double kCertain = 1e-8;
+
+// Each Newton step brings a separated row nearer to certainty by a factor of e.
+constexpr int kMostSteps = 30;
+
+// Past this, the whole Hessian costs more than the fit.
+constexpr Index kMostParameters = 4096;
+
+bool is_unpenalised(const Fit& fit) { return fit.options.l2 == 0 && fit.options.l1 == 0; }
+
+// Rows by outcomes: 1 where it occurred. The outcomes are an event, or each class.
+Tensor outcomes_of(const Problem& problem) {
+  const Tensor& y = problem.y;
+  if (problem.objective.link == Link::softmax) return indicators(y, problem.outputs());
+  if (problem.objective.link == Link::log) return less(0.0, y);
+  return concatenate({less(y, 1.0), less(0.0, y)}, 1);
+}
+
+// The same shape: 1 where it did not occur, and the fit is certain that it would not.
+Tensor ruled_out(const Problem& problem, const Tensor& margin) {
+  Tensor chances;
+  if (problem.objective.link == Link::softmax) {
+    chances = softmax(margin, 1);
+  } else if (problem.objective.link == Link::log) {
+    chances = exp(margin) / evaluate({weighted_mean(problem.y, problem.weight)})[0];
+  } else {
+    chances = sigmoid(concatenate({-margin, margin}, 1));
+  }
+  return less(chances, kCertain) * (1.0 - outcomes_of(problem));
+}
+
+// The features that are 0 wherever some outcome occurred, and have one sign elsewhere. It takes
+// only products with the entries, so it serves any number of levels.
+std::vector<std::string> features_without_an_outcome(const Fit& fit) {
+  const Problem& problem = fit.problem;
+  const Index inputs = problem.inputs();
+  const Tensor &x = fit.moments.uncentred, outcomes = outcomes_of(problem);
+  const Tensor possible = 1.0 - ruled_out(problem, problem.with_offset(fit.layer(problem.x)));
+  const Tensor all = (problem.weight * 0.0) + 1.0;
+  const Tensors totals =
+      evaluate({matmul(transpose(concatenate({outcomes, possible, all}, 1)), square(x)),
+                matmul(transpose(concatenate({outcomes, all}, 1)), x), sum_along(outcomes, 0)});
+  const std::vector<double> squares = values_of(totals[0]), sums = values_of(totals[1]),
+                            counts = values_of(totals[2]);
+  const std::vector<double> shares = values_of(fit.moments.mean);
+  const auto kinds = std::ssize(counts);
+  const std::vector<Restriction> bounds = restrictions_of(fit);
+  const std::vector<std::string> names = feature_names(fit.data.columns);
+  // A base level has no weight of its own. It moves with the constant, against the other levels.
+  const bool bases_move =
+      bounds.empty() &&
+      (problem.intercept || std::ranges::any_of(fit.data.columns, [](const InputColumn& c) {
+         return c.categorical() && !c.base;
+       }));
+
+  const auto lacks = [&](const InputColumn& column, Index first, Index j, Index kind) {
+    const Index at = (kind * inputs) + j;
+    if (column.base == j - first) {
+      double others = 0;
+      for (Index level = first; level < first + column.width(); ++level)
+        others += level == j ? 0 : sums[(kind * inputs) + level];
+      return bases_move && counts[kind] - others < 0.01 * shares[j];
+    }
+    const double total = squares[(2 * kinds * inputs) + j];
+    if (squares[at] != 0 || total == 0) return false;
+    if (!bounds.empty() && (bounds[j].lower > -kInfinity || bounds[j].upper < kInfinity)) {
+      const bool rises = problem.objective.link == Link::logit && kind == 0;
+      if (!column.categorical() || std::isfinite(rises ? bounds[j].upper : bounds[j].lower))
+        return false;
+    }
+    // The signs show in an indicator, and where the fit has ruled the outcome out in every row.
+    return column.categorical() || std::abs(sums[(kinds * inputs) + j] - total) <= 1e-6 * total ||
+           squares[at + (kinds * inputs)] == 0;
+  };
+  std::vector<std::string> found;
+  for (Index first = 0; const InputColumn& column : fit.data.columns) {
+    for (Index j = first; j < first + column.width(); ++j) {
+      Index kind = 0;
+      while (kind < kinds && !lacks(column, first, j, kind)) ++kind;
+      if (kind < kinds) found.push_back(names[j]);
+    }
+    first += column.width();
+  }
+  return found;
+}
+
+// The features that no bound holds.
+std::vector<Index> open_features(const Fit& fit, const ExactFit& exact) {
+  const std::vector<Restriction> bounds = restrictions_of(fit);
+  std::vector<bool> is_held(fit.problem.inputs() + 1);
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (bounds[i].holds(exact.point[i])) is_held[i % is_held.size()] = true;
+  }
+  std::vector<Index> features;
+  for (Index j = 0; j < fit.problem.inputs(); ++j) {
+    if (!is_held[j]) features.push_back(j);
+  }
+  return features;
+}
+
+// The features that some direction without curvature moves.
+std::vector<std::string> undetermined_names(const Fit& fit,
+                                            const std::vector<Index>& features,
+                                            const CurvatureRoot& root) {
+  const std::vector<bool> is_determined = root.determines(eye(root.diagonal().size()));
+  const std::vector<double> spread = values_of(fit.moments.spread);
+  const std::vector<std::string> names = feature_names(fit.data.columns);
+  std::vector<std::string> found;
+  for (std::size_t j = 0; j < features.size(); ++j) {
+    bool all = true;
+    for (std::size_t i = j; i < is_determined.size(); i += features.size() + 1)
+      all = all && is_determined[i];
+    if (!all && spread[features[j]] != 0) found.push_back(names[features[j]]);
+  }
+  if (found.empty()) found.emplace_back(kInterceptName);
+  return found;
+}
+
+// Newton's steps on the rows that are not yet certain move separated ones by about 1 each time.
+// Once they move none by much, those rows have an optimum (Bach, 2010, proposition 2).
+struct Limit {
+  std::vector<double> point;
+  std::vector<Index> features;        // Those that were open.
+  std::optional<CurvatureRoot> root;  // Of the uncertain rows. It is empty if all are.
+};
+
+Limit limit_of(const Fit& fit, const ExactFit& exact, bool is_settled) {
+  Limit limit{exact.point, open_features(fit, exact), {}};
+  const std::vector<Index> places = exact.places_of(limit.features);
+  for (int steps = 0; !limit.features.empty(); ++steps) {
+    const auto [uncertain, margin] = uncertain_rows(exact, limit.point);
+    Problem problem = exact.narrowed(limit.features);
+    problem.weight = uncertain.weight;
+    const CurvatureRoot& root = limit.root.emplace(problem, margin, exact.least_curvature);
+    const Tensor slopes = row_slopes(problem, margin) * problem.weight;
+    const Affine gradient{matmul(transpose(slopes), problem.x), transpose(sum_along(slopes, 0))};
+    const Tensor step =
+        evaluate({root.solved(root.whitened(reshape(-gradient.joined(), {-1, 1})))})[0];
+    const Tensor moves = Affine::split(reshape(step, {problem.outputs(), -1}))(problem.x);
+    const Tensor counts = less(-kInfinity, margin) * less(0.0, problem.weight);
+    const Tensor own =
+        problem.outputs() == 1 ? moves : moves - dot_along(moves, outcomes_of(problem), 1);
+    const std::vector<double> found = values_of(stack({max(abs(own) * counts), min(counts)}));
+    const double longest = found[0];
+    if (!is_settled || steps == kMostSteps || !(longest > 0.1)) {
+      if (found[1] != 0) limit.root.reset();
+      break;
+    }
+    const std::vector<double> way = values_of(step);
+    for (std::size_t j = 0; j < way.size(); ++j)
+      limit.point[places[j]] += way[j] * std::min(1.0, 8 / longest);
+  }
+  return limit;
+}
+
+// That of least squares on the features alone.
+CurvatureRoot design_root(const ExactFit& exact, Problem problem) {
+  problem.objective = find_objective("reg:squarederror");
+  problem.network = make_network(problem.inputs(), {}, Activation::identity, 1);
+  return {problem, problem.weight * 0.0, exact.least_curvature};
+}
+
+std::string runaway(const std::vector<std::string>& names) {
+  return fmt::format(
+      "some rows are separable from the rest, and are predicted with certainty as the "
+      "coefficients grow (see {})",
+      quote_list(names));
+}
+
+// The certain rows are separated if, without them, some direction has no curvature that had some.
+std::string lost_directions(const Fit& fit, const ExactFit& exact, const Limit& limit) {
+  if (!limit.root || limit.root->rank() >= design_rank(exact, exact.narrowed(limit.features))) return {};
+  return runaway(undetermined_names(fit, limit.features, *limit.root));
+}
+
+// The same for one output at a time, where the whole Hessian is too dear.
+std::string lost_in_one_output(const Fit& fit) {
+  const ExactFit exact(fit);
+  const std::vector<Index> features = open_features(fit, exact);
+  if (features.empty()) return {};
+  const Tensor is_out = ruled_out(exact.problem, exact.margin_at(exact.point));
+  const Tensor is_certain = equal(sum_along(1.0 - is_out, 1), is_out.shape()[1] == 1 ? 0.0 : 1.0);
+  Problem problem = exact.narrowed(features);
+  const Index rank = design_root(exact, problem).rank();
+  for (Index k = 0; k < fit.problem.outputs(); ++k) {
+    problem.weight = where(is_certain + slice(is_out, 1, k, k + 1), 0.0, exact.problem.weight);
+    const CurvatureRoot root = design_root(exact, problem);
+    if (root.rank() < rank) return runaway(undetermined_names(fit, features, root));
+  }
+  return {};
+}
+
+std::string lack_of_an_outcome(const Fit& fit) {
+  const std::vector<std::string> names = features_without_an_outcome(fit);
+  if (names.empty()) return {};
+  const Link link = fit.problem.objective.link;
+  const std::string_view lack = link == Link::log     ? "no events"
+                                : link == Link::logit ? "only one outcome"
+                                                      : "no row of some class";
+  return fmt::format("{} {} {}, and those rows are separable from the rest", quote_list(names),
+                     names.size() == 1 ? "has" : "have", lack);
+}
+
+}  // namespace
+
 // If every row's own class has a probability well above a half, larger weights are always better.
 bool separates_every_row(const Fit& fit) {
   const Problem& problem = fit.problem;
-  if (problem.objective.link == Link::log) return false;
-  Tensor losses = problem.row_losses(fit.layer(problem.x));
+  if (problem.objective.needs_numbers() || !is_unpenalised(fit) || !fit.options.bounds.empty())
+    return false;
+  Tensor losses = problem.objective.loss(fit.layer(problem.x), problem.y);
   if (problem.objective.link == Link::logit) {
     losses = where(problem.y * (1.0 - problem.y), kInfinity, losses);
   }
   return values_of(max_along(losses, 0))[0] < std::numbers::ln2 / 2;
 }
 
-// A direction that separates some rows moves no others, and those it moves end so certain that it
-// loses its curvature. Returns the features whose pivots have vanished since the start.
-std::vector<std::string> runaway_features(const Fit& fit) {
-  const auto [problem, layer] = centred(fit);
-  const CurvatureForm form = plan_curvature(fit.problem).form;
-  if (form != CurvatureForm::whole && form != CurvatureForm::class_blocks) return {};
-  const DType dtype = problem.dtype();
-  const double vanished = dtype == DType::f64 ? 1e-11 : 4e-6;  // Above the sums' rounding.
-  const Affine level{layer.weights * 0.0, problem.objective.link == Link::log
-                                              ? evaluate({level_of_labels(problem)})[0]
-                                              : layer.intercepts * 0.0};
-  const Tensors both =
-      evaluate({data_curvature(problem, training_margins(problem, {level}), form),
-                data_curvature(problem, training_margins(problem, {layer}), form)});
-  const Tensor identity = eye(both[0].shape()[1], dtype);
-  const Tensor diagonal = dot_along(both[0], identity, 2);
-  const Tensor scale = where(diagonal, 1.0 / sqrt(diagonal), 0.0);
-  const auto pivots_of = [&](const Tensor& matrices) {
-    const Tensor upper =
-        upper_cholesky(matrices * scale * transpose(scale, {0, 2, 1}), vanished / 16);
-    return square(dot_along(upper, identity, 2));
-  };
-  const std::vector<double> lost =
-      values_of(less(1000 * vanished, pivots_of(both[0])) * less(pivots_of(both[1]), vanished));
-  std::vector<std::string> names = feature_names(fit.data.columns);
-  names.emplace_back(kInterceptName);
-  std::set<std::string> found;
-  for (std::size_t i = 0; i < lost.size(); ++i) {
-    if (lost[i] != 0) found.insert(names[i % names.size()]);
-  }
-  return {found.begin(), found.end()};
+std::pair<Problem, Tensor> uncertain_rows(const ExactFit& exact, const std::vector<double>& point) {
+  Problem problem = exact.problem;
+  const Tensor margin = exact.margin_at(point);
+  const Tensor is_out = ruled_out(problem, margin);
+  if (problem.outputs() > 1) return {problem, where(is_out, -kInfinity, margin)};
+  const Tensor is_certain = max_along(is_out, 1);
+  problem.weight = where(is_certain, 0.0, problem.weight);
+  return {problem, where(is_certain, 0.0, margin)};
 }
 
-}  // namespace
+Index design_rank(const ExactFit& exact, const Problem& problem) {
+  return design_root(exact, problem).rank() * std::max<Index>(1, problem.outputs() - 1);
+}
 
-void check_separation(const Fit& fit, Summary& summary) {
-  if (fit.problem.objective.link == Link::identity || summary.status == Status::not_finite) return;
-  std::string finding = "the classes are separable";
-  if (!separates_every_row(fit)) {
-    const std::vector<std::string> names = runaway_features(fit);
-    if (names.empty()) return;
-    finding =
-        "some rows are separable from the rest, and are predicted with certainty as the "
-        "coefficients grow (see " +
-        quote_list(names) + ")";
+Separation check_separation(const Fit& fit, Summary& summary) {
+  const ObjectiveRule& rule = fit.problem.objective;
+  const bool has_edge = rule.link != Link::identity && rule.labels.contains(0);
+  if (!has_edge || !is_unpenalised(fit) || summary.status == Status::not_finite) return {};
+  const bool is_settled = summary.status == Status::converged;
+  Separation separation{.found = true};
+  std::string finding =
+      separates_every_row(fit) ? "the classes are separable" : lack_of_an_outcome(fit);
+  const CurvatureForm form = plan_curvature(fit.problem).form;
+  if (fit.problem.parameter_count() > kMostParameters || (form != CurvatureForm::whole && !is_cheap_to_unpack(fit, true))) {
+    if (finding.empty() && form == CurvatureForm::class_blocks) finding = lost_in_one_output(fit);
+  } else if (finding.empty() || is_settled) {
+    const ExactFit exact(fit);
+    Limit limit = limit_of(fit, exact, is_settled);
+    if (finding.empty()) finding = lost_directions(fit, exact, limit);
+    if (is_settled) separation.point = std::move(limit.point);
   }
-  if (summary.status == Status::converged) summary.status = Status::stalled;
+  if (finding.empty()) return {};
+  if (is_settled) summary.status = Status::stalled;
   warn(finding + ", so without a penalty no optimum exists; pass a positive --l2");
+  return separation;
 }
 
 }  // namespace samebits::detail

@@ -8,9 +8,10 @@
 
 #include "core/float_mode.h"
 #include "learn/collinearity.h"
-#include "learn/hessian.h"
+#include "learn/curvature_root.h"
 #include "math/scalar.h"
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -19,51 +20,51 @@ namespace {
 // Inverting the information for this many takes about a second.
 constexpr Index kMostParameters = 2048;
 
-// The fit with its features centred, in f64. The margins are widened after their product, which
-// for sparse rows then touches only the entries.
-struct Solution {
-  explicit Solution(const std::pair<Problem, Affine>& fit)
-      : problem(fit.first), margin(problem.with_offset(fit.second(problem.x))) {
-    for (Tensor* tensor : {&problem.x, &problem.y, &problem.weight, &margin})
-      *tensor = astype(*tensor, DType::f64);
-  }
+// The curvature is linear in the label, so its expectation is its value at the mean. That of
+// softmax has no label in it.
+Problem at_the_means(Problem problem, const Tensor& margin) {
+  const Link link = problem.objective.link;
+  if (link == Link::log) problem.y = stop_gradient(exp(margin));
+  if (link == Link::logit) problem.y = stop_gradient(sigmoid(margin));
+  return problem;
+}
 
-  [[nodiscard]] double total(const Tensor& column) const {
-    return values_of(dot_along(problem.weight, column, 0))[0];
-  }
+double weighted_total(const Problem& problem, const Tensor& column) {
+  return values_of(dot_along(problem.weight, column, 0))[0];
+}
 
-  // The curvature is linear in the label, so its expectation is its value at the mean.
-  [[nodiscard]] Problem expected() const {
-    Problem at_mean = problem;
-    const Link link = problem.objective.link;
-    if (link == Link::log) at_mean.y = stop_gradient(exp(margin));
-    if (link == Link::logit) at_mean.y = stop_gradient(sigmoid(margin));
-    return at_mean;
-  }
+// Each row's squared slope over its expected curvature is (y - mean)^2 / variance.
+double pearson_total(const Problem& problem, const Tensor& margin) {
+  const ObjectiveRule& rule = problem.objective;
+  const Tensor squares = square(margin_gradient(rule, margin, problem.y));
+  const Tensor variances = margin_curvature(rule, margin, at_the_means(problem, margin).y);
+  return weighted_total(problem, where(squares, squares / variances, 0.0));
+}
 
-  // Each row's squared slope over its expected curvature is (y - mean)^2 / variance.
-  [[nodiscard]] double pearson_total() const {
-    return total(square(margin_gradient(problem.objective, margin, problem.y)) /
-                 margin_curvature(problem.objective, margin, expected().y));
-  }
-
-  Problem problem;
-  Tensor margin;
-};
-
-// For one output's weights and then its intercept: 1 if it is estimated, and 0 if it is fixed.
+// For one output's weights and then its intercept: 1 if it is estimated, and 0 if it is fixed. A
+// constant column's weight stays at 0, and leaves the intercept its meaning.
 std::vector<double> estimated_parameters(const Fit& fit) {
-  std::vector<double> estimated;
-  for (const bool is_base : base_features(fit.data.columns)) estimated.push_back(is_base ? 0 : 1);
-  estimated.push_back(fit.problem.intercept ? 1 : 0);
+  const std::vector<bool> is_base = base_features(fit.data.columns);
+  const std::vector<double> spread = values_of(fit.moments.spread);
+  const std::vector<double> size = values_of(max_along(abs(fit.layer.weights), 0));
+  std::vector<double> estimated(is_base.size() + 1, fit.problem.intercept ? 1 : 0);
+  for (std::size_t j = 0; j < is_base.size(); ++j)
+    estimated[j] = is_base[j] || (spread[j] == 0 && size[j] == 0) ? 0 : 1;
   return estimated;
 }
 
+bool rests_on_a_bound(const Fit& fit) {
+  const std::vector<Restriction> bounds = restrictions_of(fit);
+  const std::vector<double> point = values_of(fit.layer.joined());
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (bounds[i].holds(point[i])) return true;
+  }
+  return false;
+}
+
 // Empty if nothing stands in the way of standard errors.
-std::string obstacle_to_errors(const Fit& fit, Status status, Index degrees_of_freedom) {
+std::string obstacle_to_errors(const Fit& fit, bool is_at_optimum) {
   const Problem& problem = fit.problem;
-  if (degrees_of_freedom <= 0) return "there are no more rows than coefficients";
-  if (status != Status::converged) return "the fit did not reach an optimum";
   if (fit.options.scale_pos_weight != 1)
     return "a scaled weight of the positive class is not a count of observations";
   if (problem.parameter_count() > kMostParameters)
@@ -71,44 +72,18 @@ std::string obstacle_to_errors(const Fit& fit, Status status, Index degrees_of_f
   // Elsewhere, the information costs no more than the check for collinearity.
   if ((is_sparse(problem.x) || problem.outputs() > 1) && !is_cheap_to_unpack(fit, true))
     return "there are too many rows for so many coefficients";
-  return {};
+  if (!is_at_optimum) return "the fit did not reach an optimum";
+  return rests_on_a_bound(fit) ? "a coefficient is at its bound" : "";
 }
 
-// The inverse of the expected information, with zeros for what is fixed. Softmax depends only on
-// the differences of the classes, so one class is fixed too. An empty handle if it is singular.
-Tensor unit_covariance(const Solution& solution, const std::vector<double>& estimated,
-                       DType fitted_in) {
-  const Problem& problem = solution.problem;
-  const Index size = problem.parameter_count();
-  std::vector<double> mask;
-  for (Index output = 0; output < problem.outputs(); ++output) {
-    const bool is_reference = problem.outputs() > 1 && output == problem.reference_class;
-    for (const double each : estimated) mask.push_back(is_reference ? 0 : each);
-  }
-  const Tensor information = reshape(
-      evaluate({data_curvature(solution.expected(), solution.margin, CurvatureForm::whole)})[0],
-      {size, size});
-  const Tensor identity = eye(size);
-  const Tensor is_free = constant(mask, {1, size});
-  const Tensor scale = where(is_free, 1.0 / sqrt(dot_along(information, identity, 0)), 0.0);
-  const Tensor scales = scale * transpose(scale);
-  const Tensor inverse = evaluate({inv(where(identity, 1.0, information * scales))})[0];
-  // Its diagonal holds the variance inflation factors, which are 1 or more.
-  const auto is_determined = [&](double factor) {
-    return factor > 0.5 && factor < 1 / least_share(fitted_in);
-  };
-  const std::vector<double> factors = values_of(dot_along(inverse, identity, 0) + (scale * 0.0));
-  return std::ranges::all_of(factors, is_determined) ? inverse * scales : Tensor();
-}
-
-// The linear map from the parameters of that covariance to those of the model: its intercepts are
+// The linear map from the parameters of the information to those of the model: its intercepts are
 // for features that are not centred, and its classes add up to zero.
-Tensor to_reported(const Fit& fit) {
+Tensor to_reported(const Fit& fit, const std::vector<double>& estimated) {
   const Index outputs = fit.problem.outputs();
   const Index size = fit.problem.inputs() + 1;
   const Tensor centre = astype(fit.moments.mean, DType::f64) * (fit.problem.intercept ? 1.0 : 0.0);
   const Tensor uncentre =
-      eye(size) - pad(centre, {{size - 1, 0}, {0, 1}});  // In the intercept's row.
+      (eye(size) - pad(centre, {{size - 1, 0}, {0, 1}})) * constant(estimated, {1, size});
   const Tensor contrast = eye(outputs) - (outputs > 1 ? 1 / static_cast<double>(outputs) : 0.0);
   return reshape(
       reshape(contrast, {outputs, 1, outputs, 1}) * reshape(uncentre, {1, size, 1, size}),
@@ -131,43 +106,59 @@ double student_coverage(double angle, Index n) {
 
 }  // namespace
 
-Statistics statistics_of(const Fit& fit, Status status) {
+Statistics statistics_of(const Fit& fit, Status status, const Separation& separation) {
   const ObjectiveRule& rule = fit.problem.objective;
   if (rule.family.deviance == nullptr)
     return {.unavailable = fmt::format("{} is not the likelihood of a distribution", rule.name)};
-  const Solution solution(centred(fit));
-  const Tensor& y = solution.problem.y;
+  const ExactFit exact(fit);
+  const Tensor& y = exact.problem.y;
+  // Widened after the product, which then touches only the entries.
+  const Tensor fitted = is_sparse(fit.problem.x)
+                            ? astype(fit.problem.with_offset(fit.layer(fit.problem.x)), DType::f64)
+                            : exact.margin_at(exact.point);
   const Tensor unscaled = where(equal(y, 1.0), 1 / fit.options.scale_pos_weight, 1.0);
-  const double deviance =
-      solution.total(rule.family.deviance(solution.margin, y, rule.parameter.value) * unscaled);
+  const double deviance = weighted_total(
+      exact.problem, rule.family.deviance(fitted, y, rule.parameter.value) * unscaled);
   Statistics result;
   if (std::isfinite(deviance)) result.deviance = deviance;
+  const auto without_errors = [&](std::string reason) {
+    return Statistics{.deviance = result.deviance, .unavailable = std::move(reason)};
+  };
+  const std::string obstacle =
+      obstacle_to_errors(fit, status == Status::converged || !separation.point.empty());
+  if (!obstacle.empty()) return without_errors(obstacle);
+
+  // In the limit, separated rows hold no information.
+  const auto [problem, margin] =
+      separation.found ? uncertain_rows(exact, separation.point) : std::pair(exact.problem, fitted);
+  const CurvatureRoot information(at_the_means(problem, margin), margin, exact.least_curvature);
+  const Index rank = separation.found ? design_rank(exact, exact.problem) : information.rank();
+  const Index freedom = (std::max<Index>(1, problem.outputs() - 1) * problem.rows()) - rank;
+  if (rule.family.has_dispersion && freedom <= 0)
+    return without_errors("there are no more rows than coefficients");
+  const double dispersion = rule.family.has_dispersion
+                                ? pearson_total(problem, margin) / static_cast<double>(freedom)
+                                : 1;
 
   const std::vector<double> estimated = estimated_parameters(fit);
-  const Index independent_outputs = std::max<Index>(1, fit.problem.outputs() - 1);
-  const Index freedom =
-      independent_outputs * (fit.problem.rows() - std::ranges::count(estimated, 1));
-  result.unavailable = obstacle_to_errors(fit, status, freedom);
-  if (!result.unavailable.empty()) return result;
-  const Tensor covariance = unit_covariance(solution, estimated, fit.problem.dtype());
-  if (!covariance) {
-    result.unavailable = "some columns are constant, collinear or nearly collinear";
-    return result;
-  }
-
-  const double dispersion =
-      rule.family.has_dispersion ? solution.pearson_total() / static_cast<double>(freedom) : 1;
-  const Tensor map = to_reported(fit);
-  const std::vector<double> errors =
-      values_of(sqrt(dot_along(matmul(map, covariance), map, 1) * dispersion));
-  if (!std::ranges::all_of(errors, [](double error) { return std::isfinite(error); })) {
-    result.unavailable = "they are beyond the range of f64";
-    return result;
-  }
+  const Tensor reported = evaluate({transpose(to_reported(fit, estimated))})[0];
+  const std::vector<bool> is_determined = information.determines(reported);
+  const Tensor whitened = information.whitened(reported);
+  const std::vector<double> errors = values_of(sqrt(dot_along(whitened, whitened, 0) * dispersion));
+  bool has_any = false;
   for (std::size_t i = 0; i < errors.size(); ++i) {
     const std::size_t own = i % estimated.size();
+    const bool has_one = estimated[own] != 0 && is_determined[i];
+    if (has_one && !std::isfinite(errors[i]))
+      return without_errors("they are beyond the range of f64");
     (own + 1 < estimated.size() ? result.coef_errors : result.intercept_errors)
-        .push_back(estimated[own] == 0 ? kNaN : errors[i]);
+        .push_back(has_one ? errors[i] : kNaN);
+    has_any = has_any || has_one;
+  }
+  if (!has_any) {
+    return without_errors(separation.found
+                              ? "the fit did not reach an optimum"
+                              : "the columns are collinear, and no coefficient is determined");
   }
   result.dispersion = dispersion;
   result.degrees_of_freedom = freedom;

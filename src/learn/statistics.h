@@ -1,12 +1,13 @@
 // Inference for a linear model without a penalty, as for a generalised linear model.
 #pragma once
 
-#include "learn/diagnosis.h"
+#include "learn/separation.h"
 
 namespace samebits::detail {
 
-/// Computed in f64, whatever the fit's dtype. `status` is the one that the diagnosis has left.
-Statistics statistics_of(const Fit& fit, Status status);
+/// Computed in f64, whatever the fit's dtype. A coefficient that the data does not determine, since
+/// its column is aliased or its rows are separated, has no error, and leaves the others theirs.
+Statistics statistics_of(const Fit& fit, Status status, const Separation& separation);
 
 /// How many standard errors a 95% interval reaches to each side: a quantile of Student's t with
 /// that many degrees of freedom, or without them of the normal distribution.

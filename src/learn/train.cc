@@ -2,12 +2,14 @@
 
 #include <utility>
 
+#include "core/error.h"
 #include "core/float_mode.h"
 #include "learn/bounds.h"
+#include "learn/cancellation.h"
 #include "learn/checkpoint.h"
 #include "learn/collinearity.h"
+#include "learn/convergence.h"
 #include "learn/curvature.h"
-#include "learn/diagnosis.h"
 #include "learn/layer_factors.h"
 #include "learn/options.h"
 #include "learn/reading_rules.h"
@@ -17,7 +19,7 @@
 #include "learn/statistics.h"
 #include "ops/ops.h"
 #include "ops/sparse.h"
-#include "runtime/team.h"
+#include "runtime/context.h"
 #include "runtime/values.h"
 
 namespace samebits::detail {
@@ -96,39 +98,32 @@ RunIdentity identity_of(const std::string& digest, const FitOptions& options) {
   return identity;
 }
 
-// Returns the numerics that the run began with.
-int minimise(const Problem& problem, const Dataset& data, const FitOptions& options,
-             Optimiser& optimiser) {
+struct Run {
+  bool is_wanted = true;  // False once the caller has asked to stop.
+  int began_with = kNumerics;
+};
+
+Run minimise(const Fit& fit, Optimiser& optimiser) {
+  const FitOptions& options = fit.options;
   std::optional<CheckpointFile> checkpoint;
   if (!options.checkpoint.empty()) {
-    checkpoint.emplace(options.checkpoint, identity_of(data.digest, options), identity_of("", {}),
-                       optimiser);
+    checkpoint.emplace(options.checkpoint, identity_of(fit.data.digest, options),
+                       identity_of("", {}), optimiser);
   }
-  LossFunction loss(problem);
-  if (data.home) data.home->check_memory();
-  Index reported = -1;
-  for (bool wanted = true; wanted && !optimiser.done();) {
+  LossFunction loss(fit.problem);
+  if (fit.data.home) fit.data.home->check_memory();
+  Run run{.began_with = checkpoint ? checkpoint->began_with() : kNumerics};
+  for (Index reported = -1; run.is_wanted && !optimiser.done();) {
+    if (fit.problem.is_linear() && is_newtons_turn(fit, optimiser)) break;
     const auto [point, gradient] = optimiser.ask();
     optimiser.tell(loss(point, gradient));
     if (checkpoint) checkpoint->update(false);
     if (std::exchange(reported, optimiser.iterations()) == optimiser.iterations()) continue;
-    if (options.progress && own_rank() == 0)
-      wanted = options.progress({reported, optimiser.evaluations(), optimiser.best_value()});
-    wanted = from_first_rank(wanted);
+    run.is_wanted =
+        report_progress(options, {reported, optimiser.evaluations(), optimiser.best_value()});
   }
-  if (!checkpoint) return kNumerics;
-  checkpoint->update(true);
-  return checkpoint->began_with();
-}
-
-void diagnose(const Fit& fit, Summary& summary) {
-  const FitOptions& options = fit.options;
-  if (options.l2 == 0 && options.l1 == 0) {
-    check_separation(fit, summary);
-    check_collinearity(fit);
-  }
-  if (options.l2 == 0 && options.l1 > 0) check_wide_l1(fit, summary);
-  if (options.precondition != "auto") check_plain_convergence(fit, summary);
+  if (checkpoint) checkpoint->update(true);
+  return run;
 }
 
 // Of the layers in the user's units. As in XGBoost, it does not see --scale-pos-weight.
@@ -207,36 +202,43 @@ ModelState train_and(Dataset data, const FitOptions& options, Profile* profile, 
   const Problem problem = make_problem(data, moments, settings);
   Summary summary{
       .objective = settings.objective, .rows = problem.rows(), .features = problem.inputs()};
-  Tensor best;
-  int began_with = kNumerics;
+  Fit fit{problem, data, moments, settings, {}};
+  Affines fitted;
+  Run run;
   try {
     const std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(problem, settings);
     Optimiser optimiser(flatten(starting_layers(problem, data, moments, settings)),
                         optimiser_options(problem, data, moments, settings, preconditioner.get()));
-    began_with = minimise(problem, data, settings, optimiser);
+    run = minimise(fit, optimiser);
     summary.status = status_of(optimiser.ending());
     summary.initial_loss = optimiser.first_value();
     summary.loss = optimiser.best_value();
     summary.iterations = optimiser.iterations();
     summary.evaluations = optimiser.evaluations();
-    best = evaluate({optimiser.best_point()})[0];
+    fitted = unflatten(problem.network, evaluate({optimiser.best_point()})[0]);
+    fit.layer = fitted[0];
+    const bool is_open =
+        optimiser.done() ? summary.status == Status::converged || summary.status == Status::stalled
+                         : run.is_wanted;
+    if (problem.is_linear() && is_open) settle(fit, optimiser, preconditioner.get(), summary);
+    fitted[0] = fit.layer;
   } catch (const OutOfMemory& error) {
     if (settings.precondition == "none") throw;
     fail("{}\nTry --precondition none, which holds no matrices; or more memory.", error.what());
   }
-  const Affines fitted = unflatten(problem.network, best);
   const Affines layers = finished_layers(problem, fitted, moments);
-  const Fit fit{problem, data, moments, settings, fitted[0]};
+  const bool has_statistics = problem.is_linear() && settings.l2 == 0 && settings.l1 == 0;
+  Separation separation;
   if (problem.is_linear() && summary.status != Status::stopped) {
-    diagnose(fit, summary);
-    check_cancellation(data, layers[0], moments);
+    separation = check_separation(fit, summary);
+    if (has_statistics) check_collinearity(fit);
+    check_cancellation(fit);
   }
   summary.metrics[std::string(data.objective.metric.name)] =
       training_metric(problem, layers, moments, settings, profile);
   ModelState model = make_model(data, layers, moments, settings);
-  if (problem.is_linear() && settings.l2 == 0 && settings.l1 == 0)
-    model.statistics = statistics_of(fit, summary.status);
-  model.began_with = began_with;
+  if (has_statistics) model.statistics = statistics_of(fit, summary.status, separation);
+  model.began_with = run.began_with;
   model.summary = std::move(summary);
   then(problem, moments, model);
   return model;

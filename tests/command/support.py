@@ -129,7 +129,7 @@ def row_losses(objective, z, y, power=1.5, slope=1):
     elif objective == "reg:gamma":
         loss, gradient = z + y * np.exp(-z), 1 - y * np.exp(-z)
     elif objective == "reg:tweedie":
-        rising, falling = np.exp((2 - power) * z), y * np.exp((1 - power) * z)
+        rising, falling = np.exp((2 - power) * z), y * np.exp((1 - power) * z * (y > 0))
         loss, gradient = rising / (2 - power) - falling / (1 - power), rising - falling
     elif objective == "reg:pseudohubererror":
         root = np.hypot(1, (z - y) / slope)

@@ -224,10 +224,11 @@ def test_a_large_offset_only_moves_the_intercept(objective, shift, dtype):
     assert shifted["loss"] == pytest.approx(plain["loss"], rel=1e-11 if dtype == "f64" else 1e-4)
 
 
-def test_a_slight_l1_term_on_a_wide_table_reaches_the_linear_programs_optimum_or_says_so():
+def test_a_slight_l1_term_on_a_wide_table_reaches_the_linear_programs_optimum():
     x, y = generate("reg:squarederror", 15, 50)
     centred = x - x.mean(axis=0)
     program = scipy.optimize.linprog(np.ones(100), A_eq=np.c_[centred, -centred], b_eq=y - y.mean())
     arguments = (*write_arrays(x, 1e5 * y), "--l2=0", "--l1=0.01")
     assert fit(*arguments)["loss"] == pytest.approx(program.fun * 1e3 / 15, rel=1e-6)
-    assert "--l1 is too small" in fit(*arguments, "--dtype=f32", status=1)["warnings"][0]
+    narrow = fit(*arguments, "--dtype=f32")
+    assert narrow["loss"] == pytest.approx(program.fun * 1e3 / 15, rel=1e-6)

@@ -148,11 +148,10 @@ def test_show_prints_the_table():
 @pytest.mark.parametrize(
     ("objective", "change", "option", "reason"),
     [
-        ("reg:gamma", lambda x, y: np.c_[x, x[:, 0] - x[:, 1]], "--l1=0", "collinear"),
-        ("reg:gamma", lambda x, y: np.c_[x, y * 0 + 7], "--l1=0", "constant"),
         ("binary:logistic", lambda x, y: np.c_[x, y], "--l1=0", "did not reach an optimum"),
         ("binary:logistic", lambda x, y: x, "--max-iter=1", "did not reach an optimum"),
         ("binary:logistic", lambda x, y: x, "--scale-pos-weight=2", "positive class"),
+        ("reg:gamma", lambda x, y: x, "--bound=c0=9:", "at its bound"),
         ("reg:gamma", lambda x, y: np.eye(len(y))[:, 1:], "--l1=0", "no more rows"),
         ("reg:pseudohubererror", lambda x, y: x, "--l1=0", "not the likelihood"),
     ],
@@ -168,6 +167,68 @@ def test_errors_that_would_mislead_give_way_to_a_reason(objective, change, optio
     ] * 3
     assert reason in statistics["unavailable"]
     assert f"std. errors  none: {statistics['unavailable']}" in run("show", MODEL).stdout
+
+
+def errors_of(names):
+    errors = show()["statistics"]["standard_errors"]
+    return [errors[name] for name in names]
+
+
+@pytest.mark.parametrize("option", ["--dtype=f64", "--dtype=f32", "--precondition=none"])
+@pytest.mark.parametrize(
+    ("objective", "family"),
+    [("reg:squarederror", families.Gaussian()), ("reg:tweedie", families.Tweedie(LOG, 1.5))],
+)
+def test_aliased_and_constant_columns_leave_the_others_their_errors(objective, family, option):
+    x, y = generate(objective, 90, 4)
+    x += [3, 50, 0, -2]
+    table = write_table(np.c_[x, 0.3 * x[:, 1] - x[:, 2], y * 0 + 7], y=y)
+    fit(*table, f"--objective={objective}", "--l2=0", option)
+    oracle = sm.GLM(y, sm.add_constant(x), family).fit(tol=1e-12)
+    assert errors_of(["c0", "c3"]) == pytest.approx(oracle.bse[[1, 4]], rel=1e-4)
+    assert errors_of(["c1", "c2", "c4", "c5"]) == [None] * 4
+    assert show()["statistics"]["degrees_of_freedom"] == oracle.df_resid
+    assert '"c1", "c2", "c4", "c5", which the data does not' in run("show", MODEL).stdout
+
+
+def test_nearly_collinear_columns_have_nists_errors():
+    text = shared("nist-linear/Filip.dat").read_text()
+    certified = np.array(re.findall(r"^ +B\d+ +(\S+) +(\S+)", text, re.MULTILINE), float)
+    y, x = np.loadtxt(text.splitlines()[60:]).T
+    fit(*write_table(x[:, None] ** np.arange(1, 11), y=y), "--l2=0")
+    assert list(show()["coefficients"].values()) == pytest.approx(certified[:, 0], rel=1e-4)
+    assert errors_of(show()["coefficients"]) == pytest.approx(certified[:, 1], rel=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+@pytest.mark.parametrize("levels", [4, 300])
+@pytest.mark.parametrize(
+    ("objective", "family"),
+    [("count:poisson", families.Poisson()), ("binary:logistic", families.Binomial())],
+)
+def test_a_level_without_events_leaves_the_others_their_errors(objective, family, levels, dtype):
+    x, y = generate(objective, 12 * max(levels, 20), 1)
+    level = np.arange(len(y)) % levels
+    y[:levels], y[levels : 2 * levels] = 0, 1
+    y[level == 2] = 0
+    table = write_table(x, g=[f"g{n:03}" for n in level], y=y)
+    options = f"--objective={objective}", "--l2=0", "--base=g=g000", f"--dtype={dtype}"
+    assert fit(*table, *options, status=1)["warnings"][0].startswith('"g=g002" has ')
+    rest = level != 2
+    columns = np.delete(np.eye(levels)[level], [0, 2], axis=1)
+    oracle = sm.GLM(y[rest], np.c_[y * 0 + 1, x, columns][rest], family).fit(tol=1e-12)
+    expected = pytest.approx(oracle.bse[:4], rel=1e-7 if dtype == "f64" else 1e-3)
+    assert errors_of(["(intercept)", "c0", "g=g001", "g=g003"]) == expected
+    assert errors_of(["g=g002"]) == [None]
+
+
+def test_a_saturated_model_has_errors_where_the_dispersion_is_known():
+    counts = np.array([14, 33, 8, 21])
+    x = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 1]])
+    fit(*write_table(x, y=counts), "--objective=count:poisson", "--l2=0")
+    variances = [1 / 14, 1 / 14 + 1 / 33, 1 / 14 + 1 / 8, (1 / counts).sum()]
+    assert errors_of(show()["coefficients"]) == pytest.approx(np.sqrt(variances), rel=1e-8)
+    assert show()["statistics"]["degrees_of_freedom"] == 0
 
 
 def test_wide_or_penalised_fits_have_no_errors():
