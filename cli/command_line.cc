@@ -130,6 +130,9 @@ void add_format(CLI::App& command, TextFormat& format) {
 
 void add_marks(CLI::App& command, MissingMarks& marks, const std::string& help) {
   const auto add = [&marks](const std::string& text) {
+    // After `--na=`, the parser takes the next argument for the value.
+    if (text.size() > 2 && text.starts_with("--") && is_letter(text[2]))
+      fail("--na is {}, which is an option\nFor no mark, pass --na \"\".", quote(text));
     (marks ? *marks : marks.emplace()).push_back(text);
   };
   const std::string whole = help + ". May be repeated";

@@ -97,7 +97,11 @@ def _texts_by_library(column: Any, as_text: bool) -> Texts | None:
     """Where its own library can find the distinct cells, and they are not to be numbers."""
     name, dtype = _type_name(column), getattr(column, "dtype", None)
     if _is_arrow(column):
-        if is_declared(column) or name.endswith("string") or (as_text and "int" in name):
+        if (
+            is_declared(column)
+            or name.endswith("string")
+            or (as_text and name.startswith(("int", "uint")))
+        ):
             encoded = _arrow_dictionary(column)
             return _texts(
                 encoded.indices.cast("int32").fill_null(-1), encoded.dictionary.to_pylist()
@@ -126,14 +130,15 @@ def cells_of(column: Any, name: str, as_text: bool) -> Array | Texts:
         raise Error(f"two columns are named {column.name!r}. Rename one of them.")
     if (texts := _texts_by_library(column, as_text)) is not None:
         return texts
-    if _has_pandas_dtype(column) and column.dtype.kind in "biuf":
+    kind = column.dtype.kind if _has_pandas_dtype(column) else "O"
+    if kind in "biuf":
         column = column.to_numpy(F64, na_value=np.nan)
     array = as_array(column)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
         raise Error(f"{name} has the shape {array.shape}, but must have one value for each row")
-    if array.dtype.kind in "mM":
+    if kind in "mM" or array.dtype.kind in "mM":
         raise Error(f"{name} holds dates or durations. Convert it to numbers, or ignore it.")
     if array.dtype.kind in "iu" and not as_text:
         return array.astype(F64)

@@ -178,6 +178,7 @@ def fit(
             run = partial(_core.fit_remote, *remote)
         else:
             table, weights = data.tables(columns, options)
+            data.warn_of_columns()
             if _tables.is_path(X) and _tables.is_path(y):
                 options.labels, y = y, None
             labels, kinds = _labels(y, options)
@@ -222,10 +223,19 @@ class _Data:
     def __init__(self, X: Any, source: str = "X") -> None:
         self._X, self._columns, self._source = X, _frames.columns_of(X), source
         self.kinds: _tables.Kinds = {}  # Known once the table is made.
+        self.named: list[str] = []  # So are the columns that are categorical by their type alone.
 
     def kind(self, name: str) -> _tables.Kind | None:
         folded = {own.casefold(): kind for own, kind in self.kinds.items()}
         return self.kinds.get(name, folded.get(name.casefold())) if name else None
+
+    def warn_of_columns(self) -> None:
+        _tables.warn_of_amounts(self.kinds, self.named)
+        warn(
+            f"{name!r} is the index of a pandas frame, but is fitted; ignore leaves it out"
+            for name in self.kinds
+            if name.startswith("__index_level_")
+        )
 
     def name(self, column: Column) -> str:
         if _frames.is_arrow_table(self._X):  # Its columns are known by position too.
@@ -243,7 +253,10 @@ class _Data:
         """The data or its path, and the weights. `columns` are the arrays beside X."""
         added = {kind: each for kind, each in columns.items() if kind in ("offset", "exposure")}
         (data, self.kinds), weights = self._table(added, options), None
-        options.categorical += _tables.named_by_all(self.kinds)
+        self.named = [
+            name for name in _tables.named_by_all(self.kinds) if name not in options.categorical
+        ]
+        options.categorical += self.named
         if "weight" in columns:
             weights = _tables.column_table({"weight": columns["weight"]}, "weight")[0]
         return data, weights
@@ -267,8 +280,10 @@ class _Data:
         columns = (self._columns or {}) if matrix is None else _tables.by_position(matrix)
         roles = {options.target, options.weight, options.offset, options.exposure}
         unused = set(options.ignore) - roles
+        absent = {name.casefold() for name in options.categorical if name not in columns}
+        as_text = [*options.categorical, *(name for name in columns if name.casefold() in absent)]
         table, kinds = _tables.column_table(
-            columns | added, self._source, options.categorical, unused, options.target
+            columns | added, self._source, as_text, unused, options.target
         )
         table.named = matrix is None or bool(added)
         return table, kinds
@@ -304,6 +319,7 @@ def _choose_for_classes(y: Any, kinds: _tables.Kinds, options: _core.FitOptions)
         classes = set(map(_tables.spelled, np.asarray(y, object).ravel()))
         two = len(_core.from_all_ranks(sorted(classes - {"", *(options.na or ())})[:3])) == 2
         options.objective = "binary:logistic" if two else "multi:softprob"
+        _tables.warn_of_amounts(kinds, kinds)
 
 
 def _choose_for_dask_classes(y: Any, options: _core.FitOptions) -> _tables.Kind | None:

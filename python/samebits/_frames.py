@@ -56,6 +56,11 @@ def _counts_rows(index: Any) -> bool:
     return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
 
 
+def _is_record(data: Any) -> bool:
+    index = _index_of(data)
+    return isinstance(data, Mapping) or (index is not None and not _counts_rows(index))
+
+
 def as_rows(X: Any, names: Sequence[str], takes_one: bool) -> Any:
     """Columns by name or an array, also from one record or a list of them.
 
@@ -64,9 +69,10 @@ def as_rows(X: Any, names: Sequence[str], takes_one: bool) -> Any:
     index = _index_of(X)
     if hasattr(X, "_asdict"):
         X = X._asdict()
-    elif isinstance(X, (list, tuple)) and X and all(isinstance(each, Mapping) for each in X):
-        keys = dict.fromkeys(key for record in X for key in record)
-        X = {key: [record.get(key) for record in X] for key in keys}
+    elif isinstance(X, (list, tuple)) and X and all(map(_is_record, X)):
+        records = list(map(dict, X))
+        keys = dict.fromkeys(key for record in records for key in record)
+        X = {key: [record.get(key) for record in records] for key in keys}
     elif index is not None and X.ndim == 1 and not (takes_one and _counts_rows(index)):
         has_names = {*map(str.casefold, names)} <= {str(label).casefold() for label in index}
         if has_names or not (takes_one or _counts_rows(index)):
@@ -74,7 +80,9 @@ def as_rows(X: Any, names: Sequence[str], takes_one: bool) -> Any:
     columns = columns_of(X)
     if columns is None:
         array = as_array(X)
-        return array.reshape((-1, 1) if takes_one else (1, -1)) if array.ndim < 2 else array
+        if array.ndim > 1 or (array.ndim == 0 and array.dtype == object):
+            return array
+        return array.reshape((-1, 1) if takes_one else (1, -1))
     scalars = {name: value for name, value in columns.items() if is_scalar(value)}
     if scalars:
         others = (each for name, each in columns.items() if name not in scalars)

@@ -16,6 +16,7 @@ from ._core import Error, Table
 from ._messages import set_fields, warn
 
 NO_HEADER = -1
+_FEW_CODES = 12
 
 
 class Kind(NamedTuple):
@@ -26,6 +27,7 @@ class Kind(NamedTuple):
     must_be_named: bool | None = None
     were_strings: bool = False
     order: Sequence[str] = ()
+    spells_amounts: bool = False  # Whether its strings are numbers that look like no codes.
 
 
 Kinds: TypeAlias = dict[str, Kind]
@@ -80,6 +82,11 @@ def sparse_table(matrix: Any, name: str, columns: dict[str, Any] | None = None) 
 
 def matrix_of(data: Any, name: str) -> Array:
     matrix = as_array(data)
+    if matrix.ndim == 0 and matrix.dtype == object:
+        raise Error(
+            f"{name} is a {type(matrix.item()).__name__}, but must be an array, a frame or a path. "
+            "If it is a query or a stream, collect its rows first."
+        )
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise Error(f"{name} has the shape {matrix.shape}, but must be rows by one or more columns")
     return matrix
@@ -101,6 +108,23 @@ def _must_be_named(column: Any, cells: Array | Texts) -> bool | None:
     if is_declared(column):
         return any(are_numbers) or None
     return all(are_numbers) if are_numbers and cells.were_strings else None
+
+
+def _spells_amounts(column: Any, cells: Array | Texts) -> bool:
+    if not isinstance(cells, Texts) or is_declared(column) or len(cells.distinct) <= _FEW_CODES:
+        return False
+    numbers = [_core.parse_cell(word) for word in cells.distinct if word]
+    return all(map(math.isfinite, numbers)) and not all(map(float.is_integer, numbers))
+
+
+def warn_of_amounts(kinds: Kinds, names: Iterable[str]) -> None:
+    """Of those columns, which are levels or classes only by their type."""
+    warn(
+        f"{name!r} holds strings that spell amounts, and each is fitted by itself. "
+        "To fit them as numbers, convert them with astype(float)."
+        for name in names
+        if name in kinds and kinds[name].spells_amounts
+    )
 
 
 def named_by_all(kinds: Kinds) -> list[str]:
@@ -155,6 +179,7 @@ def column_table(
             _must_be_named(columns[name], each),
             isinstance(each, Texts) and each.were_strings,
             order_of(columns[name]),
+            _spells_amounts(columns[name], each),
         )
         for name, each in cells.items()
     }

@@ -75,7 +75,7 @@ class RowParser {
   ParsedRows run(double* numbers) {
     while (text_.at != text_.end) {
       line_ = text_.line;
-      if (dialect_.skips_repeated_header && dialect_.header.take_repeat(text_)) {
+      if (may_be_header() && dialect_.header.take_repeat(text_)) {
         parsed_.findings.add(0, bit_of(kRepeatedHeader), line_);
         continue;
       }
@@ -90,6 +90,13 @@ class RowParser {
   }
 
  private:
+  // By the row's first byte, which settles it at once for a row that begins with a number.
+  [[nodiscard]] bool may_be_header() const {
+    const char first = *text_.at;
+    return dialect_.skips_repeated_header &&
+           (!(is_digit(first) || first == '-') || dialect_.header.cells[0].starts_with(first));
+  }
+
   // Says whether it is kept.
   bool read_row(double* numbers) {
     Index count = 0;

@@ -117,6 +117,14 @@ bool is_told_from_rows(const TableHeader& header, const std::vector<Evidence>& c
   return false;
 }
 
+// Names are seldom among the cells of their own columns.
+HeaderLook revised_look(const TableHeader& header, const std::vector<Evidence>& columns) {
+  const bool recurs =
+      2 * std::ranges::count(columns, true, &Evidence::has_own_name) > std::ssize(columns);
+  if (!recurs || columns.size() == 1 || header.look == HeaderLook::names) return header.look;
+  return header.look == HeaderLook::positions ? HeaderLook::either : HeaderLook::data;
+}
+
 }  // namespace
 
 Dialect::Dialect(TextSample& sample, const ReadOptions& options)
@@ -129,6 +137,7 @@ Dialect::Dialect(TextSample& sample, const ReadOptions& options)
   const Witnesses heard = hear_rows(sample, header, target, options.na);
   skips_repeated_header =
       !options.keeps_repeated_header && is_told_from_rows(header, heard.columns);
+  header.look = revised_look(header, heard.columns);
   Evidence all;
   for (const Evidence& own : heard.columns) {
     if (own.is_text()) continue;

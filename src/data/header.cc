@@ -329,7 +329,8 @@ bool TableHeader::take_repeat(Splitter& text) const {
   std::string_view row(text.at, text.end);
   if (row.starts_with("\ufeff")) row.remove_prefix(std::string_view("\ufeff").size());
   // It is asked of every row, so the first letters must settle nearly all.
-  const std::string_view start = row.substr(std::min(row.size(), row.find_first_not_of(" \"")));
+  const std::string_view start(
+      std::ranges::find_if(row, [](char c) { return c != ' ' && c != '"'; }), row.end());
   for (std::size_t i = 0; i < cells[0].size() && cells[0][i] != '"'; ++i) {
     if (i == start.size()) return false;
     if (static_cast<signed char>(start[i]) < 0) break;

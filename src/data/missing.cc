@@ -89,14 +89,15 @@ void apply_missing_marks(Table& table, const MissingMarks& marks) {
 }
 
 bool looks_like_missing_mark(std::string_view word) {
-  constexpr std::array<std::string_view, 18> kWords = {
-      "\\n",  "na",  "n/a",     "n.a.",    "n.a",       "nd",   "n.d.",   "n/d", "nan",
-      "none", "nil", "missing", "unknown", "undefined", "null", "(null)", "–",   "—"};
+  constexpr std::array<std::string_view, 24> kWords = {
+      "\\n", "na",      "#na",       "n/a",           "n.a.", "n.a",  "nd",     "n.d.",
+      "n/d", "nan",     "nat",       "none",          "nil",  "null", "(null)", "missing",
+      "unk", "unknown", "undefined", "not available", "tbd",  "–",    "—",      "…"};
   const bool is_spreadsheet_error =
       word.size() > 4 && word.front() == '#' && (word.back() == '!' || word.back() == '?');
   const bool is_stata_mark = word.size() == 2 && word[0] == '.' && is_letter(word[1]);
-  return word.find_first_not_of(".-?*_#/:") == std::string_view::npos || is_spreadsheet_error ||
-         is_stata_mark || std::ranges::count(kWords, folded(word)) > 0;
+  return word.find_first_not_of(".-?*_#/\\:~! $") == std::string_view::npos ||
+         is_spreadsheet_error || is_stata_mark || std::ranges::count(kWords, folded(word)) > 0;
 }
 
 std::string how_to_mark_missing(std::string_view word) {

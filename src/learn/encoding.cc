@@ -66,13 +66,20 @@ void warn_of_header_as_row(const Encoding& encoding, const Census& census) {
     return std::ranges::any_of(
         census.names, [&](const std::string& name) { return levels.find(name).has_value(); });
   };
-  if (!census.has_header ||
+  const bool may_be_chance =  // A column a may well have the level a.
+      census.names.size() <= 3 &&
+      std::ranges::all_of(census.names, [](const std::string& name) { return name.size() <= 1; });
+  if (!census.named || may_be_chance ||
       !std::ranges::all_of(encoding.columns, has_a_name, &InputColumn::levels) ||
+      encoding.columns.empty() ||
       (!encoding.options.target.empty() && !has_a_name(Levels(encoding.target.classes()))))
     return;
-  warn(census.source +
-       ": the header's names are among the levels of every column; if a header comes again, remove "
-       "it, and if the file has none, pass --header-line none");
+  warn(
+      fmt::format("{}: the header's names are among the levels of every column; if a header comes "
+                  "again, remove "
+                  "it{}",
+                  census.source,
+                  census.has_header ? ", and if the file has none, pass --header-line none" : ""));
 }
 
 InputColumn describe_run(const Census::Sparse& cells, const std::string& source) {

@@ -32,9 +32,9 @@ HeaderLook look_of_labels(const TableAccess& labels) {
     const std::span values(table->numbers.as<double>(), table->rows);
     return std::ranges::count(values, value) > 0 ? HeaderLook::data : HeaderLook::either;
   }
-  // A column y may have the class y.
+  // A column named spam may have the class spam.
   return !table->words.empty() && std::ranges::count(table->words[0].texts, name) > 0
-             ? (name.size() > 1 ? HeaderLook::data : HeaderLook::either)
+             ? HeaderLook::either
              : HeaderLook::names;
 }
 
@@ -82,16 +82,16 @@ Index Shard::settle_headers(const std::filesystem::path& data, const FitOptions&
   bool data_has_none = surplus == 1 && header_look() != HeaderLook::names;
   bool labels_have_none = surplus == -1 && labels != HeaderLook::names;
   const bool can_read_labels = !options.labels.empty() && !is_read_once(options.labels);
-  if (surplus == 0 && labels != HeaderLook::names && rules_in(options).feature.empty()) {
+  if (surplus == 0 && labels != HeaderLook::names && options.format.header_line == 0 &&
+      rules_in(options).feature.empty()) {
     const HeaderLook own = header_look();
     const bool is_clear =
         own == HeaderLook::data || (own == HeaderLook::either && labels == HeaderLook::data);
     data_has_none = labels_have_none = is_clear && can_read_labels && !is_read_once(data);
-    if (!data_has_none && own != HeaderLook::names &&
-        (own != HeaderLook::positions || labels == HeaderLook::data)) {
+    if (!data_has_none && (own >= HeaderLook::either || labels == HeaderLook::data)) {
       warn(display_name(data) +
-           ": the first line is taken as the header, though it has numbers; if it is a row, pass "
-           "--header-line none, and otherwise --header-line 1");
+           ": its first line and that of the labels are taken as headers, though they have "
+           "numbers; if they are rows, pass --header-line none, and otherwise --header-line 1");
     }
   }
   if (labels_have_none && can_read_labels)

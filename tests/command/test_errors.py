@@ -34,6 +34,7 @@ def expect_refusal(arguments, message):
         ("--max-eval=0", "--max-eval is 0"),
         ("--history=0", "--history is 0"),
         ("--threads=0", "--threads is 0, but must be from 1 to 1024"),
+        ("--na=--json", '--na is "--json", which is an option'),
         ("--dtype=f16", "--dtype"),
         ("--missing=zero", "must be mean, drop or error"),
         ("--precondition=best", '--precondition is "best"'),

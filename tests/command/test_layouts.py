@@ -70,6 +70,11 @@ def test_numbers_may_be_names(header, label, is_doubted):
     assert fit(*arguments, "--header-line=1")["warnings"] == []
 
 
+def test_a_first_label_that_is_no_name_is_told_of():
+    arguments = save("a,b\n" + lines(A[1:], B[1:])), "--labels", save(lines(Y), "labels")
+    assert "are taken as headers" in fit(*arguments)["warnings"][0]
+
+
 def test_columns_without_a_header_are_named_by_position():
     loss, _ = ridge(Y, A, B)
     assert "pass --header-line none" in refusal("fit", save(lines(A, B, Y)), "--target=y")
@@ -91,7 +96,7 @@ def test_a_header_that_comes_again_is_left_out(again):
 
 
 def test_rows_that_could_be_the_header_stay():
-    summary = fit(save("x,y\n" + "x,y\nx,n\nz,y\nz,n\nz,y\n" * 3), "--target=y")
+    summary = fit(save("on,y\n" + "on,y\non,n\noff,y\noff,n\noff,y\n" * 3), "--target=y")
     assert summary["rows"] == 15
     assert "the header's names are among the levels" in summary["warnings"][0]
     labels = save("y\n" + lines(np.where(Y > 0, "y", "n")), "labels")

@@ -24,11 +24,13 @@ FitOptions options_for(std::string_view table) {
   const MemoryFile file(table);
   const auto last_column = [&] {
     const std::vector<detail::Chunk> chunks = detail::read_chunks(file.path());
-    return chunks.empty() ? "" : chunks[0].load()->names.back();
+    const auto names = chunks.empty() ? std::vector<std::string>() : chunks[0].load()->names;
+    return names.empty() ? "" : names.back();
   };
   options.target = unless_refused(last_column).value_or("y");
   if (table.size() % 2 == 1) options.dtype = DType::f32;
   if (table.size() % 3 == 1) options.missing = "drop";
+  if (table.size() % 7 == 1) options.na = {"?", "-9"};
   return detail::checked_options(options);
 }
 

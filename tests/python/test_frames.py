@@ -93,6 +93,21 @@ def test_labels_that_are_text_are_predicted_as_text(classes, form):
     assert sb.load(MODEL).predict({"code": labels}, "label").tolist() == labels.tolist()
 
 
+@pytest.mark.parametrize(
+    ("X", "y", "warning"),
+    [
+        ({"a": A.astype(str)}, Y, "'a' holds strings that spell amounts"),
+        (FRAME, Y.astype(str), "'y' holds strings that spell amounts"),
+        (pa.Table.from_pandas(FRAME.sort_values("a")), Y, "is the index of a pandas frame"),
+        ({"plan": ["basic", "plan", "plus"] * 8}, Y, "if a header comes again"),
+        ({"v": ["1.1", "1.10", "2"] * 8}, Y, "spell the same number, and count as one"),
+    ],
+)
+def test_doubtful_columns_are_told_of(X, y, warning):
+    with pytest.warns(UserWarning, match=warning):
+        sb.fit(X, y)
+
+
 def test_labels_that_are_numbers_stay_numbers():
     for labels in ([3, 7] * 12, pd.Categorical([3, 7] * 12)):
         assert sb.fit(FRAME, labels).classes.tolist() == [3, 7]
@@ -105,7 +120,7 @@ def test_labels_that_are_numbers_stay_numbers():
 @pytest.mark.parametrize("form", [np.array, list, pd.array, pl.Series, pa.array])
 def test_long_whole_numbers_stay_apart(codes, form):
     column = form(np.resize(codes, 24).tolist())
-    model = sb.fit({"id": column}, column, categorical="id", objective="multi:softmax", l2=0.01)
+    model = sb.fit({"id": column}, column, categorical="ID", objective="multi:softmax", l2=0.01)
     assert model.classes.tolist() == codes
     assert model.predict({"id": column}).tolist() == np.resize(codes, 24).tolist()
 
@@ -188,7 +203,14 @@ def test_one_record_is_one_row():
     model = sb.fit(frame, Y)
     expected = ridge(Y, A, B, indicators(SIZE))[1].expected[:1]
     record = frame.iloc[0].to_dict()
-    forms = [record, [record], frame.iloc[0][::-1], list(record.values()), frame.to_numpy()[0]]
+    forms = [
+        record,
+        [record],
+        [frame.iloc[0][::-1]],
+        frame.iloc[0][::-1],
+        list(record.values()),
+        frame.to_numpy()[0],
+    ]
     for form in [*forms, namedtuple("Row", record)(**record), frame.to_records()[0]]:
         assert model.predict(form) == pytest.approx(expected)
     assert sb.fit(FRAME.to_numpy(), Y).predict([A[0], B[0]]).shape == (1,)
