@@ -22,14 +22,19 @@ def split(whole):
     return json.loads(whole[8:end]), whole[end:]
 
 
-def rewrite(change):
-    """Edits the header as another program might, with a correct checksum."""
-    header, data = split(MODEL.read_bytes())
+def edited(whole, change):
+    """An archive whose header and data `change` has edited, with a correct checksum."""
+    header, data = split(whole)
     header["__metadata__"]["sha256"] = "0" * 64
-    change(header)
+    change(header, data := bytearray(data))
     text = json.dumps(header, separators=(",", ":")).encode()
     whole = len(text).to_bytes(8, "little") + text + data
-    MODEL.write_bytes(whole.replace(b"0" * 64, hashlib.sha256(whole).hexdigest().encode()))
+    return whole.replace(b"0" * 64, hashlib.sha256(whole).hexdigest().encode())
+
+
+def rewrite(change):
+    """Edits the model's header as another program might."""
+    MODEL.write_bytes(edited(MODEL.read_bytes(), lambda header, _: change(header)))
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32"])
