@@ -1,12 +1,12 @@
 // The process: alone or among MPI ranks, and the exit status of an error.
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cluster/mpi.h"
+#include "core/cpu_count.h"
 #include "runtime/team.h"
 
 namespace samebits::cli {
@@ -29,9 +29,7 @@ int status_of(bool quiet, const auto& work) noexcept {
 // The first rank speaks for all, before MPI finishes and the launcher may kill it.
 int run_on_ranks(int argc, char** argv) {
   MpiTransport transport;
-  const int share =
-      static_cast<int>(std::thread::hardware_concurrency()) / transport.ranks_on_host();
-  const Scope scope({.threads = std::clamp(share, 1, context().threads)});
+  const Scope scope({.threads = std::min(usable_cores(transport.ranks_on_host()), context().threads)});
   const bool is_first = transport.rank() == 0;
   const int status = status_of(!is_first, [&] {
     int own = 0;

@@ -21,6 +21,9 @@ class _Transport:
 
         self._mpi, self.comm = MPI, comm.Dup()
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
+        host = self.comm.Split_type(MPI.COMM_TYPE_SHARED)
+        self.ranks_on_host = host.Get_size()
+        host.Free()
         self.outgoing: list[Any] = []
 
     def send(self, to: int, data: bytes) -> None:

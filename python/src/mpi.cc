@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "call.h"
+#include "core/cpu_count.h"
 #include "core/error.h"
 #include "runtime/team.h"
 
@@ -43,6 +44,9 @@ void in_team(const nb::object& own, const nb::callable& work) {
   std::optional<nb::python_error> raised;
   Context inside = released([] { return context(); });
   inside.team = &team;
+  // Unless `using` has set another number.
+  if (inside.threads == default_context().threads)
+    inside.threads = std::min(inside.threads, usable_cores(nb::cast<int>(own.attr("ranks_on_host"))));
   try {
     team.run([&] {
       try {

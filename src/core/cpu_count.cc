@@ -39,10 +39,14 @@ std::optional<int> cgroup_quota(const std::filesystem::path& root, std::filesyst
   }
 }
 
-int usable_cores() {
+int usable_cores(int ranks_on_host) {
   static const std::optional<int> quota = cgroup_quota("/sys/fs/cgroup", own_cgroup("cpu"));
-  const int cores = affinity_cores();
-  return std::min(cores, quota.value_or(cores));
+  return share_of_cores(affinity_cores(), static_cast<int>(std::thread::hardware_concurrency()), quota, ranks_on_host);
+}
+
+int share_of_cores(int allowed, int on_host, std::optional<int> quota, int ranks_on_host) {
+  const int all = std::max(allowed, on_host);
+  return std::clamp(std::min(all, quota.value_or(all)) / ranks_on_host, 1, allowed);
 }
 
 }  // namespace samebits::detail

@@ -13,6 +13,7 @@ import pytest
 
 from support import (
     COMMAND,
+    EVERYDAY,
     LOANS,
     MODEL,
     OBJECTIVES,
@@ -248,3 +249,17 @@ def test_without_the_plugin_no_rank_trains_alone(monkeypatch):
     monkeypatch.setenv("SAMEBITS_PLUGINS", "")
     assert "needs MPI" in on_ranks(2, LOANS, "--target=outcome", status=2).stderr
     assert not MODEL.exists()
+
+
+@pytest.mark.parametrize("told", [["SLURM_STEP_NUM_TASKS=2"], ["SLURM_NTASKS=2"], []])
+def test_ranks_that_only_pmix_announces_share_the_rows(told):
+    """As under `srun --mpi=pmix`. Open MPI's launcher speaks PMIx too."""
+    expected = fit(LOANS, "--target=outcome")["fingerprint"]
+    command = [*mpirun(2), "env", "-u", "OMPI_COMM_WORLD_SIZE", *told, *EVERYDAY]
+    summary = fit(LOANS, "--target=outcome", command=command)
+    assert (summary["ranks"], summary["fingerprint"]) == (2, expected)
+
+
+def test_one_task_in_a_larger_allocation_fits_alone():
+    for told in (["SLURM_NTASKS=4"], ["SLURM_NTASKS=4", "SLURM_STEP_NUM_TASKS=1", "PMIX_RANK=0"]):
+        assert fit(LOANS, "--target=outcome", command=["env", *told, *EVERYDAY])["ranks"] == 1

@@ -22,6 +22,14 @@ TEST(CpuCount, TakesTheTightestQuotaOfEitherCgroupVersion) {
   std::filesystem::remove_all(root);
 }
 
+TEST(Cores, RanksDivideTheHostAndTheQuotaButNotTheirOwnMasks) {
+  EXPECT_EQ(share_of_cores(64, 64, 8, 4), 2);
+  EXPECT_EQ(share_of_cores(64, 64, 2, 4), 1);
+  EXPECT_EQ(share_of_cores(64, 64, std::nullopt, 4), 16);
+  EXPECT_EQ(share_of_cores(16, 64, std::nullopt, 4), 16);
+  EXPECT_EQ(share_of_cores(3, 64, 32, 1), 3);
+}
+
 TEST(Text, PrintableDisarmsControlsAndKeepsLetters) {
   EXPECT_EQ(printable("Zürich\x1b[2J\n\xc2\x9b\xff"), R"(Zürich\x1b[2J\x0a\xc2\x9b\xff)");
 }
