@@ -41,7 +41,7 @@ foreach(name IN ITEMS internal hwy fast_float xxhash random123)
   target_link_libraries(samebits PRIVATE $<BUILD_INTERFACE:samebits_${name}>)
 endforeach()
 
-# With CMAKE_UNITY_BUILD, each layer is one translation unit, which halves a clean build. The
+# With CMAKE_UNITY_BUILD, each layer is one translation unit, which shortens a clean build. The
 # kernels include themselves, and the public Preconditioner shares its name with the internal one.
 set_target_properties(samebits PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS library_sources)
@@ -69,6 +69,7 @@ target_include_directories(samebits_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(samebits_command PRIVATE samebits samebits_internal samebits_cli11)
 
 add_custom_target(samebits_plugins)
+include(cmake/optional.cmake)
 if(SAMEBITS_GPU)
   include(cmake/plugins.cmake)
 endif()

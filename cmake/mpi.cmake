@@ -1,5 +1,15 @@
 # The MPI plug-in. The command runs where there is no MPI, and loads this only under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)
+# FindMPI ends the whole configuration if the wrapper is there without the headers.
+find_program(SAMEBITS_MPICXX NAMES ${MPI_CXX_COMPILER} mpicxx mpic++ mpiCC
+             HINTS ${MPI_HOME} ENV MPI_HOME ENV I_MPI_ROOT PATH_SUFFIXES bin NO_CACHE)
+if(SAMEBITS_MPICXX)
+  samebits_can_build(has_mpi MPI probe.cc "#include <mpi.h>\nint f() { return MPI_Finalize(); }\n"
+                     ${SAMEBITS_MPICXX} -fPIC -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
+  if(NOT has_mpi)
+    return()
+  endif()
+endif()
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)
   add_library(samebits_mpi MODULE src/cluster/mpi_plugin.cpp)

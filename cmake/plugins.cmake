@@ -23,16 +23,27 @@ if(SAMEBITS_NVCC)
   execute_process(COMMAND ${SAMEBITS_NVCC} --version OUTPUT_VARIABLE nvcc_says)
   string(REGEX MATCH "release ([0-9.]+)" nvcc_says "${nvcc_says}")
   if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.9)  # 12.4 crashes on the elementary functions.
-    # The PTX stays readable, so that a test can check its arithmetic without a GPU.
-    samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2 --no-compress
-      -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --expt-relaxed-constexpr
-      -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off -Xlinker=--exclude-libs,ALL,-z,defs
-      $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror=all-warnings,-Wreorder>)
+    samebits_can_build(has_cuda CUDA probe.cu "#include <span>\n__global__ void f() {}\n"
+                       ${SAMEBITS_NVCC} -std=c++20 ${SAMEBITS_CUDA_CODE} -Xcompiler=-fPIC)
+  else()
+    message(WARNING "The CUDA plug-in is not built, since ${SAMEBITS_NVCC} is not 12.9 or later.")
   endif()
+endif()
+if(has_cuda)
+  # The PTX stays readable, so that a test can check its arithmetic without a GPU.
+  samebits_plugin(cuda ${SAMEBITS_NVCC} cuda.cu ${SAMEBITS_CUDA_CODE} --threads=2 --no-compress
+    -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --expt-relaxed-constexpr
+    -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off -Xlinker=--exclude-libs,ALL,-z,defs
+    $<IF:$<BOOL:${SAMEBITS_WERROR}>,-Werror=all-warnings,-Wreorder>)
 endif()
 
 find_program(SAMEBITS_ICPX icpx HINTS ${SAMEBITS_TOOLCHAINS}/sycl/bin)
 if(SAMEBITS_ICPX)
+  samebits_can_build(has_sycl SYCL probe.cpp "#include <span>\n#include <sycl/version.hpp>\n"
+                     ${SAMEBITS_ICPX} -std=c++20 -fsycl -fsycl-targets=${SAMEBITS_SYCL_TARGETS}
+                     -foffload-fp32-prec-div -fPIC)
+endif()
+if(has_sycl)
   cmake_path(GET SAMEBITS_ICPX PARENT_PATH icpx_folder)
   # Optimised before it becomes SPIR-V, pow takes a negative subnormal number for a positive one.
   # The driver's compiler optimises the kernels all the same.

@@ -2,6 +2,10 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/prelude.h"
 
+// Highway leaves out every target below the one that the compiler's flags imply. With -march=native
+// that may be one for which there are no kernels here, so it is told of no such flags.
+#define HWY_BASELINE_TARGETS (HWY_BASELINE_SCALAR | (HWY_BASELINE_NEON & HWY_NEON))
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/highway.cc"
 #include <hwy/foreach_target.h>
