@@ -22,10 +22,10 @@ KNOWN = 50  # At the start, and as many on the boundary.
 RUNS = ["lbfgs 12000", "ssbfgs 4000", "ssbroyden 1000", "ssbroyden 4000", "ssbroyden 12000"]
 
 
-def write_problem(folder: Path) -> list[Path]:
+def write_problem(folder: Path, inside: int = INSIDE) -> list[Path]:
     """The points inside, those where the solution is known, and the parameters."""
     random = np.random.default_rng(0)
-    points = random.uniform([-1, 0], [1, 1], (INSIDE, 2))
+    points = random.uniform([-1, 0], [1, 1], (inside, 2))
     x = np.concatenate([random.uniform(-1, 1, KNOWN), random.choice([-1.0, 1.0], KNOWN)])
     t = np.concatenate([np.zeros(KNOWN), random.uniform(0, 1, KNOWN)])
     parameters = random.normal(0, 0.25, sum(b * (a + 1) for a, b in pairwise(WIDTHS)))
@@ -35,20 +35,20 @@ def write_problem(folder: Path) -> list[Path]:
     return [folder / name for name in arrays]
 
 
-def contest(build: Path, files: list[Path], dtype: str) -> Contest:
+def contest(build: Path, files: list[Path], dtype: str, inside: int = INSIDE) -> Contest:
     commands: dict[str, list[Any]] = {
         OURS: [build / "benchmarks/burgers_benchmark", "evaluation", *files]
     }
     commands |= {p: [sys.executable, HERE / "burgers_peers.py", p, *files] for p in PEERS}
     # A weight is in one product forward and two backward: inside, for each of u, u_x, u_xx and u_t.
-    fmas = 3 * (4 * INSIDE + 2 * KNOWN) * sum(a * b for a, b in pairwise(WIDTHS[1:]))
+    fmas = 3 * (4 * inside + 2 * KNOWN) * sum(a * b for a, b in pairwise(WIDTHS[1:]))
     return Contest(Row("Burgers gradient", dtype, Target(5, peer="JAX"), fmas), commands)
 
 
-def evaluation(setting: Setting) -> list[Row]:
+def evaluation(setting: Setting, inside: int = INSIDE) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        files = write_problem(Path(folder))
-        return time_all([contest(setting.build, files, dtype) for dtype in DTYPES], setting)
+        files = write_problem(Path(folder), inside)
+        return time_all([contest(setting.build, files, dtype, inside) for dtype in DTYPES], setting)
 
 
 def iteration(setting: Setting) -> None:

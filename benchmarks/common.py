@@ -20,6 +20,7 @@ class Setting:
     device: str = "cpu"
     alone: bool = False  # Only samebits runs.
     rows: str = ""  # Only the rows whose titles hold this are timed.
+    shrink: int = 1  # What the sizes for a large GPU are divided by.
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:

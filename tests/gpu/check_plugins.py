@@ -127,4 +127,5 @@ def test_the_bundle_is_small_and_has_its_libraries():
     outside = [
         Path(path).name for path in re.findall(r"=> (\S+)", needed) if str(bundle) not in path
     ]
-    assert all(re.match(r"lib(c|m|gcc_s|stdc\+\+)\.", name) for name in outside)
+    assert all(re.match(r"lib[cm]\.", name) for name in outside)
+    assert f"{bundle}/lib/libstdc++" in output_of("ldd", bundle / "libsamebits_cuda.so")
