@@ -2,7 +2,7 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
-# For a new build folder. ON compiles each layer as one unit: quicker from cold, slow after an edit.
+# For a new build folder. ON compiles each layer as one unit: quicker at first, slow after an edit.
 UNITY ?= OFF
 VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
@@ -12,7 +12,7 @@ export SAMEBITS_TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/samebits
 # ccache then sees relative paths, so a copy of the sources reuses these objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build build-all python demo examples test test-matrix lint format bench toolchains \
+.PHONY: build build-all python demo examples test test-changed test-matrix lint format bench toolchains \
   configure configure-all clean
 
 build: configure
@@ -39,6 +39,11 @@ test: configure-all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	tools/lint --python
 	$(VENV)/bin/pytest --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
+
+# The tests that the changes since BASE affect.
+BASE ?= HEAD
+test-changed: configure-all
+	$(VENV)/bin/python tools/affected_tests.py --base $(BASE) --jobs $(JOBS)
 
 test-matrix: build-all
 	tools/install-packages matrix

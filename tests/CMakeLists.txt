@@ -32,6 +32,7 @@ if(SAMEBITS_UNIT_TESTS)
   target_link_libraries(operations_bridge PRIVATE samebits)
   add_library(faulty_disk MODULE command/faulty_disk.cc)
   target_compile_features(faulty_disk PRIVATE cxx_std_20)
+  add_custom_target(test_helpers DEPENDS minimize_bridge operations_bridge faulty_disk)
 endif()
 
 # Clang only. tools/fuzz adds coverage to the whole build; without it, this still replays inputs.

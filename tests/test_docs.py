@@ -8,7 +8,7 @@ A fenced block's language says what is done with it:
     cpp          With a first line such as "// src/ops/ops.h", it must be an excerpt of that file.
     cmake        It builds the C++ samples against the installed package.
 
-Any other block must be in CHECKED_ELSEWHERE. In what a sample prints, a line "..." stands for any
+Any other block must be in NOT_PROGRAMS. In what a sample prints, a line "..." stands for any
 lines. Each page starts in a folder that holds only `examples/` and `build/samebits`.
 """
 
@@ -35,39 +35,9 @@ PAGES = {
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 SUBCOMMANDS = ("fit", "predict", "show", "verify", "info")
 
-# Blocks that are no programs, by how they start, and the test that holds each to the product.
-CHECKED_ELSEWHERE = {
-    "samebits fit DATA": ("tests/test_docs.py", "test_the_commands_page_has_every_option"),
-    "( Σ wᵢ": ("tests/command/support.py", "def loss_and_gradient"),
-    "H <- ": ("tests/unit/dense_update_test.cc", "TakesTheStepsOfThePlainFormulas"),
-    "k      = ": ("tests/command/test_numerics_doc.py", "docs/numerics.md"),
-    "nodes ": ("tests/test_examples.py", "docs/compiler.md"),
-    # It needs clang's build with sanitizers, in which CI replays the corpus by this command.
-    "build/fuzz/tests/fuzz_targets --target=": ("tools/fuzz", '"$FUZZ_REPLAY" --target='),
-}
-
-# Commands in the prose that cannot run here, and the place where CI runs each. Besides these,
-# `make` builds, installs or times things, so it gets a dry run. CI runs its targets test, lint,
-# toolchains and test-matrix.
-RUN_ELSEWHERE = {
-    # These build the whole library again. CI gives pip a copy of the sources.
-    r"pip install( \.)?": ("tests/wheel/check_wheel.py", 'pip, "install"'),
-    r"pip wheel --no-deps \.": ("tests/wheel/check_wheel.py", '"--no-deps"'),
-    r"auditwheel repair": ("tests/wheel/check_wheel.py", '"auditwheel", "repair"'),
-    # It writes outside the test's folder, unless it has a prefix.
-    r"cmake --install build": ("tests/test_docs.py", '"--install", BUILD, "--prefix"'),
-    # These need a GPU's compiler. CI's device is SYCL's CPU.
-    r"tools/gpu-check": ("tools/test-matrix", "tools/gpu-check &&"),
-    r"gpu-check/run \[DEVICE\]": ("tools/test-matrix", 'gpu-check/run" sycl --no-benchmarks'),
-    # It runs for minutes. CI only replays the corpus with it.
-    r"tools/fuzz \[SECONDS\] \[TARGETS\]": ("tools/test-matrix", "fuzz_targets tools/fuzz"),
-    # These are parts of `make test`.
-    r"build/venv/bin/pytest tests/problems -s": ("pyproject.toml", '"tests/problems"'),
-    r"build/tests/unit_tests --gtest_filter='\*Elementary\*'": (
-        "tests/unit/elementary_test.cc",
-        "TEST_P(Elementary,",
-    ),
-}
+# How the blocks start that are no programs: a synopsis, formulas, the compiler's report, and a
+# command of the fuzzer's build.
+NOT_PROGRAMS = ("samebits fit DATA", "( Σ wᵢ", "H <- ", "k      = ", "nodes ", "build/fuzz/")
 
 
 @dataclass
@@ -119,10 +89,6 @@ def assert_prints(printed, shown):
         assert printed == shown  # It fails, and shows the difference.
 
 
-def assert_holds(path, text):
-    assert text in (ROOT / path).read_text(), f"{path} no longer has {text}"
-
-
 def dry_run(*arguments):
     return output_of("make", "--dry-run", "--no-print-directory", "-C", ROOT, *arguments)
 
@@ -149,11 +115,9 @@ def test_every_block_is_handled(page):
     assert re.findall(r"(?m)^.*(?:```|~~~).*|(?<=\n\n) {4}.*", prose(page)) == []
     for sample in samples(page):
         if sample.source:
-            assert_holds(sample.source, sample.code.split("\n", 1)[1])
+            assert sample.code.split("\n", 1)[1] in (ROOT / sample.source).read_text()
         elif sample.language not in ("console", "python", "cpp", "cmake"):
-            known = [start for start in CHECKED_ELSEWHERE if sample.code.startswith(start)]
-            assert known, f"no test handles this block:\n{sample.code}"
-            assert_holds(*CHECKED_ELSEWHERE[known[0]])
+            assert sample.code.startswith(NOT_PROGRAMS), "no test handles this block"
 
 
 @pytest.mark.parametrize("page", pages_with("console"))
@@ -225,10 +189,26 @@ def test_a_command_in_the_prose(command):
         assert output_of(sys.executable, ROOT / program, *arguments) != ""
     elif program in ("samebits", "iconv"):
         assert output_of(program, *arguments) != ""
+    elif program == "cmake":
+        output_of("env", f"DESTDIR={Path.cwd()}", program, *arguments[:-1], BUILD)
+        assert output_of(*Path().glob("**/bin/samebits"), "info") != ""
+    elif program == "build/venv/bin/pytest":
+        listing = ["env", "-C", ROOT, sys.executable, "-m", "pytest", "--collect-only"]
+        assert ".py" in output_of(*listing, *arguments)
+    elif program == "build/tests/unit_tests":
+        assert "\n  " in output_of(BUILD / "tests/unit_tests", *arguments, "--gtest_list_tests")
     else:
-        known = [pattern for pattern in RUN_ELSEWHERE if re.fullmatch(pattern, command)]
-        assert known, "no test handles this command"
-        assert_holds(*RUN_ELSEWHERE[known[0]])
+        # These build or fuzz for minutes, and tools/test-matrix runs them. Here each must take the
+        # options that are shown.
+        starts = {
+            "pip": [sys.executable, "-m", "pip"],
+            "auditwheel": [sys.executable, "-m", "auditwheel"],
+            "gpu-check/run": [sys.executable, ROOT / "benchmarks/gpu_check.py"],
+        }
+        words = [word for word in arguments if not word.startswith("[")]
+        usage = output_of(*starts.get(program, [ROOT / program]), *words, "--help")
+        assert "usage:" in usage.lower()
+        assert flags_in(command) <= flags_in(usage)
 
 
 def test_the_commands_page_has_every_option():

@@ -1,5 +1,6 @@
 """The generated files and the layers."""
 
+import fnmatch
 import re
 import runpy
 import sys
@@ -69,3 +70,29 @@ def test_the_library_calls_no_inexact_function_of_libm():
     needed = output_of("nm", "--undefined-only", BUILD / "libsamebits.a").split()
     assert "memcpy" in needed
     assert [name for name in needed if re.fullmatch(LIBM, name)] == []
+
+
+def affected_tests(*files):
+    return output_of(sys.executable, ROOT / "tools/affected_tests.py", "--list", *files).split()
+
+
+def test_a_change_chooses_the_tests_that_run_its_code():
+    everything = affected_tests("src/core/shape.cc")
+    assert {"conformance", "unit", "test_project.py", "python/test_torch.py"} < set(everything)
+    assert affected_tests("CMakeLists.txt") == affected_tests("tests/conftest.py") == everything
+    fitting = affected_tests("src/learn/train.cc")
+    assert "command/test_optimum.py" in fitting
+    assert "python/test_tensors.py" not in fitting
+    assert affected_tests("tests/command/test_verify.py") == [
+        "command/test_releases.py",
+        "command/test_verify.py",
+    ]
+
+
+def test_every_rule_for_a_change_names_files_and_tests_that_exist():
+    tool = runpy.run_path(str(ROOT / "tools/affected_tests.py"))
+    for files, tests in tool["RULES"].items():
+        for pattern in tool["patterns"](files):
+            assert list(ROOT.glob(pattern)), pattern
+        for pattern in tool["patterns"](tests):
+            assert fnmatch.filter(tool["all_tests"](), pattern), pattern

@@ -38,7 +38,7 @@ struct Statistics {
   std::optional<double> deviance{};  ///< The weighted total over the rows.
   std::optional<double> dispersion{};
   std::optional<std::int64_t> degrees_of_freedom{};
-  /// The standard errors of `coef()` and `intercept()`, or NaN for one that is fixed at 0.
+  /// The standard errors of `coef()` and `intercept()`, or NaN for one that is fixed or aliased.
   std::vector<double> coef_errors{}, intercept_errors{};
   std::string unavailable{};  ///< If those are empty, the reason.
 };

@@ -114,7 +114,7 @@ Tensor set(const Tensor& x, const Subscripts& subscripts, const Term& value);
 /// Unlike a `Slice`, it throws unless 0 <= start <= stop <= the extent.
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop);
 
-// An index out of range is an error. If it is only computed later, it gives NaN, or 0 of integers.
+// An index out of range is an error. One that is computed later gives NaN, or the least integer.
 Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
 Tensor take(const Tensor& x, const std::vector<std::int64_t>& indices, int axis = 0);
 

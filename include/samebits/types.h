@@ -35,10 +35,10 @@ struct Progress {
 
 /// How a file of delimited text is written. What is left empty or 0 is detected.
 struct TextFormat {
-  std::string delimiter{};       ///< "comma", "semicolon", "tab", "bar" or the mark itself.
+  std::string delimiter{};       ///< "comma", "semicolon", "tab", "bar", "space" or the mark.
   std::string decimal{};         ///< "point" or "comma".
   std::string encoding{};        ///< A name that iconv knows.
-  std::int64_t header_line = 0;  ///< From 1.
+  std::int64_t header_line = 0;  ///< From 1, or -1 if there is no header.
 };
 
 /// The enumerator's own name.

@@ -38,8 +38,9 @@ Tensor apply_balanced(const Problem& problem, const Factors& factors, CurvatureF
 
 }  // namespace
 
-CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, bool frugal,
-                             Index entries) {
+CurvaturePlan plan_curvature(const Problem& problem, bool l1, bool frugal) {
+  const Index rows = problem.rows(), inputs = problem.inputs(), outputs = problem.outputs();
+  const Index entries = is_sparse(problem.x) ? entry_count(problem.x) : 0;
   // In multiply-adds. The exponential and the other work on a margin cost about 40.
   const auto m = static_cast<double>(rows);
   const auto n = static_cast<double>(inputs + 1);
@@ -79,11 +80,6 @@ CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1, b
     }
   }
   return {entries > 0 && !l1 ? CurvatureForm::centred_diagonal : CurvatureForm::diagonal, 1};
-}
-
-CurvaturePlan plan_curvature(const Problem& problem, bool l1, bool frugal) {
-  return plan_curvature(problem.rows(), problem.inputs(), problem.outputs(), l1, frugal,
-                        is_sparse(problem.x) ? entry_count(problem.x) : 0);
 }
 
 CurvaturePreconditioner::CurvaturePreconditioner(const Problem& problem, const CurvaturePlan& plan,

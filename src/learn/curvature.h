@@ -12,10 +12,8 @@ struct CurvaturePlan {
 };
 
 /// The fullest form that is cheap beside the evaluations it saves, or with `frugal` the fullest
-/// whose cost is too small to notice. `l1` says that there is an L1 term. `entries` are those of
-/// sparse rows, or 0. It depends on these numbers alone.
-CurvaturePlan plan_curvature(Index rows, Index inputs, Index outputs, bool l1 = false,
-                             bool frugal = false, Index entries = 0);
+/// whose cost is too small to notice. `l1` says that there is an L1 term or a bound. It depends on
+/// the shape of the problem and its count of entries alone.
 CurvaturePlan plan_curvature(const Problem& problem, bool l1 = false, bool frugal = false);
 
 /// The `auto` preconditioner of a linear model: the inverse of the loss's true curvature, penalty

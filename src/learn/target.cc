@@ -30,11 +30,10 @@ std::vector<std::string> class_order(const Levels& levels, const Survey& labels,
   if (!rules.class_order.empty() || rules.are_original || labels.words > 0 || !are_long)
     return rules.class_order;
   std::vector<std::string> names = levels.names();
-  std::ranges::sort(names, [](const std::string& a, const std::string& b) {
+  std::ranges::stable_sort(names, [](const std::string& a, const std::string& b) {
     const double first = parse_cell(a), second = parse_cell(b);
     if (first != second) return first < second;
-    const std::pair<std::size_t, std::string_view> left(a.size(), a), right(b.size(), b);
-    return first < 0 ? left > right : left < right;
+    return first < 0 ? std::pair(a.size(), a) > std::pair(b.size(), b) : a.size() < b.size();
   });
   return names;
 }

@@ -105,6 +105,27 @@ def test_weights_penalty_and_metric(objective, columns, precondition):
     assert len(b) == 1 or abs(b.sum()) < 1e-14
 
 
+@pytest.mark.parametrize(
+    ("rows", "columns", "classes", "most_evaluations"),
+    [
+        (3000, 16, 26, 15),
+        (4000, 60, 30, 60),
+        (6000, 300, 10, 150),
+        (9000, 700, 2, 80),
+        (300, 5000, 2, 80),
+    ],
+)
+def test_the_preconditioner_suits_each_shape(rows, columns, classes, most_evaluations):
+    """The columns are unscaled and strongly correlated, which no diagonal could make up for."""
+    x, y = generate("multi:softprob", rows, columns, classes)
+    x = np.cumsum(x, axis=1) * np.geomspace(0.1, 100, columns)
+    objective = "multi:softprob" if classes > 2 else "binary:logistic"
+    summary = fit(*write_arrays(x, y), f"--objective={objective}")
+    assert summary["status"] == "converged"
+    assert summary["evaluations"] <= most_evaluations
+    assert abs(loss_and_gradient(objective, x, y)[1] / np.append(x.std(axis=0), 1)).max() < 1e-7
+
+
 def test_coefficients_settle_to_eight_digits():
     path = shared("tables/breast_cancer.csv")
     fit(path, "--target=diagnosis")

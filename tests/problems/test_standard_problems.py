@@ -25,8 +25,8 @@ def test_nist_nonlinear_regressions():
                 value, gradient = function(run.x)
                 assert abs(gradient * run.x).max() < 1e-5 * value, name
     print(f"{solved} of {2 * len(nist.MODELS)} solved; stationary elsewhere: {elsewhere}")
-    assert solved >= 50
-    assert len(elsewhere) <= 3
+    assert solved >= 53
+    assert elsewhere in ([], ["Nelson"])
 
 
 @pytest.mark.parametrize("options", [{}, THOROUGH], ids=["default", "thorough"])

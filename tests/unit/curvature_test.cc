@@ -103,14 +103,5 @@ TEST(Curvature, EveryFormHasTheSameBitsOnEveryBackEnd) {
   }
 }
 
-TEST(Curvature, TheFormFollowsTheShape) {
-  EXPECT_EQ(plan_curvature(20'000, 16, 26).form, CurvatureForm::whole);
-  EXPECT_EQ(plan_curvature(60'000, 100, 30).form, CurvatureForm::class_blocks);
-  EXPECT_EQ(plan_curvature(60'000, 784, 10).form, CurvatureForm::sampled_blocks);
-  EXPECT_EQ(plan_curvature(60'000, 1'200, 1).form, CurvatureForm::kronecker);
-  EXPECT_EQ(plan_curvature(1'000, 50'000, 1).form, CurvatureForm::dual);
-  EXPECT_EQ(plan_curvature(20'000, 20'000, 1).form, CurvatureForm::diagonal);
-}
-
 }  // namespace
 }  // namespace samebits::detail

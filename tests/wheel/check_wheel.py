@@ -14,7 +14,11 @@ from test_docs import samples
 from support import BUILD, ROOT, output_of
 
 # With the everyday build's flags and relative paths, ccache has most of the objects already.
-SETTINGS = ["-Cbuild-dir=build", f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}"]
+SETTINGS = [
+    "-Cbuild-dir=build",
+    "-Ccmake.define.CMAKE_UNITY_BUILD=OFF",
+    f"-Ccmake.define.SAMEBITS_WERROR={os.environ.get('CI', 'OFF')}",
+]
 OF_EVERY_LINUX = r"(linux-vdso|ld-linux.*|lib(c|m|rt|gcc_s|stdc\+\+|pthread|dl|z))\.so.*"
 
 
