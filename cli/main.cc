@@ -29,7 +29,8 @@ int status_of(bool quiet, const auto& work) noexcept {
 // The first rank speaks for all, before MPI finishes and the launcher may kill it.
 int run_on_ranks(int argc, char** argv) {
   MpiTransport transport;
-  const Scope scope({.threads = std::min(usable_cores(transport.ranks_on_host()), context().threads)});
+  const Scope scope(
+      {.threads = std::min(usable_cores(transport.ranks_on_host()), context().threads)});
   const bool is_first = transport.rank() == 0;
   const int status = status_of(!is_first, [&] {
     int own = 0;

@@ -21,8 +21,9 @@ std::string verification_text(const ModelState& model, const Verification& resul
                                   : "the numerics version differs, and optimality is not shown";
   const std::string_view proof =
       by_bits ? "training again on this data gives the same bits"
-              : "by optimality: the data is the same, and the loss is the optimum's. The bits are "
-                "of older numerics, and were not compared";
+              : "by optimality: the data is the same, and the loss is the optimum's. The bits, "
+                "which are "
+                "of older numerics, and any standard errors were not compared";
   std::string text =
       result.mismatch.empty() ? labelled("verified", proof) : labelled("mismatch", verdict);
   for (const std::string& difference : result.differences) text += labelled("", difference);

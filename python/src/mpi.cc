@@ -46,7 +46,8 @@ void in_team(const nb::object& own, const nb::callable& work) {
   inside.team = &team;
   // Unless `using` has set another number.
   if (inside.threads == default_context().threads)
-    inside.threads = std::min(inside.threads, usable_cores(nb::cast<int>(own.attr("ranks_on_host"))));
+    inside.threads =
+        std::min(inside.threads, usable_cores(nb::cast<int>(own.attr("ranks_on_host"))));
   try {
     team.run([&] {
       try {

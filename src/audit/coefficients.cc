@@ -194,7 +194,8 @@ Facts statistics_facts(const ModelState& model) {
                          : fmt::format("from the expected information, with {} intervals",
                                        estimated ? "Student's t" : "normal"));
   if (const std::vector<std::string> names = undetermined_terms(model); !names.empty()) {
-    facts.emplace_back("", fmt::format("none for {}, which the data does not determine", quote_list(names)));
+    facts.emplace_back(
+        "", fmt::format("none for {}, which the data does not determine", quote_list(names)));
   }
   return facts;
 }

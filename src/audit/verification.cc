@@ -7,11 +7,14 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "learn/bounds.h"
 #include "learn/collinearity.h"
 #include "learn/options.h"
 #include "learn/reading_rules.h"
 #include "learn/records.h"
 #include "learn/train.h"
+#include "runtime/values.h"
+#include "samebits/ops.h"
 
 namespace samebits::detail {
 namespace {
@@ -151,11 +154,16 @@ Findings compare_fits(const ModelState& model, ModelState again) {
 }
 
 // The loss does not see these, but a prediction does.
-bool keeps_to_its_settings(const ModelState& model, const ModelState& again) {
+bool keeps_to_its_settings(const ModelState& model, const ModelState& again,
+                           const Constraints::Terms& bounds) {
   const auto& [weights, intercepts] = model.layers[0];
   const std::vector<bool> is_base = base_features(again.columns);
   for (std::size_t i = 0; i < weights.values.size(); ++i) {
     if (is_base[i % is_base.size()] && weights.values[i] != 0) return false;
+  }
+  if (bounds.any()) {
+    const Tensor point = flatten(model.affines(model.dtype()));
+    if (values_of(max(less(point, bounds.lower) + less(bounds.upper, point)))[0] != 0) return false;
   }
   return parse_settings(model.settings).options.intercept ||
          std::ranges::count(intercepts.values, 0) == std::ssize(intercepts.values);
@@ -163,6 +171,7 @@ bool keeps_to_its_settings(const ModelState& model, const ModelState& again) {
 
 Verification verify_optimality(const ModelState& model, Dataset rows, const FitOptions& options) {
   const double tolerance = model.dtype() == DType::f64 ? 1e-8 : 1e-4;
+  const Constraints::Terms bounds = bounds_of(rows, options);
   const Rematch rematch = train_against(model, std::move(rows), options);
   const ModelState& again = rematch.new_model;
   const auto is_near = [&](double a, double b) {
@@ -180,8 +189,8 @@ Verification verify_optimality(const ModelState& model, Dataset rows, const FitO
     findings.push_back(fmt::format("the file records the loss {}, but its weights give {}",
                                    model.summary.loss, rematch.loss));
   }
-  if (!keeps_to_its_settings(model, again))
-    findings.emplace_back("a coefficient that the settings fix at 0 is not 0");
+  if (!keeps_to_its_settings(model, again, bounds))
+    findings.emplace_back("a coefficient is not where the settings fix or bound it");
   if (!std::ranges::equal(model.fill, again.fill, is_near))
     findings.emplace_back("the file's \"fill\" is not the data's");
   if (findings.empty()) return {.fingerprint = again.fingerprint(), .by = "optimality"};

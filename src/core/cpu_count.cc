@@ -41,7 +41,8 @@ std::optional<int> cgroup_quota(const std::filesystem::path& root, std::filesyst
 
 int usable_cores(int ranks_on_host) {
   static const std::optional<int> quota = cgroup_quota("/sys/fs/cgroup", own_cgroup("cpu"));
-  return share_of_cores(affinity_cores(), static_cast<int>(std::thread::hardware_concurrency()), quota, ranks_on_host);
+  return share_of_cores(affinity_cores(), static_cast<int>(std::thread::hardware_concurrency()),
+                        quota, ranks_on_host);
 }
 
 int share_of_cores(int allowed, int on_host, std::optional<int> quota, int ranks_on_host) {

@@ -55,14 +55,15 @@ Levels::Levels(std::vector<std::string> names) : names_(std::move(names)), sorte
   std::iota(sorted_.begin(), sorted_.end(), 0);
   if (!std::ranges::all_of(names_, is_exact, parse_cell)) {
     if (!std::ranges::is_sorted(names_))
-      std::ranges::stable_sort(sorted_, {}, [&](Index i) { return std::string_view(names_[i]); });
+      std::ranges::sort(sorted_, {},
+                        [&](Index i) { return std::pair(std::string_view(names_[i]), i); });
     return;
   }
   for (const std::string& name : names_) {
     values_.push_back(parse_cell(name));
     paddings_.push_back(leading_zeros(name));
   }
-  std::ranges::stable_sort(sorted_, {}, [&](Index i) { return key_of(i); });
+  std::ranges::sort(sorted_, {}, [&](Index i) { return std::pair(key_of(i), i); });
   if (std::ranges::adjacent_find(sorted_, {}, [&](Index i) { return values_[i]; }) == sorted_.end())
     paddings_.clear();
 }

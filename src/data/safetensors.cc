@@ -58,6 +58,8 @@ Archive parse_contents(const Origin& file, std::string_view bytes) {
   const std::string_view text = bytes.substr(kLengthBytes, length),
                          data = bytes.substr(kLengthBytes + length);
   if (nesting_depth(text) > kDeepestHeader) refuse(file, "its header is nested too deeply");
+  // The parser would take it for the end of the text.
+  if (text.find('\0') != std::string_view::npos) refuse(file, "its header holds a zero byte");
   try {
     const json header = json::parse(text);
     Archive archive;

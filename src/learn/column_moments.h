@@ -8,7 +8,7 @@ struct ColumnMoments {
   /// Stored rows: each feature's weighted mean and standard deviation. A base level has no spread.
   Tensor mean, spread{};
   double total_weight;
-  bool centred = false;  ///< Whether all the means have been subtracted from the features.
+  bool centred = false;  ///< Whether all the features have been centred, where that helps.
   Tensor shift{};        ///< A row of what has been subtracted, or an empty handle.
   Tensor uncentred;      ///< The prepared features, without that.
 

@@ -23,12 +23,29 @@ constexpr Index kLeastPatience = 200, kMostPatience = 2000;
 constexpr Index kMostNewtonSteps = 300;
 
 // The decrease that may be left at an optimum.
-double negligible(const Fit& fit, const Summary& summary, double loss) {
-  const double precision = epsilon(fit.problem.dtype());
-  const double tolerance = fit.options.tolerance.value_or(0);
-  return std::max({1e-10, 100 * tolerance * tolerance, 50 * precision}) *
-         (std::abs(loss) + (precision * std::abs(summary.initial_loss)));
-}
+class Allowance {
+ public:
+  Allowance(const Fit& fit, const Summary& summary) {
+    const Problem& problem = fit.problem;
+    const double precision = epsilon(problem.dtype());
+    const double tolerance = fit.options.tolerance.value_or(0);
+    share_ = std::max({1e-10, std::min(1e-4, 100 * tolerance * tolerance), 50 * precision});
+    floor_ = precision * std::abs(summary.initial_loss);
+    if (problem.objective.link != Link::log) return;
+    const Tensor y = astype(problem.y, DType::f64);
+    const Tensor perfect = where(y, problem.objective.loss(log(y), y), 0.0);
+    saturated_ = values_of(weighted_mean(perfect, astype(problem.weight, DType::f64)))[0];
+  }
+
+  [[nodiscard]] double at(double loss) const {
+    return share_ * (std::min(std::abs(loss), std::abs(loss - saturated_)) + floor_);
+  }
+
+ private:
+  double share_, floor_;
+  // The loss of a perfect fit. With large counts it is nearly all of any fit's, and says nothing.
+  double saturated_ = 0;
+};
 
 // Whether parameters of this reach are so much larger than the margins that they make, that their
 // rounding may mislead the gradient.
@@ -105,8 +122,8 @@ Residuals plain_residuals(const Fit& fit) {
 
 // The preconditioner magnifies the slope along any direction that is too flat for it to measure. So
 // a step that is short even so leaves nothing to gain there.
-bool are_proof(const Fit& fit, const Residuals& residuals, const Summary& summary) {
-  return residuals.decrease <= negligible(fit, summary, summary.loss) &&
+bool are_proof(const Fit& fit, const Residuals& residuals, double allowed, const Summary& summary) {
+  return residuals.decrease <= allowed &&
          residuals.step <= 100 * fit.options.tolerance.value_or(0) && !residuals.would_leave &&
          !are_cancelling(fit, summary, residuals.reach);
 }
@@ -118,8 +135,9 @@ void blame_the_preconditioner(const Fit& fit) {
 }
 
 // Where Newton's method is too dear, the gradient has the last word.
-void judge_by_residuals(const Fit& fit, const Residuals& residuals, Summary& summary) {
-  if (!(residuals.decrease <= 10 * negligible(fit, summary, summary.loss))) {
+void judge_by_residuals(const Fit& fit, const Residuals& residuals, double allowed,
+                        Summary& summary) {
+  if (!(residuals.decrease <= 100 * allowed)) {
     summary.status = Status::stalled;
     return blame_the_preconditioner(fit);
   }
@@ -144,8 +162,12 @@ bool has_sparse_optimum(const Fit& fit) {
 // Newton's method, from where L-BFGS ended.
 class Finish {
  public:
-  Finish(Fit& fit, Summary& summary)
-      : fit_(fit), summary_(summary), newton_(fit), start_(newton_.at(newton_.exact().point)) {}
+  Finish(Fit& fit, const Allowance& allowance, Summary& summary)
+      : fit_(fit),
+        allowance_(allowance),
+        summary_(summary),
+        newton_(fit),
+        start_(newton_.at(newton_.exact().point)) {}
 
   // Says whether it could judge the point.
   bool run() {
@@ -183,8 +205,9 @@ class Finish {
   }
 
   [[nodiscard]] bool is_last(const Step& now, const Step& next, DType dtype) const {
-    return !next.is_partial && std::max(next.predicted, now.value - next.value) <=
-                                   negligible(fit_, summary_, now.value) + rounding(next, dtype);
+    const double gain = now.value - next.value - rounding_noise(now.value, DType::f64);
+    return !next.is_partial &&
+           std::max(next.predicted, gain) <= allowance_.at(now.value) + rounding(next, dtype);
   }
 
   Status iterate(Step& now, std::optional<Step> next) {
@@ -221,8 +244,8 @@ class Finish {
       summary_.loss = loss;
     }
     const double lost = std::min(loss, start_.value) - reached.value;
-    const double allowed =
-        (10 * negligible(fit_, summary_, reached.value)) + rounding(reached, dtype);
+    const double allowed = (10 * allowance_.at(reached.value)) + rounding_noise(loss, DType::f64) +
+                           rounding(reached, dtype);
     if (summary_.status != Status::converged || lost <= allowed) return;
     summary_.status = Status::stalled;
     warn(fmt::format("the optimum's coefficients cancel so nearly that {} cannot hold them",
@@ -230,6 +253,7 @@ class Finish {
   }
 
   Fit& fit_;
+  const Allowance& allowance_;
   Summary& summary_;
   NewtonMethod newton_;
   Step start_;
@@ -259,20 +283,22 @@ bool is_newtons_turn(const Fit& fit, const Optimiser& optimiser) {
 void settle(Fit& fit, const Optimiser& optimiser, Preconditioner* preconditioner,
             Summary& summary) {
   const bool claimed = summary.status == Status::converged;
+  const Allowance allowance(fit, summary);
+  const double allowed = allowance.at(summary.loss);
   std::optional<Residuals> residuals;
   if (claimed && fit.options.precondition == "auto") {
     std::vector<double> gradient(fit.problem.parameter_count());
     read_values(optimiser.best_gradient(), fit.problem.dtype(), gradient);
     residuals = residuals_of(fit, fit.problem, optimiser.best_point(), std::move(gradient),
                              *preconditioner);
-    if (are_proof(fit, *residuals, summary)) return;
+    if (are_proof(fit, *residuals, allowed, summary)) return;
   }
   if (!optimiser.done()) summary.status = Status::stalled;
   if (separates_every_row(fit)) return;
   const bool is_in_reach = NewtonMethod::free_features(fit) <= NewtonMethod::most_features(fit) ||
                            has_sparse_optimum(fit);
-  if ((is_in_reach && Finish(fit, summary).run()) || !claimed) return;
-  judge_by_residuals(fit, residuals ? *residuals : plain_residuals(fit), summary);
+  if ((is_in_reach && Finish(fit, allowance, summary).run()) || !claimed) return;
+  judge_by_residuals(fit, residuals ? *residuals : plain_residuals(fit), allowed, summary);
 }
 
 bool report_progress(const FitOptions& options, const Progress& progress) {

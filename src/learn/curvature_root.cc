@@ -20,7 +20,9 @@ constexpr double kLeastShift = 0x1p-43;
 // In multiply-adds. A softmax takes a product for each class, and goes without if that is dearer.
 constexpr double kDearestPass = 2e11;
 
-Tensor diagonal_of(const Tensor& matrix) { return dot_along(matrix, eye(matrix.shape()[0]), 1); }
+Tensor diagonal_column(const Tensor& matrix) {
+  return dot_along(matrix, eye(matrix.shape()[0]), 1);
+}
 
 Tensor cholesky_of(const Tensor& matrix, double least_pivot) {
   return evaluate(
@@ -71,7 +73,7 @@ CurvatureRoot::CurvatureRoot(const Problem& problem, const Tensor& margin, doubl
   const Index size = rank_, width = problem.inputs() + 1;
   const Tensor hessian =
       evaluate({reshape(data_curvature(problem, margin, CurvatureForm::whole), {size, size})})[0];
-  diagonal_ = evaluate({diagonal_of(hessian)})[0];
+  diagonal_ = evaluate({diagonal_column(hessian)})[0];
   std::vector<double> scale = values_of(diagonal_), is_idle(size);
   for (Index i = 0; i < size; ++i) {
     const bool is_fixed = problem.outputs() > 1 && i / width == problem.reference_class;
@@ -84,7 +86,7 @@ CurvatureRoot::CurvatureRoot(const Problem& problem, const Tensor& margin, doubl
   rank_ = std::ssize(pivots_);
   const Tensor identity = eye(size), scaled = hessian * scale_ * transpose(scale_);
   first_ = cholesky_of(where(identity, 1.0, scaled), kSoundPivot / 16);
-  if (values_of(min(square(diagonal_of(first_))))[0] >= std::max(kSoundPivot, least)) {
+  if (values_of(min(square(diagonal_column(first_))))[0] >= std::max(kSoundPivot, least)) {
     inverse_ = inverse_of_upper(first_);
     return;
   }

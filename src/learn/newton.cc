@@ -16,7 +16,7 @@ namespace {
 
 // The limits on a step, each a few seconds' work: its parameters, the multiply-adds of its passes
 // over the rows, and those of the active-set method, which runs on one core.
-constexpr Index kMostParameters = 2048;
+constexpr Index kMostMovedParameters = 2048;
 constexpr double kMostPassWork = 1e11, kMostHostWork = 2e9;
 
 // A step always has room for this many features beside the free ones.
@@ -67,7 +67,7 @@ Index NewtonMethod::most_features(const Fit& fit) {
   const auto outputs = static_cast<double>(problem.outputs());
   const double pass = rows * static_cast<double>(problem.parameter_count());
   const bool is_cheap = plan_curvature(problem).form == CurvatureForm::whole;
-  Index features = std::min(problem.inputs(), (kMostParameters / problem.outputs()) - 1);
+  Index features = std::min(problem.inputs(), (kMostMovedParameters / problem.outputs()) - 1);
   for (; features > 0; --features) {
     const double size = outputs * static_cast<double>(features + 1);
     if ((is_cheap || pass * size <= kMostPassWork) &&

@@ -11,7 +11,9 @@
 #include "learn/curvature.h"
 #include "learn/curvature_root.h"
 #include "learn/model_state.h"
+#include "learn/sparse_moments.h"
 #include "ops/ops.h"
+#include "ops/sparse.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
 
@@ -25,7 +27,7 @@ constexpr double kCertain = 1e-8;
 constexpr int kMostSteps = 30;
 
 // Past this, the whole Hessian costs more than the fit.
-constexpr Index kMostParameters = 4096;
+constexpr Index kMostCheckedParameters = 4096;
 
 bool is_unpenalised(const Fit& fit) { return fit.options.l2 == 0 && fit.options.l1 == 0; }
 
@@ -50,78 +52,83 @@ Tensor ruled_out(const Problem& problem, const Tensor& margin) {
   return less(chances, kCertain) * (1.0 - outcomes_of(problem));
 }
 
+// The features whose coefficients no bound would stop, if they ran on as they have begun. Those of
+// a softmax can part without end unless they have two bounds.
+std::vector<Index> open_features(const Fit& fit) {
+  const std::vector<Restriction> bounds = restrictions_of(fit);
+  const std::vector<double> weights =
+      bounds.empty() ? std::vector<double>() : values_of(fit.layer.weights);
+  const auto is_open = [&](Index j) {
+    const bool falls = std::isinf(bounds[j].lower), rises = std::isinf(bounds[j].upper);
+    if (fit.problem.outputs() > 1) return falls || rises;
+    return !bounds[j].holds(weights[j]) && (weights[j] < 0 ? falls : rises);
+  };
+  std::vector<Index> features;
+  for (Index j = 0; j < fit.problem.inputs(); ++j) {
+    if (bounds.empty() || is_open(j)) features.push_back(j);
+  }
+  return features;
+}
+
+// A row: 1 for each feature whose values have one sign. Sparse rows show that only by products: in
+// an indicator, or where the sums allow it and the fit has ruled an outcome out in all its rows.
+Tensor has_one_sign(const Fit& fit) {
+  const Tensor& x = fit.moments.uncentred;
+  if (!is_sparse(x)) return greater_equal(min_along(x, 0) * sign(max_along(x, 0)), 0.0);
+  const Problem& problem = fit.problem;
+  const Tensor all = transpose((problem.weight * 0.0) + 1.0);
+  const Tensor possible = 1.0 - ruled_out(problem, problem.with_offset(fit.layer(problem.x)));
+  const Tensor is_indicator = equal(matmul(all, square(with_entries(x, 1.0, 1.0, -1.0))), 0.0);
+  const Tensor is_driven = equal(min_along(matmul(transpose(possible), square(x)), 0), 0.0);
+  const Tensor adds_up = less(0.999 * matmul(all, square(x)), square(matmul(all, x)));
+  return maximum(is_indicator, is_driven * adds_up);
+}
+
 // The features that are 0 wherever some outcome occurred, and have one sign elsewhere. It takes
 // only products with the entries, so it serves any number of levels.
 std::vector<std::string> features_without_an_outcome(const Fit& fit) {
-  const Problem& problem = fit.problem;
-  const Index inputs = problem.inputs();
-  const Tensor &x = fit.moments.uncentred, outcomes = outcomes_of(problem);
-  const Tensor possible = 1.0 - ruled_out(problem, problem.with_offset(fit.layer(problem.x)));
-  const Tensor all = (problem.weight * 0.0) + 1.0;
+  const Index inputs = fit.problem.inputs();
+  const Tensor &x = fit.moments.uncentred, outcomes = outcomes_of(fit.problem);
   const Tensors totals =
-      evaluate({matmul(transpose(concatenate({outcomes, possible, all}, 1)), square(x)),
-                matmul(transpose(concatenate({outcomes, all}, 1)), x), sum_along(outcomes, 0)});
-  const std::vector<double> squares = values_of(totals[0]), sums = values_of(totals[1]),
-                            counts = values_of(totals[2]);
+      evaluate({matmul(transpose(outcomes), square(x)), matmul(transpose(outcomes), x),
+                sum_along(outcomes, 0), has_one_sign(fit)});
+  const std::vector<double> squares = values_of(totals[0]), sums = values_of(totals[1]);
+  const std::vector<double> counts = values_of(totals[2]), is_one_sided = values_of(totals[3]);
   const std::vector<double> shares = values_of(fit.moments.mean);
-  const auto kinds = std::ssize(counts);
-  const std::vector<Restriction> bounds = restrictions_of(fit);
-  const std::vector<std::string> names = feature_names(fit.data.columns);
+  const std::vector<Index> open = open_features(fit);
   // A base level has no weight of its own. It moves with the constant, against the other levels.
+  const auto is_whole = [](const InputColumn& column) {
+    return column.categorical() && !column.base;
+  };
   const bool bases_move =
-      bounds.empty() &&
-      (problem.intercept || std::ranges::any_of(fit.data.columns, [](const InputColumn& c) {
-         return c.categorical() && !c.base;
-       }));
+      fit.options.bounds.empty() &&
+      (fit.problem.intercept || std::ranges::any_of(fit.data.columns, is_whole));
 
   const auto lacks = [&](const InputColumn& column, Index first, Index j, Index kind) {
-    const Index at = (kind * inputs) + j;
-    if (column.base == j - first) {
-      double others = 0;
-      for (Index level = first; level < first + column.width(); ++level)
-        others += level == j ? 0 : sums[(kind * inputs) + level];
-      return bases_move && counts[kind] - others < 0.01 * shares[j];
+    if (column.base != j - first) {
+      return squares[(kind * inputs) + j] == 0 && shares[j] != 0 &&
+             (column.categorical() || is_one_sided[j] != 0) && std::ranges::binary_search(open, j);
     }
-    const double total = squares[(2 * kinds * inputs) + j];
-    if (squares[at] != 0 || total == 0) return false;
-    if (!bounds.empty() && (bounds[j].lower > -kInfinity || bounds[j].upper < kInfinity)) {
-      const bool rises = problem.objective.link == Link::logit && kind == 0;
-      if (!column.categorical() || std::isfinite(rises ? bounds[j].upper : bounds[j].lower))
-        return false;
-    }
-    // The signs show in an indicator, and where the fit has ruled the outcome out in every row.
-    return column.categorical() || std::abs(sums[(kinds * inputs) + j] - total) <= 1e-6 * total ||
-           squares[at + (kinds * inputs)] == 0;
+    double others = 0;
+    for (Index level = first; level < first + column.width(); ++level)
+      others += level == j ? 0 : sums[(kind * inputs) + level];
+    return bases_move && counts[kind] - others < 0.01 * shares[j];
   };
+  const std::vector<std::string> names = feature_names(fit.data.columns);
   std::vector<std::string> found;
   for (Index first = 0; const InputColumn& column : fit.data.columns) {
     for (Index j = first; j < first + column.width(); ++j) {
       Index kind = 0;
-      while (kind < kinds && !lacks(column, first, j, kind)) ++kind;
-      if (kind < kinds) found.push_back(names[j]);
+      while (kind < std::ssize(counts) && !lacks(column, first, j, kind)) ++kind;
+      if (kind < std::ssize(counts)) found.push_back(names[j]);
     }
     first += column.width();
   }
   return found;
 }
 
-// The features that no bound holds.
-std::vector<Index> open_features(const Fit& fit, const ExactFit& exact) {
-  const std::vector<Restriction> bounds = restrictions_of(fit);
-  std::vector<bool> is_held(fit.problem.inputs() + 1);
-  for (std::size_t i = 0; i < bounds.size(); ++i) {
-    if (bounds[i].holds(exact.point[i])) is_held[i % is_held.size()] = true;
-  }
-  std::vector<Index> features;
-  for (Index j = 0; j < fit.problem.inputs(); ++j) {
-    if (!is_held[j]) features.push_back(j);
-  }
-  return features;
-}
-
 // The features that some direction without curvature moves.
-std::vector<std::string> undetermined_names(const Fit& fit,
-                                            const std::vector<Index>& features,
+std::vector<std::string> undetermined_names(const Fit& fit, const std::vector<Index>& features,
                                             const CurvatureRoot& root) {
   const std::vector<bool> is_determined = root.determines(eye(root.diagonal().size()));
   const std::vector<double> spread = values_of(fit.moments.spread);
@@ -146,7 +153,7 @@ struct Limit {
 };
 
 Limit limit_of(const Fit& fit, const ExactFit& exact, bool is_settled) {
-  Limit limit{exact.point, open_features(fit, exact), {}};
+  Limit limit{exact.point, open_features(fit), {}};
   const std::vector<Index> places = exact.places_of(limit.features);
   for (int steps = 0; !limit.features.empty(); ++steps) {
     const auto [uncertain, margin] = uncertain_rows(exact, limit.point);
@@ -190,14 +197,15 @@ std::string runaway(const std::vector<std::string>& names) {
 
 // The certain rows are separated if, without them, some direction has no curvature that had some.
 std::string lost_directions(const Fit& fit, const ExactFit& exact, const Limit& limit) {
-  if (!limit.root || limit.root->rank() >= design_rank(exact, exact.narrowed(limit.features))) return {};
+  if (!limit.root || limit.root->rank() >= design_rank(exact, exact.narrowed(limit.features)))
+    return {};
   return runaway(undetermined_names(fit, limit.features, *limit.root));
 }
 
 // The same for one output at a time, where the whole Hessian is too dear.
 std::string lost_in_one_output(const Fit& fit) {
   const ExactFit exact(fit);
-  const std::vector<Index> features = open_features(fit, exact);
+  const std::vector<Index> features = open_features(fit);
   if (features.empty()) return {};
   const Tensor is_out = ruled_out(exact.problem, exact.margin_at(exact.point));
   const Tensor is_certain = equal(sum_along(1.0 - is_out, 1), is_out.shape()[1] == 1 ? 0.0 : 1.0);
@@ -259,7 +267,8 @@ Separation check_separation(const Fit& fit, Summary& summary) {
   std::string finding =
       separates_every_row(fit) ? "the classes are separable" : lack_of_an_outcome(fit);
   const CurvatureForm form = plan_curvature(fit.problem).form;
-  if (fit.problem.parameter_count() > kMostParameters || (form != CurvatureForm::whole && !is_cheap_to_unpack(fit, true))) {
+  if (fit.problem.parameter_count() > kMostCheckedParameters ||
+      (form != CurvatureForm::whole && !is_cheap_to_unpack(fit, true))) {
     if (finding.empty() && form == CurvatureForm::class_blocks) finding = lost_in_one_output(fit);
   } else if (finding.empty() || is_settled) {
     const ExactFit exact(fit);

@@ -73,15 +73,18 @@ std::string obstacle_to_errors(const Fit& fit, bool is_at_optimum) {
   if ((is_sparse(problem.x) || problem.outputs() > 1) && !is_cheap_to_unpack(fit, true))
     return "there are too many rows for so many coefficients";
   if (!is_at_optimum) return "the fit did not reach an optimum";
+  if (problem.outputs() > 1 && !fit.options.bounds.empty())
+    return "under bounds, the classes' coefficients do not add up to zero";
   return rests_on_a_bound(fit) ? "a coefficient is at its bound" : "";
 }
 
 // The linear map from the parameters of the information to those of the model: its intercepts are
 // for features that are not centred, and its classes add up to zero.
-Tensor to_reported(const Fit& fit, const std::vector<double>& estimated) {
+Tensor to_reported(const Fit& fit, const ExactFit& exact, const std::vector<double>& estimated) {
   const Index outputs = fit.problem.outputs();
   const Index size = fit.problem.inputs() + 1;
-  const Tensor centre = astype(fit.moments.mean, DType::f64) * (fit.problem.intercept ? 1.0 : 0.0);
+  Tensor centre = exact.centre ? exact.centre : zeros({1, size - 1});
+  if (fit.moments.shift) centre = centre + astype(fit.moments.shift, DType::f64);
   const Tensor uncentre =
       (eye(size) - pad(centre, {{size - 1, 0}, {0, 1}})) * constant(estimated, {1, size});
   const Tensor contrast = eye(outputs) - (outputs > 1 ? 1 / static_cast<double>(outputs) : 0.0);
@@ -141,7 +144,7 @@ Statistics statistics_of(const Fit& fit, Status status, const Separation& separa
                                 : 1;
 
   const std::vector<double> estimated = estimated_parameters(fit);
-  const Tensor reported = evaluate({transpose(to_reported(fit, estimated))})[0];
+  const Tensor reported = evaluate({transpose(to_reported(fit, exact, estimated))})[0];
   const std::vector<bool> is_determined = information.determines(reported);
   const Tensor whitened = information.whitened(reported);
   const std::vector<double> errors = values_of(sqrt(dot_along(whitened, whitened, 0) * dispersion));
@@ -157,7 +160,7 @@ Statistics statistics_of(const Fit& fit, Status status, const Separation& separa
   }
   if (!has_any) {
     return without_errors(separation.found
-                              ? "the fit did not reach an optimum"
+                              ? "the fit did not reach an optimum, and no coefficient is determined"
                               : "the columns are collinear, and no coefficient is determined");
   }
   result.dispersion = dispersion;

@@ -30,10 +30,11 @@ std::vector<std::string> class_order(const Levels& levels, const Survey& labels,
   if (!rules.class_order.empty() || rules.are_original || labels.words > 0 || !are_long)
     return rules.class_order;
   std::vector<std::string> names = levels.names();
-  std::ranges::stable_sort(names, [](const std::string& a, const std::string& b) {
+  std::ranges::sort(names, [](const std::string& a, const std::string& b) {
     const double first = parse_cell(a), second = parse_cell(b);
     if (first != second) return first < second;
-    return first < 0 ? std::pair(a.size(), a) > std::pair(b.size(), b) : a.size() < b.size();
+    return first < 0 ? std::pair(a.size(), a) > std::pair(b.size(), b)
+                     : std::pair(a.size(), a) < std::pair(b.size(), b);
   });
   return names;
 }

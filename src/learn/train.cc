@@ -278,7 +278,8 @@ Rematch train_against(const ModelState& model, Dataset data, FitOptions options)
                            const ModelState& own) {
     rematch.loss = loss_in_f64(problem, moments, model, options.l1);
     rematch.new_loss = loss_in_f64(problem, moments, own, options.l1);
-    const double precision = 1024 * epsilon(problem.dtype());
+    // Some ulps of the margins. f32 has few digits to spare.
+    const double precision = (problem.dtype() == DType::f64 ? 4096 : 4) * epsilon(problem.dtype());
     rematch.rounding = precision * precision * std::abs(own.summary.initial_loss);
   };
   rematch.new_model = train_and(std::move(data), options, nullptr, compare);

@@ -10,7 +10,7 @@ import torch
 from scipy.optimize import rosen, rosen_der
 
 from samebits.torch import LBFGS
-from support import LOANS, MODEL, ROOT, fit, refusal, run
+from support import LOANS, MODEL, ROOT, fit, refusal, run, write_csv
 from test_model_file import edited, rewrite
 from test_verify import change_field, verify
 
@@ -145,6 +145,24 @@ def test_an_altered_model_is_not_optimal():
         MODEL.write_bytes(saved)
         change_field(field, change)
         assert finding in verify(LOANS, status=1)["differences"][0]
+
+
+def test_neither_a_large_mean_nor_a_bound_lets_a_wrong_model_pass():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    data = write_csv("data.csv", x=x, y=1e4 + x + noise / 2)
+    fit(data, "--target=y", "--dtype=f32")
+    rewrite(lambda header: header["__metadata__"].update(numerics="1"))
+    saved = MODEL.read_bytes()
+    verify(data)
+
+    def halve(header, data):
+        np.frombuffer(data, np.float32, 1, header["layers.0.weight"]["data_offsets"][0])[0] /= 2
+
+    MODEL.write_bytes(edited(saved, halve))
+    assert "training again reaches" in verify(data, status=1)["differences"][0]
+    MODEL.write_bytes(saved)
+    change_field("settings", lambda record: record.update(bounds={"x": [None, 0]}))
+    assert "fix or bound" in verify(data, status=1)["differences"][0]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 import scipy.optimize
 import scipy.sparse
 import sklearn.linear_model
+import statsmodels.api as sm
 
 import convex
 import samebits as sb
@@ -169,13 +170,47 @@ def test_a_class_that_only_a_combination_of_columns_separates(rows, columns, cla
     assert (status, 'grow (see "x0", "x1")' in said) == ("stalled", True)
 
 
-def test_a_far_row_that_is_predicted_with_certainty_is_no_separation():
+@pytest.mark.parametrize("l2", [0, 1])
+@pytest.mark.parametrize(
+    ("far", "dtype"), [(1e9, "f64"), (1e20, "f64"), (1e7, "f32"), (1e10, "f32")]
+)
+def test_a_far_row_that_is_predicted_with_certainty_changes_nothing(far, dtype, l2):
     x, y = generate("binary:logistic", 50, 1)
-    near = fit(x, y, l2=0)[0]
-    far = np.sign(near.coef[0]) * 1e9
-    model, status, said = fit(np.r_[x, [far]], np.r_[y, 1], l2=0)
+    near = fit(x, y, l2=l2)[0]
+    model, status, said = fit(np.r_[x, np.sign(near.coef) * far], np.r_[y, 1], l2=l2, dtype=dtype)
     assert (status, said) == ("converged", "")
-    assert model.coef == pytest.approx(near.coef, rel=1e-5)
+    assert joined(model) == pytest.approx(joined(near), rel=1e-5 if dtype == "f64" else 1e-2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("tail", [[0.5, 0.5, 0.5, -0.5], [1, -1, 1, -1]])
+def test_a_column_of_both_signs_on_rows_without_events_has_an_optimum(tail, form):
+    x, y = form(np.c_[[0.0] * 4 + tail]), np.array([1, 2, 3, 1, 0, 0, 0, 0])
+    assert fit(x, y, objective="count:poisson", l2=0)[1:] == ("converged", "")
+
+
+@pytest.mark.parametrize("precondition", ["auto", "none"])
+@pytest.mark.parametrize("level", [1e4, 1e6])
+def test_the_constant_in_the_loss_of_large_counts_hides_no_error(level, precondition):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 2)) * [1, 1000]
+    y = rng.poisson(level * np.exp(0.01 * x[:, 0]))
+    peer = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit()
+    model, status, _ = fit(
+        x, y, objective="count:poisson", l2=0, dtype="f32", precondition=precondition
+    )
+    is_right = abs(model.coef[0] - peer.params[1:]) < peer.bse[1:] / 5
+    assert status == ("converged" if is_right.all() or precondition == "auto" else "stalled")
+    assert is_right.all() or precondition == "none"
+
+
+def test_a_loose_tolerance_does_not_make_the_start_an_optimum():
+    x, y = generate("binary:logistic", 300, 4)
+    x *= [1, 10, 100, 1000]
+    assert fit(x, y, tol=0.1, precondition="none")[1] == "stalled"
+    assert fit(x, y, tol=0.1)[0].summary["loss"] == pytest.approx(
+        fit(x, y)[0].summary["loss"], 1e-3
+    )
 
 
 def test_bounds_hold_the_coefficients_at_the_bounded_optimum():
@@ -197,6 +232,10 @@ def test_a_bound_stops_a_level_without_events():
     columns, y = {"g": list("aaabbbcc")}, np.array([1, 2, 3, 5, 4, 9, 0, 0])
     model, status, said = fit(columns, y, objective="count:poisson", l2=0, bounds={"g": (-3, None)})
     assert (status, said, model.coef[0, 2]) == ("converged", "", -3)
+    far = fit(columns, y, objective="count:poisson", l2=0, bounds={"g": (-50, None)})
+    assert far[1:] == ("converged", "")
+    classes = {"objective": "multi:softprob", "l2": 0, "bounds": {"u": (0, None)}}
+    assert "no optimum" in fit({"u": [0] * 6 + [1, 1]}, [0, 1, 2, 0, 1, 2, 0, 2], **classes)[2]
     assert (
         "no events" in fit(columns, y, objective="count:poisson", l2=0, bounds={"g": (None, 3)})[2]
     )
