@@ -46,7 +46,7 @@ std::pair<Table, std::vector<std::string>> read_file(const std::filesystem::path
 // Gives every row that number in the column, which is added if it is not there.
 void fill_column(Table& table, const std::string& name, double value) {
   const Index column = table.find(name).value_or(table.width());
-  Table filled = make_table("", table.rows, std::max(table.width(), column + 1), DType::f64);
+  const Table filled = make_table("", table.rows, std::max(table.width(), column + 1), DType::f64);
   for (Index row = 0; row < table.rows; ++row) {
     for (Index i = 0; i < filled.width(); ++i)
       filled.numbers.as<double>()[(row * filled.width()) + i] =

@@ -94,7 +94,7 @@ class RowParser {
   [[nodiscard]] bool may_be_header() const {
     const char first = *text_.at;
     return dialect_.skips_repeated_header &&
-           (!(is_digit(first) || first == '-') || dialect_.header.cells[0].starts_with(first));
+           ((!is_digit(first) && first != '-') || dialect_.header.cells[0].starts_with(first));
   }
 
   // Says whether it is kept.

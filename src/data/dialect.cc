@@ -78,7 +78,7 @@ Witnesses hear_rows(const TextSample& sample, const TableHeader& header,
         const bool is_name = *cell == header.names[column];
         const bool is_mark = na && std::ranges::count(*na, *cell) > 0;
         heard.columns[column].has_own_name |= is_name;
-        if (!is_mark && !(is_name && width == 1)) heard.hear(*cell, column);
+        if (!is_mark && (!is_name || width != 1)) heard.hear(*cell, column);
       }
       if (cell && column == target && row < kRowsForForms) heard.labels.emplace(*cell);
       ++column;

@@ -28,6 +28,7 @@ Constraints::Terms bounds_of(const Dataset& data, const FitOptions& options) {
   std::vector<Index> starts = {0};
   for (const InputColumn& column : data.columns) starts.push_back(starts.back() + column.width());
   std::vector<std::string> given;
+  given.reserve(options.bounds.size());
   for (const auto& [name, ends] : options.bounds) given.push_back(name);
   const std::vector<std::optional<Index>> places =
       find_names(is_run ? feature_names(data.columns) : column_names(data.columns), given);

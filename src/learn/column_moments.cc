@@ -33,19 +33,13 @@ Tensor column_means(const Dataset& data) {
   return where(present, within, 0.0);
 }
 
-// The least size among each column's values that are not 0.
-Tensor least_sizes(const Tensor& x) {
-  return min_along(where(less(0.0, abs(x)), abs(x), kInfinity), 0);
-}
-
 // What to subtract from each column: its mean, unless a few far values have made that so large that
 // most of the others would lose their digits to it.
-Tensor centres_of(const Dataset& data, const Tensor& mean, const Tensor& least) {
+Tensor centres_of(const Tensor& x, const Tensor& mean) {
   const Tensor slight = abs(mean) * (mean.dtype() == DType::f64 ? 1e-6 : 1e-3);
-  if (values_of(max(less(least, slight)))[0] == 0) return mean;
-  const Tensor is_entry = less(0.0, abs(data.x));
-  const Tensor votes = where(less(abs(data.x), slight), is_entry, -is_entry);
-  return evaluate({where(less(0.0, sum_along(votes, 0)), 0.0, mean)})[0];
+  const Tensor votes = less(0.0, abs(x)) * where(less(abs(x), slight), 1.0, -1.0);
+  const Tensor is_far = evaluate({less(0.0, sum_along(votes, 0))})[0];
+  return values_of(max(is_far))[0] == 0 ? mean : evaluate({where(is_far, 0.0, mean)})[0];
 }
 
 // Without a penalty, a column's levels and the intercept are collinear, so the level with the most
@@ -88,24 +82,22 @@ void check_sizes(const Dataset& data, const Tensor& spread, const Tensor& reach)
 Tensor ColumnMoments::size() const { return spread + abs(mean); }
 
 ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
-  const bool centre = options.precondition == "auto" && options.intercept;
-  const bool weighs_centres = centre && options.hidden.empty() && !is_sparse(data.x);
-  Tensors first = {is_sparse(data.x) ? sparse_means(data) : column_means(data), sum(data.weight)};
-  if (weighs_centres) first.push_back(least_sizes(data.x));
-  first = evaluate(first);
+  const Tensors first =
+      evaluate({is_sparse(data.x) ? sparse_means(data) : column_means(data), sum(data.weight)});
   const Tensor& mean = first[0];
   const double total_weight = values_of(first[1])[0];
   if (!std::isfinite(total_weight) || total_weight <= 0) {
     fail("{}: the weights add up to {} in {}\nRescale them.", data.source, total_weight,
          to_string(data.x.dtype()));
   }
+  const bool centre = options.precondition == "auto" && options.intercept;
   const Tensor kept = choose_bases(data.columns, mean, options);
   if (is_sparse(data.x)) {
     const ColumnMoments moments = prepare_sparse(data, mean, kept, total_weight, centre);
     check_sizes(data, moments.spread, Tensor());
     return moments;
   }
-  const Tensor shift = weighs_centres ? centres_of(data, mean, first[2]) : mean;
+  const Tensor shift = centre && options.hidden.empty() ? centres_of(data.x, mean) : mean;
   const auto without_bases = [&](const Tensor& x) { return kept ? where(kept, x, 0.0) : x; };
   if (centre && data.borrowed && options.hidden.empty() && data.x.bytes() > kLargestCentredCopy) {
     data.x = data.x - shift;
@@ -119,7 +111,8 @@ ColumnMoments prepare_features(Dataset& data, const FitOptions& options) {
       Function({}, {prepared}, {.writes_rows = true})({memory_of(data.x)});
     }
   }
-  const Tensor centred = data.x - without_bases(centre ? mean - shift : mean);
+  const bool is_centred = centre && shift.node() == mean.node();
+  const Tensor centred = is_centred ? data.x : data.x - without_bases(centre ? mean - shift : mean);
   Tensors second = {sqrt(matmul(transpose(data.weight), square(centred)) / total_weight)};
   if (options.l2 == 0) second.push_back(max_along(abs(centred), 0));
   second = evaluate(second);

@@ -236,7 +236,8 @@ NewtonMethod::Step NewtonMethod::search(const Step& now, const Aim& aim) {
     if (share < 1 || slope > -aim.predicted / 2) break;
     for (share = 2; share <= longest && evaluations < kMostTrials; share *= 2) {
       trial = trial_at(share);
-      if (!(slope_of(trial) < 0 && trial.value <= best.value + noise)) break;
+      const bool still_falls = slope_of(trial) < 0 && trial.value <= best.value + noise;
+      if (!still_falls) break;
       best = std::move(trial);
     }
     break;
