@@ -4,6 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 # For a new build folder. ON compiles each layer as one unit: quicker at first, slow after an edit.
 UNITY ?= OFF
+WERROR := $(if $(CI),-DSAMEBITS_WERROR=ON)
 VENV := $(BUILD)/venv
 BENCH_VENV := $(BUILD)/bench-venv
 export SAMEBITS_DATA ?= $(abspath ../shared/data)
@@ -34,7 +35,11 @@ examples: configure
 # Without cached bytecode, each new interpreter would compile PyTorch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-test: configure-all
+# The command compiles while the Python packages are installed.
+test:
+	tools/install-packages build python test mpi
+	$(MAKE) --jobs=2 --no-print-directory build $(VENV)/ready
+	$(MAKE) --no-print-directory configure-all
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	tools/lint --python
@@ -73,13 +78,13 @@ configure:
 	@tools/install-packages build
 	@test -f $(BUILD)/build.ninja || \
 	  cmake -B $(BUILD) -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING \
-	    -DCMAKE_UNITY_BUILD=$(UNITY)
+	    -DCMAKE_UNITY_BUILD=$(UNITY) $(WERROR)
 
 configure-all: configure $(VENV)/ready
 	@tools/install-packages test mpi
 	@cmake -B $(BUILD) -DSAMEBITS_TESTS=ON -DSAMEBITS_BENCHMARKS=ON --log-level=WARNING \
 	  -DSAMEBITS_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python \
-	  $(if $(CI),-DSAMEBITS_WERROR=ON)
+	  $(WERROR)
 
 $(VENV)/ready: tests/requirements.txt
 $(BENCH_VENV)/ready: benchmarks/requirements.txt

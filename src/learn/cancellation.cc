@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/text.h"
 #include "ops/ops.h"
@@ -14,9 +15,17 @@ namespace samebits::detail {
 void check_cancellation(const Fit& fit) {
   constexpr double kTolerableNoise = 1e-4;
   const Problem& problem = fit.problem;
-  const Tensor sizes = max_along(abs(fit.layer.weights), 0);
-  const std::vector<double> offsets = values_of(sizes * abs(fit.moments.mean));
-  double signal = values_of(dot_along(sizes, fit.moments.spread, 1))[0];
+  const std::vector<double> weights = values_of(fit.layer.weights),
+                            spread = values_of(fit.moments.spread);
+  std::vector<double> offsets = values_of(fit.moments.mean);
+  double signal = 0;
+  for (std::size_t j = 0; j < offsets.size(); ++j) {
+    double size = 0;
+    for (std::size_t i = j; i < weights.size(); i += offsets.size())
+      size = std::max(size, std::abs(weights[i]));
+    offsets[j] = size * std::abs(offsets[j]);
+    signal += size * spread[j];
+  }
   const auto largest = std::ranges::max_element(offsets);
   const DType dtype = problem.dtype();
   const double noise = *largest * epsilon(dtype);

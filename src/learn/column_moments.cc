@@ -39,7 +39,8 @@ Tensor centres_of(const Tensor& x, const Tensor& mean) {
   const Tensor slight = abs(mean) * (mean.dtype() == DType::f64 ? 1e-6 : 1e-3);
   const Tensor votes = less(0.0, abs(x)) * where(less(abs(x), slight), 1.0, -1.0);
   const Tensor is_far = evaluate({less(0.0, sum_along(votes, 0))})[0];
-  return values_of(max(is_far))[0] == 0 ? mean : evaluate({where(is_far, 0.0, mean)})[0];
+  return std::ranges::count(values_of(is_far), 1) == 0 ? mean
+                                                       : evaluate({where(is_far, 0.0, mean)})[0];
 }
 
 // Without a penalty, a column's levels and the intercept are collinear, so the level with the most

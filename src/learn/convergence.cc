@@ -60,8 +60,21 @@ struct Residuals {
   double step = 0;       // The longest of those moves in the margins, beside the point's own size.
   double reach = 0;      // The sum of what each parameter does to the margins.
   double imbalance = 0;  // The largest slope of a weight.
+  double gap = 0;        // What the slopes would gain if each parameter moved by its own size.
   bool would_leave = false;  // Some parameter would leave its bound, or the L1 term's corner.
 };
+
+// Measured afresh, since the preconditioner's curvature may be from far away. That of least squares
+// is known without a pass over the rows.
+Tensor diagonal_curvature(const Fit& fit, const Problem& problem, const Tensor& point) {
+  const ColumnMoments& moments = fit.moments;
+  if (problem.objective.quadratic && moments.centred) {
+    const Tensor squares = square(moments.spread) + square(moments.mean - moments.shift);
+    return pad(squares, {{0, 0}, {0, 1}}, 1) * problem.total_weight;
+  }
+  const Tensor margin = training_margins(problem, unflatten(problem.network, point));
+  return data_curvature(problem, margin, CurvatureForm::diagonal);
+}
 
 // `gradient` is that of the smooth part, at the `point` of `problem`.
 Residuals residuals_of(const Fit& fit, const Problem& problem, const Tensor& point,
@@ -77,10 +90,7 @@ Residuals residuals_of(const Fit& fit, const Problem& problem, const Tensor& poi
   const Vector product = allocate(problem.dtype(), point.shape());
   preconditioner.apply(slopes, product);
   const std::vector<double> step = values_of(product.tensor);
-  // Measured afresh, since the preconditioner's curvature may be from far away.
-  const std::vector<double> diagonal = values_of(
-      data_curvature(problem, training_margins(problem, unflatten(problem.network, point)),
-                     CurvatureForm::diagonal));
+  const std::vector<double> diagonal = values_of(diagonal_curvature(fit, problem, point));
 
   double along_step = 0, size = 0;
   for (Index i = 0; i < std::ssize(x); ++i) {
@@ -90,6 +100,7 @@ Residuals residuals_of(const Fit& fit, const Problem& problem, const Tensor& poi
     const double own = gradient[i] == 0 ? 0 : std::abs(gradient[i]) / root;
     along_step += gradient[i] * step[i] / 2;
     size = std::max(size, root * std::abs(x[i]));
+    found.gap += std::abs(gradient[i] * x[i]);
     found.reach += root * std::abs(x[i]);
     found.decrease = std::max(found.decrease, own * own / 2);
     found.step = std::max({found.step, own, root * std::abs(step[i])});
@@ -120,12 +131,19 @@ Residuals plain_residuals(const Fit& fit) {
   return residuals_of(fit, problem, point.tensor, gradient, curvature);
 }
 
+// Only the penalties then have a slope in most directions, and a diagonal preconditioner does not
+// know how flat those are. If the L1 term is slight, the steps are small long before the optimum.
+bool is_wide_l1(const Fit& fit) {
+  return fit.options.l1 > 0 && fit.problem.rows() <= fit.problem.inputs();
+}
+
 // The preconditioner magnifies the slope along any direction that is too flat for it to measure. So
 // a step that is short even so leaves nothing to gain there.
 bool are_proof(const Fit& fit, const Residuals& residuals, double allowed, const Summary& summary) {
   return residuals.decrease <= allowed &&
          residuals.step <= 100 * fit.options.tolerance.value_or(0) && !residuals.would_leave &&
-         !are_cancelling(fit, summary, residuals.reach);
+         !are_cancelling(fit, summary, residuals.reach) &&
+         (!is_wide_l1(fit) || residuals.gap <= 10 * allowed);
 }
 
 void blame_the_preconditioner(const Fit& fit) {
@@ -141,11 +159,11 @@ void judge_by_residuals(const Fit& fit, const Residuals& residuals, double allow
     summary.status = Status::stalled;
     return blame_the_preconditioner(fit);
   }
-  // With more features than rows, only the L1 term has a slope in most directions. If it is
-  // slight, the steps are small long before the optimum.
   const Problem& problem = fit.problem;
-  if (problem.l2 == 0 && fit.options.l1 > 0 && problem.rows() <= problem.inputs() &&
-      residuals.imbalance > 0.01 * fit.options.l1 / problem.total_weight) {
+  const bool is_balanced =
+      residuals.gap <= 0.01 * std::abs(summary.loss) &&
+      (problem.l2 > 0 || residuals.imbalance <= 0.01 * fit.options.l1 / problem.total_weight);
+  if (is_wide_l1(fit) && !is_balanced) {
     summary.status = Status::stalled;
     warn(
         "with more features than rows, --l1 is too small beside the loss for the optimum to be "

@@ -3,6 +3,7 @@
 import json
 import os
 
+import numpy as np
 import pytest
 
 from support import EVERYDAY, LOANS, MODEL, OBJECTIVES, fit, generate, run, write_arrays
@@ -14,15 +15,17 @@ WAYS = [
     *({"isa": isa, "threads": 3} for isa in ISAS[1:]),
     {"device": "reference"},
 ]
+if os.environ.get("SAMEBITS_ONLY_THREADS"):
+    WAYS = WAYS[: len(THREADS)]
 
 
-def expect_equal_files(*arguments):
-    fit(*arguments, "--threads=1", "--model=expected", command=EVERYDAY)
+def expect_equal_files(*arguments, status=0):
+    fit(*arguments, "--threads=1", "--model=expected", command=EVERYDAY, status=status)
     expected = MODEL.with_name("expected").read_bytes()
     predictions = run("predict", "expected", arguments[0], command=EVERYDAY).stdout
     for way in WAYS:
         options = [f"--{name}={value}" for name, value in way.items()]
-        summary = fit(*arguments, *options)
+        summary = fit(*arguments, *options, status=status)
         assert {name: summary[name] for name in way} == way
         assert MODEL.read_bytes() == expected, way
         assert run("predict", MODEL, arguments[0], *options).stdout == predictions, way
@@ -73,3 +76,15 @@ def test_networks(activation, precondition, objective, dtype):
 def test_an_l1_term_an_exposure_and_a_base_level():
     options = ["--objective=count:poisson", "--l1=30", "--exposure=rate", "--base=purpose=car"]
     expect_equal_files(LOANS, "--target=years_employed", *options)
+
+
+def test_a_lasso_that_newtons_method_finishes():
+    x, y = generate("reg:squarederror", 8, 30)
+    data = write_arrays(1e3 * (x[:, :1] + x / 100), y)
+    expect_equal_files(*data, "--l1=0.01", "--l2=0", "--dtype=f32", "--bound=x1=0:")
+
+
+def test_standard_errors_beside_aliased_columns_and_separated_rows():
+    x, y = generate("count:poisson", 60, 2)
+    data = write_arrays(np.c_[x, x.sum(axis=1), (y == 0) & (x[:, 0] > 0)], y)
+    expect_equal_files(*data, "--objective=count:poisson", "--l2=0", status=1)

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from scipy.optimize import rosen, rosen_der
 
-from samebits.torch import LBFGS
 from support import LOANS, MODEL, ROOT, fit, refusal, run, write_csv
 from test_model_file import edited, rewrite
 from test_verify import change_field, verify
@@ -95,24 +93,6 @@ def test_a_pickled_optimiser_whose_history_does_not_fit_must_be_asked_first():
         x = optimiser.ask()
         optimiser.tell(rosen(x), rosen_der(x))
     assert optimiser.result().x == pytest.approx([0.5, 0.25])
-
-
-def test_a_pytorch_state_whose_history_does_not_fit_goes_on():
-    x, state = torch.load(FIXTURES / "v1-state-dict.pt", weights_only=True)
-    state["state"][0]["history"] = edited(state["state"][0]["history"], with_other_history)
-    optimiser = LBFGS([x.requires_grad_()])
-    with pytest.warns(UserWarning, match="its history is dropped"):
-        optimiser.load_state_dict(state)
-
-    def closure():
-        optimiser.zero_grad()
-        loss = torch.cosh(x - torch.tensor([1, 2])).sum()
-        loss.backward()
-        return loss
-
-    for _ in range(8):
-        optimiser.step(closure)
-    assert x.detach().numpy() == pytest.approx([1, 2], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["logistic-f64", "softmax-f64", "softmax-f32", "tweedie-f32"])

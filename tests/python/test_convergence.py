@@ -86,6 +86,25 @@ def test_a_wide_lasso_of_unscaled_columns_that_are_nearly_one(l2):
     assert problem.loss(joined(model)) == pytest.approx(least, rel=1e-8)
 
 
+@pytest.mark.parametrize("l2", [0, 1e-12])
+def test_a_slight_l1_term_on_a_wide_table_is_followed_to_its_optimum(l2):
+    x, y = generate("reg:squarederror", 30, 600)
+    centred = x - x.mean(axis=0)
+    least = scipy.optimize.linprog(np.ones(1200), A_eq=np.c_[centred, -centred], b_eq=y - y.mean())
+    model, status, said = fit(x, 1e5 * y, l1=1e-4, l2=l2)
+    assert (status, said) == ("converged", "")
+    assert abs(model.coef).sum() == pytest.approx(1e5 * least.fun, rel=1e-5)
+
+
+def test_past_the_reach_of_newtons_method_the_gradient_withdraws_a_false_claim():
+    x, y = generate("reg:squarederror", 1100, 2500)
+    _, status, said = fit(x, 1e5 * y, l1=0.01, l2=0, dtype="f32")
+    assert (status, "l1 is too small" in said) == ("stalled", True)
+    x[:, 0] *= 1e12
+    _, status, said = fit(x[:300], y[:300], precondition="none")
+    assert (status, "too badly scaled" in said) == ("stalled", True)
+
+
 def test_newtons_steps_have_one_result_keep_to_the_limits_and_resume():
     problem = convex.generate(62)
     rng = np.random.default_rng(0)

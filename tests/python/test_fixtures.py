@@ -10,6 +10,8 @@ from scipy.optimize import rosen, rosen_der
 import samebits as sb
 from samebits.torch import LBFGS
 from support import ROOT
+from test_model_file import edited
+from test_releases import with_other_history
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -26,10 +28,13 @@ def test_pickles():
     np.testing.assert_allclose(optimiser.result().x, [0.5, 0.25])
 
 
-def test_a_state_dict():
+@pytest.mark.parametrize("fits", [True, False])
+def test_a_state_dict_with_a_history_that_fits_or_does_not(fits):
     x, state = torch.load(FIXTURES / "v1-state-dict.pt", weights_only=True)
+    if not fits:
+        state["state"][0]["history"] = edited(state["state"][0]["history"], with_other_history)
     optimiser = LBFGS([x.requires_grad_()])
-    with pytest.warns(UserWarning, match="resumed: .* bits will differ"):
+    with pytest.warns(UserWarning, match="so the bits" if fits else "its history is dropped"):
         optimiser.load_state_dict(state)
 
     def closure():
