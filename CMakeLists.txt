@@ -57,9 +57,10 @@ endforeach()
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   set(kernel_options -O1 -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
       -U_GLIBCXX_ASSERTIONS)
-  set_source_files_properties(src/backends/cpu/highway.cc src/backends/cpu/scalar.cc
-                              PROPERTIES COMPILE_OPTIONS "${kernel_options}")
-  set_source_files_properties(src/backends/reference/reference.cc PROPERTIES COMPILE_OPTIONS -O1)
+  file(GLOB families src/backends/cpu/families/*.cc)
+  file(GLOB references src/backends/reference/*.cc)
+  set_source_files_properties(${families} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+  set_source_files_properties(${references} PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc)

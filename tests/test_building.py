@@ -35,7 +35,7 @@ def test_a_part_that_is_half_installed_is_left_out_with_a_word():
 @pytest.mark.parametrize("processor", ["skylake-avx512", "icelake-server", "sapphirerapids"])
 def test_the_flags_of_a_newer_processor_keep_every_set_of_kernels(processor):
     flags = ["-std=c++20", f"-march={processor}", f"-I{ROOT}/src", f"-I{ROOT}/include"]
-    source = output_of("c++", *flags, "-E", "-P", ROOT / "src/backends/cpu/highway.cc")
+    source = output_of("c++", *flags, "-E", "-P", ROOT / "src/backends/cpu/kernel_sets.cc")
     for target in ("N_AVX2", "N_AVX3"):
         assert f"namespace samebits::detail::{target} " in source
         assert f"sets.push_back({target}::kernel_set" in source

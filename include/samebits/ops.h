@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -118,6 +119,32 @@ Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop);
 Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
 Tensor take(const Tensor& x, const std::vector<std::int64_t>& indices, int axis = 0);
 
+/// Updates of the rows of a tensor that `indices` name, as in `at(x, i).add(v)`. Each gives a new
+/// tensor. Terms are applied in the order of the indices, and one out of range is dropped.
+class At {
+ public:
+  [[nodiscard]] Tensor set(const Term& values) const;
+  [[nodiscard]] Tensor add(const Term& values) const;
+  [[nodiscard]] Tensor multiply(const Term& values) const;
+  [[nodiscard]] Tensor min(const Term& values) const;
+  [[nodiscard]] Tensor max(const Term& values) const;
+
+ private:
+  friend At at(const Tensor& x, const Tensor& indices, int axis);
+  At(Tensor x, Tensor indices, int axis)
+      : x_(std::move(x)), indices_(std::move(indices)), axis_(axis) {}
+
+  Tensor x_, indices_;
+  int axis_;
+};
+
+At at(const Tensor& x, const Tensor& indices, int axis = 0);
+
+// `starts` has an integer for each axis. One below 0 counts from the end, and each is then moved so
+// that the part lies inside `x`.
+Tensor dynamic_slice(const Tensor& x, const Tensors& starts, const Shape& sizes);
+Tensor dynamic_update_slice(const Tensor& x, const Tensor& part, const Tensors& starts);
+
 Tensors unstack(const Tensor& x, int axis = 0);
 Tensor stack(const Tensors& parts, int axis = 0);
 /// Adds a last axis of indicators. A number that is not a class gives only zeros.
@@ -173,6 +200,14 @@ Tensor tanh(const Tensor& x);
 Tensor asinh(const Tensor& x);
 Tensor acosh(const Tensor& x);
 Tensor atanh(const Tensor& x);
+Tensor rsqrt(const Tensor& x);
+Tensor cbrt(const Tensor& x);
+Tensor erf(const Tensor& x);
+Tensor erfc(const Tensor& x);
+Tensor erfinv(const Tensor& x);
+Tensor lgamma(const Tensor& x);
+Tensor digamma(const Tensor& x);
+Tensor polygamma(int order, const Tensor& x);
 
 Tensor operator+(const Term& a, const Term& b);
 Tensor operator-(const Term& a, const Term& b);
@@ -189,6 +224,20 @@ Tensor maximum(const Term& a, const Term& b);
 Tensor minimum(const Term& a, const Term& b);
 Tensor clip(const Tensor& x, const Term& least, const Term& most);
 Tensor fma(const Term& a, const Term& b, const Term& c);  ///< a * b + c, rounded once.
+
+// These two round the quotient down, as Python does.
+Tensor floor_divide(const Term& a, const Term& b);
+Tensor remainder(const Term& a, const Term& b);
+
+// For integers, and the first four for bools too.
+Tensor bitwise_and(const Term& a, const Term& b);
+Tensor bitwise_or(const Term& a, const Term& b);
+Tensor bitwise_xor(const Term& a, const Term& b);
+Tensor invert(const Tensor& x);
+Tensor left_shift(const Term& a, const Term& b);
+Tensor right_shift(const Term& a, const Term& b);
+/// The same bits, as another dtype of the same size. Every NaN has the same ones.
+Tensor bitcast(const Tensor& x, DType dtype);
 
 // A comparison gives 1 or 0, in its operands' dtype, or for integers in f64.
 Tensor less(const Term& a, const Term& b);
@@ -218,6 +267,20 @@ Tensor squared_norm(const Tensor& x, const Axes& axes = {}, bool keepdims = fals
 /// `x`, scaled down where its L2 norm over `axes` is above `most`.
 Tensor clip_by_norm(const Tensor& x, double most, const Axes& axes = {});
 
+// Along one axis
+
+// Each element is the total of those up to it, or with `reverse` of those from it on.
+Tensor cumsum(const Tensor& x, int axis = 0, bool reverse = false);
+Tensor cumprod(const Tensor& x, int axis = 0, bool reverse = false);
+Tensor cummax(const Tensor& x, int axis = 0, bool reverse = false);
+Tensor cummin(const Tensor& x, int axis = 0, bool reverse = false);
+
+// Equal elements keep their order. The two zeros are equal, and NaN is the largest.
+Tensor sort(const Tensor& x, int axis = -1, bool descending = false);
+Tensor argsort(const Tensor& x, int axis = -1, bool descending = false);  ///< As i64.
+/// The largest `count` along the last axis, from the largest down, and their positions.
+std::pair<Tensor, Tensor> top_k(const Tensor& x, std::int64_t count);
+
 // Higher order. The first three go along the first axis.
 
 Tensor map(const TensorFunction& function, const Tensor& rows);
@@ -226,6 +289,29 @@ Tensor fold(const TensorFunction& function, const Tensor& start, const Tensor& r
 /// The last state, and a result for each row: the second that `function` gives, or else the state.
 std::pair<Tensor, Tensor> scan(const TensorFunction& function, const Tensor& start,
                                const Tensor& rows);
+
+/// With several states and sets of rows. `function` takes the states and then a row of each, and
+/// gives the next states and then any results. Returns the last states and the stacked results.
+Tensors scan(const TensorFunction& function, const Tensors& starts, const Tensors& rows,
+             std::int64_t length, bool reverse = false);
+
+/// Applies `body` to the states for as long as `condition` of them is not 0. It has no derivative.
+Tensors while_loop(const TensorFunction& condition, const TensorFunction& body,
+                   const Tensors& starts);
+template <std::same_as<Tensor> T>
+Tensor while_loop(const TensorFunction& condition, const TensorFunction& body, const T& start) {
+  return while_loop(condition, body, Tensors{start})[0];
+}
+
+/// `yes` of the operands unless `condition`, one number, is 0, and otherwise `no` of them. Only one
+/// of the two runs.
+Tensors cond(const Tensor& condition, const TensorFunction& yes, const TensorFunction& no,
+             const Tensors& operands);
+template <std::same_as<Tensor> T>
+Tensor cond(const Tensor& condition, const TensorFunction& yes, const TensorFunction& no,
+            const T& operand) {
+  return detail::expect_results(cond(condition, yes, no, Tensors{operand}), 1)[0];
+}
 
 /// Calls `function` when the graph runs, on the calling thread, with tensors whose values it can
 /// read. It must give this shape and dtype. It has no derivative.
@@ -260,6 +346,37 @@ Tensor cholesky(const Tensor& a);
 /// For a vector or a matrix `b`. A pivot of 0 gives infinities or NaN.
 Tensor solve(const Tensor& a, const Tensor& b);
 Tensor inv(const Tensor& a);
+
+struct TriangularOptions {
+  bool lower = false;  ///< Which triangle of the matrix is read.
+  bool transpose = false;
+  bool unit_diagonal = false;  ///< Takes the diagonal for ones, without reading it.
+};
+
+/// For a vector or a matrix `b`.
+Tensor solve_triangular(const Tensor& a, const Tensor& b, const TriangularOptions& options = {});
+
+/// Row i of `l` times `u` is row `rows[i]` of the matrix. `l` has ones on its diagonal.
+struct Lu {
+  Tensor rows, l, u;
+};
+Lu lu(const Tensor& a);
+/// The sign of the determinant, and the logarithm of its size.
+std::pair<Tensor, Tensor> slogdet(const Tensor& a);
+/// Q and R. Unless it is `complete`, Q has no more columns than the matrix.
+std::pair<Tensor, Tensor> qr(const Tensor& a, bool complete = false);
+/// The rising eigenvalues of a symmetric matrix, and its eigenvectors as columns. It reads the
+/// lower triangle.
+std::pair<Tensor, Tensor> eigh(const Tensor& a);
+
+/// The matrix is u * diag(s) * vh, with `s` falling.
+struct Svd {
+  Tensor u, s, vh;
+};
+Svd svd(const Tensor& a, bool full_matrices = true);
+
+/// NumPy's sums of products by subscripts, as "ij,jk->ik".
+Tensor einsum(std::string_view subscripts, const Tensors& operands);
 
 // Windows. `x` has the axes (batch, one to three of space, channels), and a kernel has (those of
 // space, input channels, output channels).

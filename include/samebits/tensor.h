@@ -30,6 +30,13 @@ class Tensor {
   Tensor(std::span<const float> values, const Shape& shape);
   Tensor(std::span<const std::int64_t> values, const Shape& shape);
   Tensor(std::span<const std::int32_t> values, const Shape& shape);
+  Tensor(std::span<const std::int16_t> values, const Shape& shape);
+  Tensor(std::span<const std::int8_t> values, const Shape& shape);
+  Tensor(std::span<const std::uint64_t> values, const Shape& shape);
+  Tensor(std::span<const std::uint32_t> values, const Shape& shape);
+  Tensor(std::span<const std::uint16_t> values, const Shape& shape);
+  Tensor(std::span<const std::uint8_t> values, const Shape& shape);
+  Tensor(std::span<const bool> values, const Shape& shape);
   Tensor(std::span<const std::complex<double>> values, const Shape& shape);
   Tensor(std::span<const std::complex<float>> values, const Shape& shape);
 

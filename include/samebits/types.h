@@ -9,7 +9,21 @@
 namespace samebits {
 
 /// Training and most operations take the first two.
-enum class DType : std::uint8_t { f64, f32, i64, i32, complex128, complex64 };
+enum class DType : std::uint8_t {
+  f64,
+  f32,
+  i64,
+  i32,
+  complex128,
+  complex64,
+  i16,
+  i8,
+  u64,
+  u32,
+  u16,
+  u8,
+  boolean,
+};
 
 /// How an optimisation ended. A numerical outcome is a status, never an exception.
 enum class Status : std::uint8_t {

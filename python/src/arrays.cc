@@ -14,7 +14,14 @@ constexpr std::array kDTypes = {nb::dtype<double>(),
                                 nb::dtype<std::int64_t>(),
                                 nb::dtype<std::int32_t>(),
                                 nb::dtype<std::complex<double>>(),
-                                nb::dtype<std::complex<float>>()};
+                                nb::dtype<std::complex<float>>(),
+                                nb::dtype<std::int16_t>(),
+                                nb::dtype<std::int8_t>(),
+                                nb::dtype<std::uint64_t>(),
+                                nb::dtype<std::uint32_t>(),
+                                nb::dtype<std::uint16_t>(),
+                                nb::dtype<std::uint8_t>(),
+                                nb::dtype<bool>()};
 
 // As a deleter, it marks a buffer as the caller's. The array takes the GIL to let go.
 struct Loan {

@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "core/dtype.h"
 #include "data/files.h"
 
 namespace samebits::python {
@@ -20,8 +21,8 @@ void bind_types(nb::module_& module) {
   nb::register_exception_translator(translate_file_errors);
 
   nb::enum_<DType> dtypes(module, "DType", nb::is_arithmetic());
-  for (const DType dtype :
-       {DType::f64, DType::f32, DType::i64, DType::i32, DType::complex128, DType::complex64}) {
+  for (int index = 0; index < detail::kDTypeCount; ++index) {
+    const auto dtype = static_cast<DType>(index);
     dtypes.value(std::string(to_string(dtype)).c_str(), dtype);
   }
 }
@@ -35,7 +36,12 @@ NB_MODULE(_core, module) {  // NOLINT(misc-*, performance-*)
   bind_types(module);
   bind_scope(module);
   bind_tensors(module);
-  bind_operations(module.def_submodule("ops"));
+  nb::module_ ops = module.def_submodule("ops");
+  bind_operations(ops);
+  bind_primitives(ops);
+  bind_control(ops);
+  bind_sequences(ops);
+  bind_factorisations(ops);
   bind_tables(module);
   bind_models(module);
   bind_fitting(module);

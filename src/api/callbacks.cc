@@ -20,8 +20,8 @@ namespace {
 std::string elements_text(const Tensor& x) {
   constexpr Index kShown = 10;
   return with_real_type(x.dtype(), [&]<class T>(T) {
-    const std::vector<T> values = x.values<T>();
-    const std::span all(values);
+    const Buffer host = moved_to(nullptr, x->attributes.buffer);
+    const std::span<const T> all(host.as<T>(), x.size());
     if (x.size() <= 2 * kShown) return fmt::format("[{}]", fmt::join(all, ", "));
     return fmt::format("[{}, ..., {}]", fmt::join(all.first(kShown), ", "),
                        fmt::join(all.last(kShown), ", "));

@@ -12,8 +12,10 @@ namespace {
 
 template <class T>
 constexpr DType dtype_for() {
-  if (std::is_floating_point_v<T>) return sizeof(T) == 8 ? DType::f64 : DType::f32;
-  if (std::is_integral_v<T>) return sizeof(T) == 8 ? DType::i64 : DType::i32;
+  for (int index = 0; index < kDTypeCount; ++index) {
+    const auto dtype = static_cast<DType>(index);
+    if (with_real_type(dtype, []<class Own>(Own) { return std::is_same_v<Own, T>; })) return dtype;
+  }
   return sizeof(T) == 16 ? DType::complex128 : DType::complex64;
 }
 
@@ -34,6 +36,19 @@ Tensor::Tensor(std::span<const std::int64_t> values, const Shape& shape)
     : Tensor(copy_of(values, shape)) {}
 Tensor::Tensor(std::span<const std::int32_t> values, const Shape& shape)
     : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::int16_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::int8_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::uint64_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::uint32_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::uint16_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const std::uint8_t> values, const Shape& shape)
+    : Tensor(copy_of(values, shape)) {}
+Tensor::Tensor(std::span<const bool> values, const Shape& shape) : Tensor(copy_of(values, shape)) {}
 Tensor::Tensor(std::span<const std::complex<double>> values, const Shape& shape)
     : Tensor(copy_of(values, shape)) {}
 Tensor::Tensor(std::span<const std::complex<float>> values, const Shape& shape)
@@ -48,15 +63,21 @@ std::vector<T> Tensor::values() const {
     reject("values", {*this}, fmt::format("they cannot be read as {}", to_string(dtype_for<T>())));
   }
   const Tensor held = parts_of(in_memory({*this})[0]);
-  std::vector<T> elements(size());
-  copy_bytes(memory_of(held), region_of(elements));
-  return elements;
+  const Buffer host = moved_to(nullptr, held->attributes.buffer);
+  return std::vector<T>(host.as<T>(), host.as<T>() + size());
 }
 
 template std::vector<double> Tensor::values() const;
 template std::vector<float> Tensor::values() const;
 template std::vector<std::int64_t> Tensor::values() const;
 template std::vector<std::int32_t> Tensor::values() const;
+template std::vector<std::int16_t> Tensor::values() const;
+template std::vector<std::int8_t> Tensor::values() const;
+template std::vector<std::uint64_t> Tensor::values() const;
+template std::vector<std::uint32_t> Tensor::values() const;
+template std::vector<std::uint16_t> Tensor::values() const;
+template std::vector<std::uint8_t> Tensor::values() const;
+template std::vector<bool> Tensor::values() const;
 template std::vector<std::complex<double>> Tensor::values() const;
 template std::vector<std::complex<float>> Tensor::values() const;
 

@@ -137,6 +137,15 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::input:
     case Op::constant:
     case Op::stop_gradient:
+    case Op::bit_and:
+    case Op::bit_or:
+    case Op::bit_xor:
+    case Op::shift_left:
+    case Op::shift_right:
+    case Op::count_ones:
+    case Op::leading_zeros:
+    case Op::bitcast:
+    case Op::argsort:
       return {};
     case Op::custom:
       return first ? Tensor() : attributes.rule(result, g, operand);
@@ -163,10 +172,39 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
       return uncholesky(g, result);
     case Op::solve:
       return unsolve(g, result, first);
+    case Op::rsqrt:
+    case Op::cbrt:
+    case Op::erf:
+    case Op::erfc:
+    case Op::erfinv:
+    case Op::lgamma:
+    case Op::digamma:
+    case Op::polygamma:
+    case Op::zeta:
+    case Op::remainder:
+      return special_function_rule(result, g, operand);
+    case Op::scatter_set:
+    case Op::scatter_multiply:
+    case Op::scatter_max:
+    case Op::scatter_min:
+    case Op::cumsum:
+    case Op::cumprod:
+    case Op::cummax:
+      return sequence_rule(result, g, operand);
+    case Op::solve_triangular:
+    case Op::lu:
+    case Op::qr:
+    case Op::eigh:
+    case Op::svd:
+      return factorisation_rule(result, g, operand);
     case Op::host:
       reject("pure_callback", all,
              "it has no derivative, so pass its arguments through stop_gradient");
     case Op::complex:
+    case Op::scan:
+    case Op::while_loop:
+    case Op::cond:
+    case Op::result:
     case Op::slice:
     case Op::concatenate:
     case Op::unpack:

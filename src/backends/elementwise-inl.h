@@ -29,6 +29,7 @@ template <Op kOp, class V>
   if constexpr (kOp == Op::acosh) return acosh(a);
   if constexpr (kOp == Op::atanh) return atanh(a);
   if constexpr (kOp == Op::round) return round(a);
+  if constexpr (kOp >= Op::rsqrt && kOp <= Op::remainder) return splat<V>(Limits<V>::quiet_NaN());
   if constexpr (kOp == Op::add) return a + b;
   if constexpr (kOp == Op::subtract) return a - b;
   if constexpr (kOp == Op::multiply) return a * b;

@@ -5,8 +5,9 @@
 namespace samebits {
 
 std::string_view to_string(DType dtype) {
-  static constexpr std::array<std::string_view, 6> kNames = {"f64", "f32",        "i64",
-                                                             "i32", "complex128", "complex64"};
+  static constexpr std::array<std::string_view, 13> kNames = {
+      "f64", "f32", "i64", "i32", "complex128", "complex64", "i16",
+      "i8",  "u64", "u32", "u16", "u8",         "bool"};
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 

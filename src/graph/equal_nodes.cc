@@ -41,7 +41,8 @@ void append_operation(std::string& key, const Tensor& tensor) {
                                          attributes.upper});
   append_bytes(key, attributes.transposed);
   append_bytes(key, std::array{std::bit_cast<std::uintptr_t>(attributes.rule),
-                               std::bit_cast<std::uintptr_t>(attributes.host.get())});
+                               std::bit_cast<std::uintptr_t>(attributes.host.get()),
+                               std::bit_cast<std::uintptr_t>(attributes.control.get())});
   append_all(attributes.order);
   append_all(attributes.values);
 }

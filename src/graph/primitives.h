@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "samebits/types.h"
+
 namespace samebits::detail {
 
 enum class Op : std::uint8_t {
@@ -35,6 +37,16 @@ enum class Op : std::uint8_t {
   acosh,
   atanh,
   round,
+  rsqrt,
+  cbrt,
+  erf,
+  erfc,
+  erfinv,
+  lgamma,
+  digamma,
+  polygamma,  ///< Of (order, x).
+  zeta,       ///< Hurwitz's, of (exponent, offset).
+  remainder,  ///< Has the sign of the dividend, as in C.
   add,
   subtract,
   multiply,
@@ -47,6 +59,14 @@ enum class Op : std::uint8_t {
   equal,
   fma,
   where,  ///< The second operand where the first is not 0, otherwise the third.
+  // Element-wise, for integers alone.
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,  ///< Brings in the sign, if the dtype has one.
+  count_ones,
+  leading_zeros,
   // The rest.
   input,
   constant,
@@ -58,10 +78,24 @@ enum class Op : std::uint8_t {
   transpose,
   slice,
   concatenate,
-  host,     ///< Calls a function of the user's.
+  host,  ///< Calls a function of the user's.
+  // These three run bodies: see graph/body.h. Only `result` reads them.
+  scan,
+  while_loop,
+  cond,
+  result,   ///< Result number `start` of its operand.
   convert,  ///< To another dtype.
+  bitcast,  ///< The same bits, as another dtype of the same size.
   gather,   ///< Of (x, indices): NumPy's take_along_axis. An index out of range gives a fill value.
   scatter,  ///< Of (x, indices, terms): x, with each term added at its index, if that is in range.
+  scatter_set,  ///< The same, where the last term for a place replaces its element.
+  scatter_multiply,
+  scatter_max,
+  scatter_min,
+  cumsum,  ///< With `upper`, these three run from the end.
+  cumprod,
+  cummax,
+  argsort,  ///< Stable, as i64. With `upper`, the largest come first.
   sum,
   max,
   dot,
@@ -72,8 +106,14 @@ enum class Op : std::uint8_t {
   gram,            ///< Of (x, weights): see `padded_gram` in ops/ops.h.
   matmul,
   cholesky,
-  substitute,  ///< Solves a triangular system.
-  solve,       ///< Solves any, by elimination.
+  substitute,        ///< Solves a triangular system.
+  solve,             ///< Solves any, by elimination.
+  solve_triangular,  ///< As `solve`, from one triangle of the matrix.
+  // These four pack their factors into one matrix: see ops/factorisations.h.
+  lu,
+  qr,
+  eigh,
+  svd,
 };
 
 /// Primitives of one kind share their shape rule and their treatment in every pass.
@@ -83,18 +123,22 @@ enum class Kind : std::uint8_t {
   view,         ///< Other strides over its operand's memory.
   concatenate,  ///< Becomes one copy per operand.
   host,         ///< The runtime runs it, between two stages.
+  control,      ///< So it does these, whose bodies are programs of their own.
+  result,       ///< The memory into which a control node writes.
   // Back ends have one kernel for each kind from here on.
   map,  ///< Element-wise, on operands of one shape.
   convert,
   gather,
   scatter,
-  reduce,  ///< Along one axis, which stays with extent 1.
+  sequence,  ///< Along one axis, which keeps its extent.
+  reduce,    ///< Along one axis, which stays with extent 1.
   sparse,
   gram,
   matmul,  ///< Over the last two axes. Any before them are a batch, the same in both operands.
   cholesky,
   substitute,
   solve,
+  factor,  ///< Of a batch of matrices, with a result of the stated shape.
 };
 
 struct Primitive {
@@ -130,6 +174,16 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::acosh, "acosh", Kind::map, 1},
     Primitive{Op::atanh, "atanh", Kind::map, 1},
     Primitive{Op::round, "round", Kind::map, 1},
+    Primitive{Op::rsqrt, "rsqrt", Kind::map, 1},
+    Primitive{Op::cbrt, "cbrt", Kind::map, 1},
+    Primitive{Op::erf, "erf", Kind::map, 1},
+    Primitive{Op::erfc, "erfc", Kind::map, 1},
+    Primitive{Op::erfinv, "erfinv", Kind::map, 1},
+    Primitive{Op::lgamma, "lgamma", Kind::map, 1},
+    Primitive{Op::digamma, "digamma", Kind::map, 1},
+    Primitive{Op::polygamma, "polygamma", Kind::map, 2},
+    Primitive{Op::zeta, "zeta", Kind::map, 2},
+    Primitive{Op::remainder, "remainder", Kind::map, 2},
     Primitive{Op::add, "add", Kind::map, 2},
     Primitive{Op::subtract, "subtract", Kind::map, 2},
     Primitive{Op::multiply, "multiply", Kind::map, 2},
@@ -142,6 +196,13 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::equal, "equal", Kind::map, 2},
     Primitive{Op::fma, "fma", Kind::map, 3},
     Primitive{Op::where, "where", Kind::map, 3},
+    Primitive{Op::bit_and, "bit_and", Kind::map, 2},
+    Primitive{Op::bit_or, "bit_or", Kind::map, 2},
+    Primitive{Op::bit_xor, "bit_xor", Kind::map, 2},
+    Primitive{Op::shift_left, "shift_left", Kind::map, 2},
+    Primitive{Op::shift_right, "shift_right", Kind::map, 2},
+    Primitive{Op::count_ones, "count_ones", Kind::map, 1},
+    Primitive{Op::leading_zeros, "leading_zeros", Kind::map, 1},
     Primitive{Op::input, "input", Kind::source, 0},
     Primitive{Op::constant, "constant", Kind::source, 0},
     Primitive{Op::stop_gradient, "stop_gradient", Kind::annotation, 1},
@@ -153,9 +214,22 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::slice, "slice", Kind::view, 1},
     Primitive{Op::concatenate, "concatenate", Kind::concatenate, -1},
     Primitive{Op::host, "host", Kind::host, -1},
+    Primitive{Op::scan, "scan", Kind::control, -1},
+    Primitive{Op::while_loop, "while_loop", Kind::control, -1},
+    Primitive{Op::cond, "cond", Kind::control, -1},
+    Primitive{Op::result, "result", Kind::result, 1},
     Primitive{Op::convert, "convert", Kind::convert, 1},
+    Primitive{Op::bitcast, "bitcast", Kind::convert, 1},
     Primitive{Op::gather, "gather", Kind::gather, 2},
     Primitive{Op::scatter, "scatter", Kind::scatter, 3},
+    Primitive{Op::scatter_set, "scatter_set", Kind::scatter, 3},
+    Primitive{Op::scatter_multiply, "scatter_multiply", Kind::scatter, 3},
+    Primitive{Op::scatter_max, "scatter_max", Kind::scatter, 3},
+    Primitive{Op::scatter_min, "scatter_min", Kind::scatter, 3},
+    Primitive{Op::cumsum, "cumsum", Kind::sequence, 1},
+    Primitive{Op::cumprod, "cumprod", Kind::sequence, 1},
+    Primitive{Op::cummax, "cummax", Kind::sequence, 1},
+    Primitive{Op::argsort, "argsort", Kind::sequence, 1},
     Primitive{Op::sum, "sum", Kind::reduce, 1},
     Primitive{Op::max, "max", Kind::reduce, 1},
     Primitive{Op::dot, "dot", Kind::reduce, 2},
@@ -168,11 +242,66 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::cholesky, "cholesky", Kind::cholesky, 1},
     Primitive{Op::substitute, "substitute", Kind::substitute, 2},
     Primitive{Op::solve, "solve", Kind::solve, 2},
+    Primitive{Op::solve_triangular, "solve_triangular", Kind::solve, 2},
+    Primitive{Op::lu, "lu", Kind::factor, 1},
+    Primitive{Op::qr, "qr", Kind::factor, 1},
+    Primitive{Op::eigh, "eigh", Kind::factor, 1},
+    Primitive{Op::svd, "svd", Kind::factor, 1},
 };
 
+/// The element-wise primitives that take floats, and all of them.
+inline constexpr int kFloatOpCount = static_cast<int>(Op::bit_and);
 inline constexpr int kMapOpCount = static_cast<int>(Op::input);
 
 constexpr const Primitive& primitive(Op op) { return kPrimitives[static_cast<std::size_t>(op)]; }
+
+/// Whether a primitive that computes takes operands of an integer dtype, or of bool. `divide` of
+/// integers drops the fraction.
+constexpr bool takes_integers(Op op, DType dtype) {
+  switch (op) {
+    case Op::copy:
+    case Op::canonical:
+    case Op::maximum:
+    case Op::less:
+    case Op::equal:
+    case Op::where:
+    case Op::bit_and:
+    case Op::bit_or:
+    case Op::bit_xor:
+    case Op::convert:
+    case Op::gather:
+    case Op::scatter_set:
+    case Op::scatter_max:
+    case Op::scatter_min:
+    case Op::cummax:
+    case Op::argsort:
+    case Op::max:
+      return true;
+    case Op::negate:
+    case Op::abs:
+    case Op::remainder:
+    case Op::add:
+    case Op::subtract:
+    case Op::multiply:
+    case Op::divide:
+    case Op::shift_left:
+    case Op::shift_right:
+    case Op::count_ones:
+    case Op::leading_zeros:
+    case Op::bitcast:
+    case Op::scatter:
+    case Op::scatter_multiply:
+    case Op::cumsum:
+    case Op::cumprod:
+    case Op::sum:
+    case Op::dot:
+      return dtype != DType::boolean;
+    default:
+      return false;
+  }
+}
+
+constexpr bool takes_floats(Op op) { return op < Op::bit_and || op >= Op::input; }
 
 /// Whether a sparse primitive adds its rows up.
 constexpr bool sums_sparse_rows(Op op) { return op == Op::sparse_total || op == Op::sparse_gram; }

@@ -37,18 +37,28 @@ class ShapeRule {
     if (kind == Kind::sparse)
       return need(operands_.back().dtype() == operands_[2].dtype(), kSameDType);
     const bool indexed = kind == Kind::gather || kind == Kind::scatter;
-    const bool moves = kind < Kind::map || kind == Kind::convert || kind == Kind::gather ||
-                       op_ == Op::copy || op_ == Op::canonical;
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const DType dtype = operands_[i].dtype();
       need(!is_complex(dtype), kNotComplex);
       if (indexed && i == 1) {
         need(dtype == DType::i64, "indices are integers");
-      } else if (kind != Kind::host) {
+      } else if (kind != Kind::host && kind != Kind::control) {
         need(dtype == operands_[0].dtype(), kSameDType);
-        need(is_float(dtype) || moves || op_ == Op::dot, kOnlyFloats);
+        if (kind >= Kind::map) check_takes(dtype);
       }
     }
+    if (op_ == Op::bitcast) {
+      need(size_of(attributes_.dtype) == size_of(operands_[0].dtype()) &&
+               attributes_.dtype != DType::boolean && !is_complex(attributes_.dtype),
+           "the dtypes must be numbers of one size");
+    }
+  }
+
+  void check_takes(DType dtype) const {
+    if (is_float(dtype))
+      return need(takes_floats(op_), "it takes integers, and astype converts to them");
+    need(takes_integers(op_, DType::i64), kOnlyFloats);
+    need(takes_integers(op_, dtype), "it takes numbers, and astype converts bools to them");
   }
 
   [[nodiscard]] Shape by_kind(Kind kind) const {
@@ -61,7 +71,15 @@ class ShapeRule {
         return view();
       case Kind::concatenate:
         return concatenate();
+      case Kind::control:
+        return {};
       case Kind::host:
+      case Kind::result:
+        return attributes_.shape;
+      case Kind::sequence:
+        return with_extent(shape(0), shape(0)[axis_of(shape(0))]);
+      case Kind::factor:
+        need(shape(0).size() == 3 && stated_shape().size() == 3, "it takes a batch of matrices");
         return attributes_.shape;
       case Kind::map:
       case Kind::convert:
@@ -199,8 +217,11 @@ Shape result_shape(Op op, const Tensors& operands, const Attributes& attributes)
 }
 
 DType result_dtype(Op op, const Tensors& operands, const Attributes& attributes) {
-  const bool stated = operands.empty() || op == Op::complex || op == Op::host || op == Op::convert;
-  if (primitive(op).kind == Kind::sparse) return operands[2].dtype();
+  const Kind kind = primitive(op).kind;
+  const bool stated = operands.empty() || op == Op::complex || kind == Kind::convert ||
+                      (kind >= Kind::host && kind <= Kind::result);
+  if (op == Op::argsort) return DType::i64;
+  if (kind == Kind::sparse) return operands[2].dtype();
   return stated ? attributes.dtype : operands[0].dtype();
 }
 

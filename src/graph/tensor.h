@@ -31,6 +31,7 @@ inline constexpr int kNoAxis = -1;
 using HostFunction = std::function<Tensor(const Tensors&)>;
 
 class RowHome;
+struct Control;
 
 // It and `Op` are defined in graph/primitives.h, which only the files that name one include.
 enum class Kind : std::uint8_t;
@@ -40,15 +41,16 @@ enum class Kind : std::uint8_t;
 /// The sparse ones have the `shape` of their matrix, `upper` if it is squared, `values` of {1} if
 /// it is adjusted, and in `start` the leaf of a product over its columns.
 struct Attributes {
-  DType dtype = DType::f64;  ///< Sources, complex, host, convert: the result's.
-  Shape shape{};             ///< Sources, broadcast, reshape, host: the result's.
-  /// slice, concatenate, gather, scatter, reductions. Sources: that of the rows, if there are any.
+  DType dtype = DType::f64;  ///< Sources, complex, host, result, convert: the result's.
+  Shape shape{};             ///< Sources, broadcast, reshape, host, result, factor: the result's.
+  /// slice, concatenate, gather, scatter, sequences, reductions. Sources: that of the rows, if
+  /// there are any.
   int axis = kNoAxis;
-  Index start = 0, stop = 0;         ///< slice.
+  Index start = 0, stop = 0;         ///< slice. result: `start` is its number.
   std::vector<int> order{};          ///< transpose: the operand's axis for each of the result's.
   Index leaf = kLeaf;                ///< Reductions, matmul: terms in a leaf.
   std::array<bool, 2> transposed{};  ///< matmul: by operand. Only a rewrite sets it.
-  bool upper = false;                ///< substitute: which triangle holds the matrix.
+  bool upper = false;                ///< Triangular solves: which triangle holds the matrix.
   /// constant: its elements, if it has no buffer. cholesky: the least pivot. gather: the fill
   /// value.
   std::vector<double> values{};
@@ -56,6 +58,7 @@ struct Attributes {
   Buffer buffer{};
   DerivativeRule rule = nullptr;               ///< custom.
   std::shared_ptr<const HostFunction> host{};  ///< host.
+  std::shared_ptr<const Control> control{};    ///< scan, while_loop, cond.
   std::shared_ptr<RowHome> home{};  ///< input: who has its rows, unless all are in memory here.
 };
 

@@ -51,7 +51,7 @@ Tensor combinations_of(const Tensor& upper, const std::vector<double>& features)
   const Index size = upper.shape()[1];
   const auto count = std::ssize(features);
   const Tensor chosen = indicators(constant(features, {count, 1}, upper.dtype()), size);
-  const Tensor solutions = solve_triangular(broadcast_to(upper, {count, size, size}), chosen, true);
+  const Tensor solutions = substitution(broadcast_to(upper, {count, size, size}), chosen, true);
   return evaluate({solutions / max_along(abs(solutions), 1)})[0];
 }
 

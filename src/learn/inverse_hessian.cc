@@ -18,8 +18,8 @@ Factors with_cholesky(const Tensor& scale, const Tensor& matrices, const Tensor&
 Tensor solve_scaled(const Factors& factors, const Tensor& vectors) {
   Tensor x = vectors * factors.scale;
   if (factors.upper) {
-    x = solve_triangular(transpose(factors.upper, {0, 2, 1}), x, false);
-    x = solve_triangular(transpose(factors.lower, {0, 2, 1}), x, true);
+    x = substitution(transpose(factors.upper, {0, 2, 1}), x, false);
+    x = substitution(transpose(factors.lower, {0, 2, 1}), x, true);
   }
   return x * factors.scale;
 }

@@ -67,7 +67,7 @@ Tensor invert(const Tensor& factor, const Tensor& extra) {
   const Tensor unit = where(identity, 1.0, factor * scale * transpose(scale));
   const Tensor upper = upper_cholesky(expand_dims(unit, 0), 64 * epsilon(factor.dtype()));
   const Tensor lower = broadcast_to(transpose(upper, {0, 2, 1}), {size, size, size});
-  const Tensor root = solve_triangular(lower, identity, false) * transpose(scale);
+  const Tensor root = substitution(lower, identity, false) * transpose(scale);
   return matmul(root, transpose(root));
 }
 

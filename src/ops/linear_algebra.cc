@@ -17,7 +17,7 @@ Tensor upper_cholesky(const Tensor& a, double least_pivot) {
   return {Op::cholesky, {a}, {.values = {least_pivot}}};
 }
 
-Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper) {
+Tensor substitution(const Tensor& a, const Tensor& b, bool upper) {
   return {Op::substitute, {a, b}, {.upper = upper}};
 }
 

@@ -97,7 +97,7 @@ Tensor padded_gram(const Tensor& x, const Tensor& weights, Index leaf);
 /// read. A pivot below `least_pivot` is raised to it.
 Tensor upper_cholesky(const Tensor& a, double least_pivot);
 /// For each triangular matrix A of a batch and its vector b, the x with Ax = b.
-Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper);
+Tensor substitution(const Tensor& a, const Tensor& b, bool upper);
 
 // higher_order.cc
 

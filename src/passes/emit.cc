@@ -160,7 +160,9 @@ class Emitter {
       if (value.tensor->op != Op::unpack) work = kStepWork * entries * partners;
     }
     if (value.kind() <= Kind::reduce) {
-      simplify_loops(instruction, operands, reduced_axis(value.tensor));
+      const bool is_sequence = value.kind() == Kind::sequence;
+      simplify_loops(instruction, operands,
+                     is_sequence ? attributes.axis : reduced_axis(value.tensor));
       work *= kStepWork * std::max(1, instruction.step_count);
     }
     stage.work += work;

@@ -69,6 +69,7 @@ Shape loop_extents(const Tensor& tensor) {
       return tensor->operands[1].shape();
     case Kind::reduce:
     case Kind::substitute:
+    case Kind::factor:
       return first.shape();
     default:
       return tensor.shape();

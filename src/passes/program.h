@@ -43,6 +43,7 @@ struct Step {
 ///   map, convert  those of the result, the one to vectorise last
 ///   gather        the same. The operands are the result, the source and the indices.
 ///   scatter       those of the terms. The operands are the result, the indices and the terms.
+///   sequence      the other axes (at least one), then the one that it runs along
 ///   reduce        those of the result (at least one), then the terms
 ///   matmul        rows and columns of the result, then the terms; past `rank`, those of a batch
 ///   sparse        as for matmul. `unpack` has no terms. `limit` is the number of columns.
@@ -50,10 +51,11 @@ struct Step {
 ///   cholesky      batch, row, column
 ///   substitute    batch, row, column; the two vectors run along the rows
 ///   solve         batch, row, column of the right side; the matrix has as many columns as rows
+///   factor        batch, row, column of the operand. The result's strides are by its own axes.
 struct Instruction {
   Op op;        ///< For a map, that of its last step.
   DType dtype;  ///< The result's.
-  bool upper;   ///< substitute.
+  bool upper;   ///< As in `Attributes`.
   int rank, batch_rank;
   PerAxis extent;  ///< Along `row_axis`, that of a full tile.
   int row_axis;    ///< Negative outside a tiled stage.

@@ -190,7 +190,7 @@ Tensor minus_zero(const Match& m) {
 Tensor broadcast_last(const Match& m) {
   const Tensor& t = m.node;
   const auto is_broadcast = [](const Tensor& operand) { return operand->op == Op::broadcast; };
-  if ((t->kind() != Kind::map && t->op != Op::convert) || t->op == Op::canonical) return {};
+  if ((t->kind() != Kind::map && t->kind() != Kind::convert) || t->op == Op::canonical) return {};
   if (!std::ranges::all_of(t->operands, is_broadcast)) return {};
   std::vector<Term> small;
   for (const Tensor& operand : t->operands) small.emplace_back(operand->operands[0]);

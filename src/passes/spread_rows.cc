@@ -35,9 +35,10 @@ int row_axis_of_view(const Tensor& view, int from) {
 
 bool may_tile(const Tensor& tensor, int loop_axis) {
   const Kind kind = tensor->kind();
-  if (loop_axis == kNoAxis || kind == Kind::host || kind > Kind::matmul) return false;
+  if (loop_axis == kNoAxis || (kind >= Kind::host && kind < Kind::map) || kind > Kind::matmul)
+    return false;
   if (kind == Kind::sparse || kind == Kind::gram) return loop_axis == loop_axis_of(tensor, 0, 0);
-  return (kind != Kind::concatenate && kind != Kind::scatter) ||
+  return (kind != Kind::concatenate && kind != Kind::scatter && kind != Kind::sequence) ||
          loop_axis != tensor->attributes.axis;
 }
 

@@ -81,7 +81,7 @@ class RandomGraph {
         return reshape(expand_dims(a, 2) * random_.tensor(dtype_, {2}),
                        {a.shape()[0], 2 * a.shape()[1]});
       case 15: {
-        const Primitive& row = kPrimitives[random_.below(kMapOpCount)];
+        const Primitive& row = kPrimitives[random_.below(kFloatOpCount)];
         const std::vector<Term> terms = {a, broadcasts ? b : a, pick_number()};
         return tanh(broadcast_apply(row.op, {terms.begin(), terms.begin() + row.arity}));
       }

@@ -35,7 +35,7 @@ TEST(Conformance, ElementwisePrimitives) {
       Tensors operands(3);
       for (Tensor& operand : operands) operand = awkward_values(random, dtype, length);
       Tensors outputs;
-      for (const Primitive& row : std::span(kPrimitives).first(kMapOpCount)) {
+      for (const Primitive& row : std::span(kPrimitives).first(kFloatOpCount)) {
         outputs.emplace_back(row.op, Tensors(operands.begin(), operands.begin() + row.arity));
       }
       expect_conformance(outputs);
@@ -51,7 +51,7 @@ TEST(Conformance, ElementwisePrimitivesOnEveryPairOfClasses) {
     const Tensor x = vector_of(values, dtype);
     const std::vector<Term> terms = {expand_dims(x, 1), x, flip(x, 0)};
     Tensors outputs;
-    for (const Primitive& row : std::span(kPrimitives).first(kMapOpCount))
+    for (const Primitive& row : std::span(kPrimitives).first(kFloatOpCount))
       outputs.push_back(broadcast_apply(row.op, {terms.begin(), terms.begin() + row.arity}));
     expect_conformance(outputs);
   }
@@ -277,7 +277,7 @@ TEST(Conformance, CholeskyAndSolves) {
       const Tensor u = upper_cholesky(grams, 0.01);
       const Tensor b = random.tensor(dtype, {2, size});
       expect_conformance(
-          {u, solve_triangular(u, b, true), solve_triangular(transpose(u, {0, 2, 1}), b, false)});
+          {u, substitution(u, b, true), substitution(transpose(u, {0, 2, 1}), b, false)});
     }
   }
 }

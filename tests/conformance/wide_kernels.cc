@@ -122,7 +122,14 @@ Whole join(const Half& lower, const Half& upper) {
 
 #include "math/elementary-inl.h"
 // The kernels build on the elementary functions.
-#include "backends/cpu/kernels-inl.h"
+#include "backends/cpu/common-inl.h"
+// Each family builds on what is common.
+#include "backends/cpu/families/factors-inl.h"
+#include "backends/cpu/families/integers-inl.h"
+#include "backends/cpu/families/maps-inl.h"
+#include "backends/cpu/families/sequences-inl.h"
+#include "backends/cpu/families/sums-inl.h"
+#include "backends/cpu/kernel_set-inl.h"
 
 }  // namespace
 }  // namespace wide

@@ -68,9 +68,8 @@ TEST(Operations, CholeskyAndSolve) {
   const Tensor u =
       upper_cholesky(matrix({1, 3, 3}, {4, 12, -16, kNaN, 37, -43, kNaN, kNaN, 98}), 0);
   EXPECT_EQ(values_of(u), (Numbers{2, 6, -8, 0, 1, 5, 0, 0, 3}));
-  const Tensor half =
-      solve_triangular(transpose(u, {0, 2, 1}), matrix({1, 3}, {-20, -43, 192}), false);
-  EXPECT_EQ(values_of(solve_triangular(u, half, true)), (Numbers{1, 2, 3}));
+  const Tensor half = substitution(transpose(u, {0, 2, 1}), matrix({1, 3}, {-20, -43, 192}), false);
+  EXPECT_EQ(values_of(substitution(u, half, true)), (Numbers{1, 2, 3}));
   EXPECT_EQ(values_of(upper_cholesky(matrix({1, 2, 2}, {1, 1, 1, 1}), 0.25)),
             (Numbers{1, 1, 0, 0.5}));
 }

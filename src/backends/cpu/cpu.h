@@ -10,7 +10,4 @@ namespace samebits::detail {
 /// last.
 std::vector<KernelSet> cpu_kernels();
 
-/// The same kernels with one lane, for any processor.
-KernelSet scalar_kernels();
-
 }  // namespace samebits::detail

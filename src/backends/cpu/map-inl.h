@@ -53,7 +53,7 @@ constexpr auto step_table(std::integer_sequence<int, kOps...> /*ops*/) {
 }
 
 template <class T>
-inline constexpr auto kSteps = step_table<T>(std::make_integer_sequence<int, kMapOpCount>());
+inline constexpr auto kSteps = step_table<T>(std::make_integer_sequence<int, kFloatOpCount>());
 
 template <class T>
 inline void run_steps(const Call& call, const Source<T>* sources, Index count) {

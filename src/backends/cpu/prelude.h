@@ -1,4 +1,4 @@
-// What kernels-inl.h needs. It is included inside a namespace, so it can include none of this.
+// What the kernels need. They are included inside a namespace, so they can include none of this.
 #pragma once
 
 #include <algorithm>

@@ -24,6 +24,14 @@ enum class Kernel : std::uint8_t {
 
 inline constexpr int kKernelCount = static_cast<int>(Kernel::solve) + 1;
 
+/// Calls `body` with a zero of one of the four types that the kernels know.
+template <class Body>
+constexpr void with_device_type(DType dtype, Body&& body) {
+  if (dtype == DType::i64) return body(std::int64_t{0});
+  if (dtype == DType::i32) return body(std::int32_t{0});
+  with_type(dtype, body);
+}
+
 /// A group is a power of two of threads, from `kLanes` to this. Its size changes no bit.
 inline constexpr int kLargestGroup = 256;
 

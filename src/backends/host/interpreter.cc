@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/error.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
 #include "graph/primitives.h"
@@ -192,16 +193,18 @@ class Interpreter final : public Executable {
     Index shared_bytes = 0;
     for (int i = stage.first_instruction; i < end_of(stage); ++i) {
       const Instruction& instruction = program_.instructions[i];
-      const TypedKernels& kernels = kernels_.of(instruction.dtype);
       const Kind kind = primitive(instruction.op).kind;
       Slot& slot = slots_[i];
-      slot.kernel = kernels.find(kind);
+      const KindKernel& own = kernels_.of(instruction.dtype)[kind];
+      ensure(own.run != nullptr, "an instruction has a kernel");
+      slot.kernel = own.run;
       slot.call = {.instruction = &instruction,
                    .operands = program_.operands + instruction.first_operand,
                    .steps = program_.steps + instruction.first_step,
                    .extent = instruction.extent};
-      const auto [bytes, lasts] = kind == Kind::sparse ? sparse_workspace(instruction)
-                                                       : kernels.prepare(slot.call, slot.kernel);
+      Workspace workspace = kind == Kind::sparse ? sparse_workspace(instruction) : Workspace{};
+      if (own.prepare != nullptr) workspace = own.prepare(slot.call, slot.kernel);
+      const auto [bytes, lasts] = workspace;
       if (instruction.batch_rank > 0 && !slot.call.whole_batch)
         slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
       if (stage.rows == 0 || !lasts) {

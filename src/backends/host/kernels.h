@@ -41,31 +41,51 @@ struct Workspace {
   bool lasts = false;  ///< From one tile to the next. Otherwise instructions share it.
 };
 
-/// The kernels of one dtype.
+/// How one kind of instruction runs, for one dtype.
+struct KindKernel {
+  Kernel run{};
+  /// If there is one, it is called once for each instruction. It may fill in `plan`, or choose a
+  /// kernel that suits the instruction better.
+  Workspace (*prepare)(Call& call, Kernel& kernel){};
+};
+
+/// The kernels whose results have one dtype.
 struct TypedKernels {
-  Kernel map{}, convert{}, gather{}, scatter{}, reduce{}, sparse{}, gram{}, matmul{}, cholesky{},
-      substitute{}, solve{};
+  static constexpr std::size_t place(Kind kind) {
+    return static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::map);
+  }
+  KindKernel& operator[](Kind kind) { return by_kind.at(place(kind)); }
+  const KindKernel& operator[](Kind kind) const { return by_kind.at(place(kind)); }
+
+  std::array<KindKernel, static_cast<int>(Kind::factor) - static_cast<int>(Kind::map) + 1>
+      by_kind{};
   /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
   void (*merge)(Op op, std::byte* left, const std::byte* right, Index count){};
-  /// Called once for each instruction. It may fill in `plan`, or choose a kernel that suits the
-  /// instruction better than its kind's.
-  Workspace (*prepare)(Call& call, Kernel& kernel){};
-
-  [[nodiscard]] Kernel find(Kind kind) const {
-    const std::array by_kind = {map,  convert, gather,   scatter,    reduce, sparse,
-                                gram, matmul,  cholesky, substitute, solve};
-    return by_kind.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::map));
-  }
 };
 
 struct KernelSet {
   std::string_view isa;
   TilePolicy tile_policy;
-  std::array<TypedKernels, kDTypeCount> by_dtype;
-  SpanDots span_dots;
+  std::array<TypedKernels, kDTypeCount> by_dtype{};
+  SpanDots span_dots{};
 
   [[nodiscard]] const TypedKernels& of(DType dtype) const {
     return by_dtype[static_cast<std::size_t>(dtype)];
+  }
+
+  /// Each calls `fill(a zero of the type, its kernels)`.
+  template <class Fill>
+  void for_floats(const Fill& fill) {
+    fill(0.0, by_dtype[static_cast<std::size_t>(DType::f64)]);
+    fill(0.0F, by_dtype[static_cast<std::size_t>(DType::f32)]);
+  }
+  template <class Fill>
+  void for_all_types(const Fill& fill) {
+    for (int index = 0; index < kDTypeCount; ++index) {
+      const auto dtype = static_cast<DType>(index);
+      if (!is_complex(dtype))
+        with_real_type(dtype, [&](auto zero) { fill(zero, by_dtype[index]); });
+    }
   }
 };
 

@@ -118,21 +118,19 @@ void integer_merge(Op /*op*/, std::byte* left, const std::byte* right, Index cou
 }  // namespace
 
 KernelSet with_shared_kernels(KernelSet set) {
-  for (int index = 0; index < kDTypeCount; ++index) {
-    with_real_type(static_cast<DType>(index), [&]<class T>(T) {
-      TypedKernels& kernels = set.by_dtype[index];
-      kernels.convert = convert<T>;
-      kernels.gather = gather_by_index<T>;
-      if constexpr (std::is_floating_point_v<T>) {
-        kernels.scatter = scatter_by_index<T>;
-      } else {
-        kernels.map = convert<T>;  // Every step of theirs is a copy.
-        kernels.reduce = integer_dot<T>;
+  set.for_all_types([]<class T>(T, TypedKernels& kernels) {
+    kernels[Kind::convert] = {convert<T>};
+    kernels[Kind::gather] = {gather_by_index<T>};
+    if constexpr (std::is_floating_point_v<T>) {
+      kernels[Kind::scatter] = {scatter_by_index<T>};
+    } else {
+      kernels[Kind::map] = {convert<T>};  // Every step of theirs is a copy.
+      if constexpr (sizeof(T) >= 4) {
+        kernels[Kind::reduce] = {integer_dot<T>};
         kernels.merge = integer_merge<T>;
-        kernels.prepare = [](Call& /*call*/, Kernel& /*kernel*/) { return Workspace{}; };
       }
-    });
-  }
+    }
+  });
   return set;
 }
 

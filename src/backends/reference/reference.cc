@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/reference/parts.h"
 #include "core/float_control.h"
 #include "math/scalar.h"
 
@@ -18,14 +19,8 @@ template <class T>
 T evaluate(Op op, T a, T b, T c) {
   static constexpr auto kTable = []<int... kOps>(std::integer_sequence<int, kOps...>) {
     return std::array{+[](T x, T y, T z) { return apply<static_cast<Op>(kOps)>(x, y, z); }...};
-  }(std::make_integer_sequence<int, kMapOpCount>());
+  }(std::make_integer_sequence<int, kFloatOpCount>());
   return kTable[static_cast<std::size_t>(op)](a, b, c);
-}
-
-template <class T>
-T& element(const Call& call, int operand, const PerAxis& position) {
-  const Index offset = offset_of(position, call.operands[operand].stride, call.instruction->rank);
-  return call.pointer<T>(operand)[offset];
 }
 
 template <class T>
@@ -124,75 +119,6 @@ void gram(const Call& call) {
 }
 
 template <class T>
-void cholesky(const Call& call) {
-  const Index size = call.extent[1];
-  const auto least = static_cast<T>(call.instruction->number);
-  for (Index batch = 0; batch < call.extent[0]; ++batch) {
-    const auto u = [&](Index row, Index column) -> T& {
-      return element<T>(call, 0, {batch, row, column});
-    };
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j < i; ++j) u(i, j) = 0;
-      for (Index j = i; j < size; ++j) {
-        T rest = element<T>(call, 1, {batch, i, j});
-        for (Index k = 0; k < i; ++k) rest = fma(-u(k, i), u(k, j), rest);
-        u(i, j) = j == i ? sqrt(maximum(rest, least)) : rest / u(i, i);
-      }
-    }
-  }
-}
-
-template <class T>
-void substitute(const Call& call) {
-  const Index size = call.extent[1];
-  const auto nth = [&](Index n) { return call.instruction->upper ? size - 1 - n : n; };
-  for (Index batch = 0; batch < call.extent[0]; ++batch) {
-    for (Index n = 0; n < size; ++n) {
-      const Index i = nth(n);
-      T rest = element<T>(call, 2, {batch, i});
-      for (Index m = 0; m < n; ++m) {
-        const Index j = nth(m);
-        rest = fma(-element<T>(call, 0, {batch, j}), element<T>(call, 1, {batch, i, j}), rest);
-      }
-      element<T>(call, 0, {batch, i}) = rest / element<T>(call, 1, {batch, i, i});
-    }
-  }
-}
-
-// Gaussian elimination, whose pivot is the first of the largest in its column.
-template <class T>
-void solve(const Call& call) {
-  const Index size = call.extent[1];
-  const Index sides = call.extent[2];
-  for (Index batch = 0; batch < call.extent[0]; ++batch) {
-    // The matrix, with the right sides after it.
-    const auto m = [&](Index row, Index column) -> T& {
-      return column < size ? reinterpret_cast<T*>(call.workspace)[(row * size) + column]
-                           : element<T>(call, 0, {batch, row, column - size});
-    };
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j < size; ++j) m(i, j) = element<T>(call, 1, {batch, i, j});
-      for (Index j = 0; j < sides; ++j) m(i, size + j) = element<T>(call, 2, {batch, i, j});
-    }
-    for (Index k = 0; k < size; ++k) {
-      Index pivot = k;
-      for (Index i = k + 1; i < size; ++i) pivot = abs(m(pivot, k)) < abs(m(i, k)) ? i : pivot;
-      for (Index j = k; j < size + sides; ++j) std::swap(m(k, j), m(pivot, j));
-      for (Index i = k + 1; i < size; ++i) {
-        const T factor = m(i, k) / m(k, k);
-        for (Index j = k + 1; j < size + sides; ++j) m(i, j) = fma(-factor, m(k, j), m(i, j));
-      }
-    }
-    for (Index i = size - 1; i >= 0; --i) {
-      for (Index j = size; j < size + sides; ++j) {
-        for (Index k = i + 1; k < size; ++k) m(i, j) = fma(-m(i, k), m(k, j), m(i, j));
-        m(i, j) /= m(i, i);
-      }
-    }
-  }
-}
-
-template <class T>
 T span_dot(const T* a, const T* b, Index count) {
   if (!is_default_control(read_control())) return std::numeric_limits<T>::quiet_NaN();
   return tree_of_leaves<T>(Op::dot, {a, 1}, {b, 1}, count, kLeaf);
@@ -205,33 +131,28 @@ void merge(Op op, std::byte* left, const std::byte* right, Index count) {
   for (Index i = 0; i < count; ++i) into[i] = evaluate<T>(op, into[i], from[i], 0);
 }
 
-Workspace prepare(Call& call, Kernel& /*kernel*/) {
+Workspace prepare_map(Call& call, Kernel& /*kernel*/) {
   const Instruction& instruction = *call.instruction;
-  const Index count = instruction.op == Op::solve
-                          ? call.extent[1] * call.extent[1]
-                          : instruction.operand_count + instruction.temporaries;
-  return {count * size_of(instruction.dtype)};
+  return {(instruction.operand_count + instruction.temporaries) * size_of(instruction.dtype)};
 }
-
-template <class T>
-constexpr TypedKernels kKernels = {.map = map<T>,
-                                   .reduce = reduce<T>,
-                                   .sparse = sparse<T>,
-                                   .gram = gram<T>,
-                                   .matmul = reduce<T>,
-                                   .cholesky = cholesky<T>,
-                                   .substitute = substitute<T>,
-                                   .solve = solve<T>,
-                                   .merge = merge<T>,
-                                   .prepare = prepare};
 
 }  // namespace
 
 KernelSet reference_kernels() {
-  return {"scalar",
-          {.cache_bytes = 0, .split_leaves = false},
-          {kKernels<double>, kKernels<float>},
-          {span_dot<double>, span_dot<float>}};
+  KernelSet set{.isa = "scalar",
+                .tile_policy = {.cache_bytes = 0, .split_leaves = false},
+                .span_dots = {span_dot<double>, span_dot<float>}};
+  set.for_floats([]<class T>(T, TypedKernels& kernels) {
+    kernels[Kind::map] = {map<T>, prepare_map};
+    kernels[Kind::reduce] = kernels[Kind::matmul] = {reduce<T>};
+    kernels[Kind::sparse] = {sparse<T>};
+    kernels[Kind::gram] = {gram<T>};
+    kernels.merge = merge<T>;
+  });
+  add_reference_factors(set);
+  add_reference_integers(set);
+  add_reference_sequences(set);
+  return set;
 }
 
 }  // namespace samebits::detail

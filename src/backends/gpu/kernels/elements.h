@@ -57,7 +57,7 @@ SAMEBITS_INLINE void map(const Task& task) {
                        Op::canonical, Op::where>(step.op, x, results)) {
       patch.for_each([&](int e, Index, Index) {
         results[e] = apply_any(step.op, x[0][e], x[1][e], x[2][e],
-                               std::make_integer_sequence<int, kMapOpCount>());
+                               std::make_integer_sequence<int, kFloatOpCount>());
       });
     }
     if (step.temporary < 0) continue;
@@ -70,8 +70,8 @@ SAMEBITS_INLINE void map(const Task& task) {
 
 SAMEBITS_INLINE void convert(const Task& task) {
   const Patch patch(task);
-  with_real_type(task.window(0).dtype, [&]<class To>(To) {
-    with_real_type(task.window(1).dtype, [&]<class From>(From) {
+  with_device_type(task.window(0).dtype, [&]<class To>(To) {
+    with_device_type(task.window(1).dtype, [&]<class From>(From) {
       const Plane<To> to = task.plane<To>(0, patch.plane);
       const Plane<From> from = task.plane<From>(1, patch.plane);
       patch.for_each([&](int, Index i, Index j) { to(i, j) = convert_number<To>(from(i, j)); });
@@ -83,7 +83,7 @@ SAMEBITS_INLINE void gather(const Task& task) {
   const Job& job = task.job;
   const Patch patch(task);
   const Plane<Index> indices = task.plane<Index>(2, patch.plane);
-  with_real_type(task.window(0).dtype, [&]<class T>(T) {
+  with_device_type(task.window(0).dtype, [&]<class T>(T) {
     const Plane<T> to = task.plane<T>(0, patch.plane);
     const Plane<T> from = task.plane<T>(1, patch.plane);
     patch.for_each([&](int, Index i, Index j) {

@@ -1,13 +1,14 @@
-// Compiles the kernels once for each instruction set, and finds those that the processor has.
-#include "backends/cpu/cpu.h"
+// Compiles the file that SAMEBITS_KERNELS names once for each instruction set, and once more with
+// one lane. Highway includes this file again for each, so it has no guard.
 #include "backends/cpu/prelude.h"
+#include "math/scalar.h"
 
 // Highway leaves out every target below the one that the compiler's flags imply. With -march=native
 // that may be one for which there are no kernels here, so it is told of no such flags.
 #define HWY_BASELINE_TARGETS (HWY_BASELINE_SCALAR | (HWY_BASELINE_NEON & HWY_NEON))
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/highway.cc"
+#define HWY_TARGET_INCLUDE "backends/cpu/targets.h"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
@@ -115,41 +116,40 @@ HWY_INLINE Whole join(const Half& lower, const Half& upper) {
 
 #include "math/elementary-inl.h"
 // The kernels build on the elementary functions.
-#include "backends/cpu/kernels-inl.h"
+#include "backends/cpu/common-inl.h"
+// And each family on what is common.
+#include SAMEBITS_KERNELS
 
 }  // namespace samebits::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif
 
 #if HWY_ONCE
-namespace samebits::detail {
+namespace samebits::detail::scalar::one_lane {
 
-// The compiler is asked about the processor, since Highway's own answer needs its shared library,
-// which in version 1.0 spends 5 ms on calibrating a timer whenever it is loaded.
-std::vector<KernelSet> cpu_kernels() {
-  std::vector<KernelSet> sets;
-#if HWY_ARCH_X86
-  __builtin_cpu_init();
-#endif
-#if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512cd")) {
-    sets.push_back(N_AVX3::kernel_set("avx512"));
-  }
-#endif
-#if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
-    sets.push_back(N_AVX2::kernel_set("avx2"));
-  }
-#endif
-#if HWY_TARGETS & HWY_NEON
-  sets.push_back(N_NEON::kernel_set("neon"));  // Every AArch64 processor has it.
-#endif
-  sets.push_back(scalar_kernels());
-  return sets;
+template <class T>
+using Vector = T;
+
+constexpr int kRegisters = 16;
+
+template <class T>
+T load(const T* from) {
+  return *from;
 }
 
-}  // namespace samebits::detail
+template <class T>
+void store(T value, T* to) {
+  *to = value;
+}
+
+template <int kLane, class T>
+T splice(T a, T b) {
+  return kLane == 0 ? b : a;
+}
+
+#include "backends/cpu/common-inl.h"
+// Each family builds on what is common.
+#include SAMEBITS_KERNELS
+
+}  // namespace samebits::detail::scalar::one_lane
 #endif

@@ -1,0 +1,7 @@
+#include "bindings.h"
+
+namespace samebits::python {
+
+void bind_sequences(nb::module_& /*module*/) {}
+
+}  // namespace samebits::python

@@ -1,0 +1,2 @@
+#define SAMEBITS_KERNELS "backends/cpu/families/factors-inl.h"
+#include "backends/cpu/targets.h"  // IWYU pragma: keep

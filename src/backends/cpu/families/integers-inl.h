@@ -1,0 +1,1 @@
+void add_integers(KernelSet& /*set*/) {}

@@ -1,0 +1,1 @@
+void add_sequences(KernelSet& /*set*/) {}
