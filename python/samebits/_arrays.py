@@ -12,20 +12,22 @@ Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 # In the order of _core.DType.
-DTYPES: tuple[DType, ...] = tuple(map(np.dtype, ["f8", "f4", "i8", "i4", "c16", "c8"]))
+DTYPES: tuple[DType, ...] = tuple(map(np.dtype, "f8 f4 i8 i4 c16 c8 i2 i1 u8 u4 u2 u1 ?".split()))
 F64, F32, I64, I32 = DTYPES[:4]
-BOOL: DType = np.dtype(bool)
+BOOL = DTYPES[-1]
 CORE_DTYPES = {dtype: _core.DType(index) for index, dtype in enumerate(DTYPES)}
+# An array is widened to one of these, unless an operation is asked for another.
+WIDE_DTYPES = {CORE_DTYPES[dtype].name: dtype for dtype in DTYPES[:6]}
 
 
 def named_dtype(dtype: Any) -> DType:
     """From NumPy's spellings, or the command's "f64" and "f32"."""
-    if isinstance(dtype, str) and dtype in _core.DType.__members__:
-        return DTYPES[_core.DType[dtype]]
+    if isinstance(dtype, str) and dtype in WIDE_DTYPES:
+        return WIDE_DTYPES[dtype]
     found: DType = np.dtype(dtype)
     if found not in CORE_DTYPES:
         raise Error(f"dtype is {found}, but must be one of {', '.join(map(str, DTYPES))}")
-    return found
+    return DTYPES[CORE_DTYPES[found]]
 
 
 def to_numpy(given: Any) -> Array:

@@ -12,8 +12,33 @@ _Array: TypeAlias = npt.NDArray[Any]
 _Path: TypeAlias = str | os.PathLike[str]
 _OverLists: TypeAlias = Callable[[list[Node]], list[Node]]
 
-# The operations of samebits/ops.h, on nodes. For axes, a list names them and () means all.
-ops: Any
+class _Operations:
+    # The operations of samebits/ops.h, on nodes. For axes, a list names them and () means all.
+    def __getattr__(self, name: str, /) -> Any: ...
+
+    # The primitives, by their names in src/graph/primitives.h.
+    def elementwise(self, name: str, terms: Sequence[Node | float], /) -> Node: ...
+    def convert(self, x: Node, dtype: DType, /) -> Node: ...
+    def gather(self, x: Node, indices: Node, axis: int, fill: float, /) -> Node: ...
+    def scatter_into(
+        self, name: str, x: Node, indices: Node, terms: Node, axis: int, /
+    ) -> Node: ...
+    def dot_along(self, a: Node, b: Node, axis: int, /) -> Node: ...
+    def is_traced(self, x: Node, /) -> bool: ...
+    def uniform_value(self, x: Node, /) -> float | None: ...
+
+    # These trace each function once.
+    def scan(
+        self, step: _OverLists, starts: list[Node], rows: list[Node], length: int, reverse: bool, /
+    ) -> list[Node]: ...
+    def while_loop(
+        self, condition: _OverLists, body: _OverLists, starts: list[Node], /
+    ) -> list[Node]: ...
+    def switch(
+        self, index: Node, branches: Sequence[_OverLists], operands: list[Node], /
+    ) -> list[Node]: ...
+
+ops: _Operations
 
 class Error(ValueError): ...
 
@@ -24,6 +49,13 @@ class DType(enum.IntEnum):
     i32 = 3
     complex128 = 4
     complex64 = 5
+    i16 = 6
+    i8 = 7
+    u64 = 8
+    u32 = 9
+    u16 = 10
+    u8 = 11
+    boolean = 12
 
 class Context: ...
 

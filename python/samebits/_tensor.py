@@ -9,7 +9,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arrays import BOOL, CORE_DTYPES, DTYPES, F64, I64, Array, DType, holding_dtype, to_numpy
+from ._arrays import (
+    BOOL,
+    CORE_DTYPES,
+    DTYPES,
+    F64,
+    I64,
+    WIDE_DTYPES,
+    Array,
+    DType,
+    holding_dtype,
+    to_numpy,
+)
 from ._core import Node, ops
 from ._tracing import captures
 
@@ -222,7 +233,7 @@ def as_tensor(given: ArrayLike) -> Tensor:
             return _operations.stack(given)
         given = to_numpy(given)
     node = _core.over_array(given)
-    if node is not None:
+    if node is not None and node.dtype < len(WIDE_DTYPES):
         return Tensor(node if held is None else held.keep(node), DTYPES[node.dtype])
     if given.dtype.kind == "O":
         given = np.array(given.tolist())
