@@ -1,0 +1,3 @@
+"""Runs JAX functions on the engine."""
+
+from ._jit import jit as jit

@@ -1,0 +1,217 @@
+"""The table from JAX's primitives to our nodes, and the walk over a jaxpr that applies it.
+
+A node has the shape and dtype of the JAX value that it stands for, with two exceptions. A random
+key is one u64, so every rule that only moves elements serves keys too, and the empty dtype float0
+is a bool.
+"""
+
+import sysconfig
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import jax
+import numpy as np
+from jax.extend import core, source_info_util
+from jax.interpreters import partial_eval
+
+from .. import _core
+from .._arrays import Array, DType
+from .._core import Error, Node, ops
+
+Equation: TypeAlias = Any
+Rule: TypeAlias = Callable[..., Node | Sequence[Node]]
+_R = TypeVar("_R", bound=Rule)
+
+RULES: dict[str, Rule] = {}
+
+# In the order of _core.DType.
+_DTYPES: tuple[DType, ...] = tuple(
+    map(np.dtype, ["f8", "f4", "i8", "i4", "c16", "c8", "i2", "i1", "u8", "u4", "u2", "u1", "?"])
+)
+_CORE_DTYPES = {dtype: _core.DType(i) for i, dtype in enumerate(_DTYPES) if dtype.kind != "c"}
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_PACKAGE = str(Path(__file__).parent)
+
+
+class Unsupported(Exception):
+    """A rule's reason for refusing. The walk adds the operation's name and the user's line."""
+
+
+class _Refusal(Exception):
+    """A reason, and the equations that it has passed through, the innermost first."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        self.equations: list[Equation] = []
+
+
+def rule(*names: str) -> Callable[[_R], _R]:
+    """Registers `function(eqn, *nodes, **params)` for the primitives of these names."""
+
+    def register(function: _R) -> _R:
+        for name in names:
+            if RULES.setdefault(name, function) is not function:
+                raise RuntimeError(f"the primitive {name} has two rules")
+        return function
+
+    return register
+
+
+def is_key(dtype: Any) -> bool:
+    return bool(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key))
+
+
+def core_dtype(dtype: Any) -> _core.DType:
+    """Ours for one of JAX's or NumPy's."""
+    if (found := _CORE_DTYPES.get(dtype)) is not None:
+        return found
+    if is_key(dtype):
+        if str(dtype) != "key<fry>":
+            raise Unsupported(
+                f"keys of the dtype {dtype} are not supported. Use JAX's default, threefry2x32"
+            )
+        return _CORE_DTYPES[np.dtype("u8")]
+    if jax.dtypes.issubdtype(dtype, jax.dtypes.extended):
+        raise Unsupported(f"the dtype {dtype} is not supported")
+    dtype = np.dtype(bool if dtype == jax.dtypes.float0 else dtype)
+    if dtype in _CORE_DTYPES:
+        return _CORE_DTYPES[dtype]
+    if dtype.kind == "c":
+        raise Unsupported("complex numbers are not supported")
+    if jax.dtypes.issubdtype(dtype, np.floating):
+        raise Unsupported(f"the dtype {dtype} is not supported. Use float32 or float64")
+    raise Unsupported(f"the dtype {dtype} is not supported")
+
+
+def dtype_of(node: Node) -> DType:
+    """As NumPy's."""
+    return _DTYPES[node.dtype]
+
+
+def as_stored(value: Any) -> Array:
+    """The elements of a node for this value: row-major, aligned, and shared where they can be."""
+    if isinstance(value, jax.Array) and is_key(value.dtype):
+        core_dtype(value.dtype)
+        # jax.random.key_data would dispatch to XLA.
+        return as_stored(value._base_array).view("u8")[..., 0]
+    array = np.asarray(value, order="C")
+    if array.dtype == jax.dtypes.float0:
+        return np.zeros(array.shape, bool)
+    return array if array.flags.aligned else array.copy()
+
+
+def constant(value: Any, dtype: Any = None) -> Node:
+    """A node with its own copy of an array or a number."""
+    array = as_stored(value)
+    array = array.astype(array.dtype if dtype is None else dtype, order="C")
+    ours = core_dtype(array.dtype)
+    if array.ndim == 0 and (array.dtype.kind == "f" or abs(int(array)) <= 2**53):
+        return ops.full((), float(array), ours)  # type: ignore[no-any-return]
+    node = _core.over_array(array)
+    assert node is not None
+    return node
+
+
+def known(node: Node) -> Array | None:
+    """Its elements, computed by the engine, unless they depend on an argument."""
+    return None if ops.is_traced(node) else node.numpy()
+
+
+def without_dead_code(closed: Any) -> Any:
+    jaxpr = closed.jaxpr
+    pruned, _ = partial_eval.dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars), instantiate=True)
+    return core.ClosedJaxpr(pruned, closed.consts)
+
+
+def call(jaxpr: Any, *nodes: Node) -> list[Node]:
+    """The results of a jaxpr, closed or without constants, for these operands."""
+    values: dict[Any, Node] = {}
+    if isinstance(jaxpr, core.ClosedJaxpr):
+        jaxpr, pending = jaxpr.jaxpr, dict(zip(jaxpr.jaxpr.constvars, jaxpr.consts, strict=True))
+    else:
+        pending = {}
+    values.update(zip(jaxpr.invars, nodes, strict=True))
+
+    def read(atom: Any) -> Node:
+        if type(atom) is core.Literal:
+            return _constant_like(atom.val, atom.aval)
+        if atom not in values:
+            values[atom] = _constant_like(pending[atom], atom.aval)
+        return values[atom]
+
+    for eqn in jaxpr.eqns:
+        try:
+            values.update(zip(eqn.outvars, _apply(eqn, map(read, eqn.invars)), strict=True))
+        except _Refusal as refusal:
+            refusal.equations.append(eqn)
+            raise
+        except (Unsupported, Error) as error:
+            first = _Refusal(str(error))
+            first.equations.append(eqn)
+            raise first from error
+    return [read(atom) for atom in jaxpr.outvars]
+
+
+def composed(function: Callable[..., Any], eqn: Equation, *nodes: Node) -> list[Node]:
+    """The results of a JAX function of the equation's operands."""
+    return call(traced(function, *(atom.aval for atom in eqn.invars)), *nodes)
+
+
+def traced(function: Callable[..., Any], *avals: Any) -> Any:
+    """The closed jaxpr of a JAX function, for operands of these shapes and dtypes."""
+    operands = [
+        jax.ShapeDtypeStruct(aval.shape, aval.dtype, weak_type=getattr(aval, "weak_type", False))
+        for aval in avals
+    ]
+    return without_dead_code(jax.make_jaxpr(lambda *xs: function(*xs))(*operands))
+
+
+def translate(jaxpr: Any, nodes: Sequence[Node]) -> list[Node]:
+    """As `call`, for a whole program: a refusal becomes the error that the user sees."""
+    try:
+        return call(jaxpr, *nodes)
+    except _Refusal as refusal:
+        raise Error(_explain(refusal)) from None
+    except Unsupported as reason:
+        raise Error(f"samebits.jax.jit cannot give this function's result: {reason}.") from None
+
+
+def _constant_like(value: Any, aval: Any) -> Node:
+    return constant(value, _DTYPES[core_dtype(aval.dtype)])
+
+
+def _apply(eqn: Equation, operands: Iterator[Node]) -> Sequence[Node]:
+    function = RULES.get(eqn.primitive.name) or RULES["*"]
+    results = function(eqn, *operands, **eqn.params)
+    if isinstance(results, Node):
+        results = [results]
+    for node, variable in zip(results, eqn.outvars, strict=True):
+        aval = variable.aval
+        if isinstance(aval, jax.core.ShapedArray) and (
+            node.dtype != core_dtype(aval.dtype) or node.shape != aval.shape
+        ):
+            raise Unsupported(
+                f"its rule gives {dtype_of(node)}{list(node.shape)} in place of "
+                f"{aval.str_short()}, which is a fault in samebits"
+            )
+    return results
+
+
+def _explain(refusal: _Refusal) -> str:
+    """It names the innermost line outside the installed libraries, if there is one."""
+    places = [
+        (eqn, frame)
+        for eqn in refusal.equations
+        if eqn.source_info.traceback is not None
+        for frame in eqn.source_info.traceback.frames
+        if not frame.file_name.startswith((_PACKAGE, "<frozen"))
+    ]
+    own = (frame for _, frame in places if not frame.file_name.startswith(_LIBRARIES))
+    frame = next(own, None)
+    if frame is not None:
+        place = f"{frame.file_name}, line {frame.line_num}"
+    else:
+        place = source_info_util.summarize(refusal.equations[0].source_info) or "a JAX function"
+    name = refusal.equations[0].primitive.name
+    return f"{place}: samebits cannot run the JAX operation {name}: {refusal.reason.rstrip('.')}."
