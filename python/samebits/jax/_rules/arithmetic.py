@@ -1,0 +1,148 @@
+"""Element-wise arithmetic and elementary functions."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from jax import lax
+
+from ..._core import Node, ops
+from .._table import Equation, constant, dtype_of, rule
+from .nodes import (
+    apply,
+    convert,
+    equal,
+    full_like,
+    is_bool,
+    is_float,
+    less,
+    minimum,
+    select,
+    width_of,
+)
+
+_SAME_NAMES = (
+    *("sqrt", "rsqrt", "cbrt", "exp", "expm1", "log", "log1p"),
+    *("sin", "cos", "tan", "asin", "acos", "atan2"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("erf", "erfc", "lgamma", "digamma", "polygamma", "zeta"),
+)
+_OTHER_NAMES = {
+    "neg": "negate",
+    "sub": "subtract",
+    "div": "divide",
+    "rem": "remainder",
+    "max": "maximum",
+    "logistic": "sigmoid",
+    "erf_inv": "erfinv",
+}
+
+
+def _primitive(name: str, eqn: Equation, *operands: Node, **_: Any) -> Node:
+    return apply(name, *operands)
+
+
+for _theirs, _ours in ({name: name for name in _SAME_NAMES} | _OTHER_NAMES).items():
+    rule(_theirs)(partial(_primitive, _ours))
+
+
+@rule("add", "add_any")
+def _add(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    return apply("bit_or" if is_bool(a) else "add", a, b)
+
+
+@rule("mul")
+def _multiply(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    dtype = eqn.outvars[0].aval.dtype
+    return apply(
+        "bit_and" if dtype.kind == "b" else "multiply", *(convert(x, dtype) for x in (a, b))
+    )
+
+
+@rule("square")
+def _square(eqn: Equation, x: Node, **_: Any) -> Node:
+    return apply("multiply", x, x)
+
+
+@rule("abs")
+def _abs(eqn: Equation, x: Node, **_: Any) -> Node:
+    return x if dtype_of(x).kind in "ub" else apply("abs", x)
+
+
+@rule("sign")
+def _sign(eqn: Equation, x: Node, **_: Any) -> Node:
+    """A zero keeps its sign, and a NaN stays one."""
+    rest = x if dtype_of(x).kind == "u" else apply("where", apply("less", x, 0), -1, x)
+    return apply("where", apply("less", 0, x), 1, rest)
+
+
+@rule("min")
+def _minimum(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    return minimum(a, b)
+
+
+@rule("clamp")
+def _clamp(eqn: Equation, least: Node, x: Node, most: Node, **_: Any) -> Node:
+    return minimum(apply("maximum", x, least), most)
+
+
+@rule("floor", "ceil")
+def _floor_or_ceil(eqn: Equation, x: Node, **_: Any) -> Any:
+    return ops.floor(x) if eqn.primitive.name == "floor" else ops.ceil(x)
+
+
+@rule("round")
+def _round(eqn: Equation, x: Node, *, rounding_method: Any, **_: Any) -> Node:
+    nearest = apply("round", x)
+    if rounding_method == lax.RoundingMethod.TO_NEAREST_EVEN:
+        return nearest
+    is_tie = equal(apply("abs", apply("subtract", x, nearest)), 0.5)
+    return select(is_tie, apply("fma", _sign(eqn, x), 0.5, x), nearest)
+
+
+@rule("atan")
+def _atan(eqn: Equation, x: Node, **_: Any) -> Node:
+    return apply("atan2", x, 1)
+
+
+@rule("exp2")
+def _exp2(eqn: Equation, x: Node, **_: Any) -> Node:
+    return apply("pow", 2, x)
+
+
+@rule("integer_pow")
+def _integer_pow(eqn: Equation, x: Node, *, y: int, **_: Any) -> Node:
+    """The product of the squares that the bits of the exponent name, from the lowest up."""
+    power = None
+    for bit in range(abs(y).bit_length()):
+        if abs(y) >> bit & 1:
+            power = x if power is None else apply("multiply", power, x)
+        x = apply("multiply", x, x)
+    if power is None:
+        return full_like(x, 1)
+    return apply("divide", 1, power) if y < 0 else power
+
+
+@rule("pow")
+def _pow(eqn: Equation, x: Node, y: Node, **_: Any) -> Any:
+    if is_float(x):
+        return ops.pow(x, convert(y, dtype_of(x)))
+    power, square = constant(1, dtype_of(x)), x
+    for bit in range(width_of(y)):
+        is_set = apply("bit_and", apply("shift_right", y, bit), 1)
+        power = apply("where", is_set, apply("multiply", power, square), power)
+        square = apply("multiply", square, square)
+    if dtype_of(x).kind == "u":
+        return power
+    # A negative power is a fraction, which is dropped, unless the base is 1 or -1.
+    return select(less(y, 0), select(equal(apply("abs", x), 1), power, 0), power)
+
+
+@rule("convert_element_type")
+def _convert(eqn: Equation, x: Node, *, new_dtype: Any, **_: Any) -> Node:
+    return convert(x, new_dtype)
+
+
+@rule("is_finite")
+def _is_finite(eqn: Equation, x: Node, **_: Any) -> Node:
+    return less(apply("abs", x), np.inf)

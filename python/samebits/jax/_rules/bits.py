@@ -1,0 +1,108 @@
+"""Operations on the bits of integers, bools and floats."""
+
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ..._core import Node
+from .._table import Equation, constant, core_dtype, dtype_of, rule
+from .nodes import (
+    apply,
+    bitcast,
+    convert,
+    cut,
+    equal,
+    invert,
+    less,
+    reshape,
+    select,
+    width_of,
+)
+
+_NAMES = {
+    "and": "bit_and",
+    "or": "bit_or",
+    "xor": "bit_xor",
+    "shift_left": "shift_left",
+    "population_count": "count_ones",
+    "clz": "leading_zeros",
+}
+
+
+def _as_integer(x: Node, kind: str = "u") -> Node:
+    return bitcast(x, f"{kind}{dtype_of(x).itemsize}")
+
+
+@rule(*_NAMES)
+def _primitive(eqn: Equation, *operands: Node, **_: Any) -> Node:
+    return apply(_NAMES[eqn.primitive.name], *operands)
+
+
+@rule("not")
+def _not(eqn: Equation, x: Node, **_: Any) -> Node:
+    return invert(x)
+
+
+@rule("shift_right_logical", "shift_right_arithmetic")
+def _shift_right(eqn: Equation, x: Node, count: Node, **_: Any) -> Node:
+    kind = "u" if eqn.primitive.name == "shift_right_logical" else "i"
+    shifted = apply("shift_right", _as_integer(x, kind), _as_integer(count, kind))
+    return convert(shifted, dtype_of(x))
+
+
+@rule("bitcast_convert_type")
+def _bitcast(eqn: Equation, x: Node, *, new_dtype: Any, **_: Any) -> Node:
+    """The parts of a wider number lie along a last axis, with the lowest first."""
+    core_dtype(new_dtype)
+    old, new = dtype_of(x).itemsize, np.dtype(new_dtype).itemsize
+    if old == new:
+        return bitcast(x, new_dtype)
+    bits = _as_integer(x)
+    if old > new:
+        shifts = constant(range(0, 8 * old, 8 * new), dtype_of(bits))
+        parts = apply("shift_right", reshape(bits, [*x.shape, 1]), shifts)
+        return bitcast(convert(parts, f"u{new}"), new_dtype)
+    wide, last = convert(bits, np.dtype(f"u{new}")), len(x.shape) - 1
+    shifted = (
+        apply("shift_left", cut(wide, last, i, i + 1), 8 * old * i) for i in range(new // old)
+    )
+    return bitcast(reshape(reduce(partial(apply, "bit_or"), shifted), x.shape[:-1]), new_dtype)
+
+
+@rule("nextafter")
+def _nextafter(eqn: Equation, x: Node, goal: Node, **_: Any) -> Node:
+    dtype, bits = dtype_of(x), _as_integer(x, "i")
+    rises = less(x, goal)
+    outward = equal(rises, less(0, x))
+    beside = bitcast(select(outward, apply("add", bits, 1), apply("subtract", bits, 1)), dtype)
+    # From its bits, since a process that flushes subnormals could not convert it.
+    least = bitcast(constant(1, dtype_of(bits)), dtype)
+    beside = select(equal(x, 0), select(rises, least, apply("negate", least)), beside)
+    stays = select(equal(x, goal), goal, np.nan)
+    return select(apply("bit_or", rises, less(goal, x)), beside, stays)
+
+
+@rule("reduce_precision")
+def _reduce_precision(
+    eqn: Equation, x: Node, *, exponent_bits: int, mantissa_bits: int, **_: Any
+) -> Node:
+    """Rounds to nearest even. The narrow format has infinities, but no subnormals."""
+    own = np.finfo(dtype_of(x))
+    bits = _as_integer(x)
+
+    def word(value: int) -> Node:
+        return constant(value, dtype_of(bits))
+
+    if (dropped := own.nmant - mantissa_bits) > 0:
+        is_odd = apply("bit_and", apply("shift_right", bits, dropped), 1)
+        bits = apply("add", bits, apply("add", is_odd, word((1 << (dropped - 1)) - 1)))
+        bits = apply("bit_and", bits, invert(word((1 << dropped) - 1)))
+    if exponent_bits < own.nexp:
+        bias, reach = (1 << (own.nexp - 1)) - 1, (1 << (exponent_bits - 1)) - 1
+        all_set = word(((1 << own.nexp) - 1) << own.nmant)
+        exponent = apply("shift_right", apply("bit_and", bits, all_set), own.nmant)
+        zero = apply("bit_and", bits, word(1 << (width_of(x) - 1)))
+        bits = select(less(bias + reach, exponent), apply("bit_or", zero, all_set), bits)
+        bits = select(less(bias - reach, exponent), bits, zero)
+    return select(equal(x, x), bitcast(bits, dtype_of(x)), x)

@@ -1,0 +1,44 @@
+"""Comparisons, and the choices that they drive."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..._core import Node
+from .._table import Equation, rule
+from .nodes import apply, equal, in_total_order, invert, is_bool, is_float, less, select
+
+
+def _less_equal(a: Node, b: Node) -> Node:
+    return apply("bit_or", less(a, b), equal(a, b)) if is_float(a) else invert(less(b, a))
+
+
+_COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
+    "eq": equal,
+    "ne": lambda a, b: invert(equal(a, b)),
+    "lt": less,
+    "le": _less_equal,
+    "gt": lambda a, b: less(b, a),
+    "ge": lambda a, b: _less_equal(b, a),
+}
+
+
+@rule(*_COMPARISONS)
+def _compare(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    return _COMPARISONS[eqn.primitive.name](a, b)
+
+
+@rule("eq_to", "lt_to", "le_to")
+def _compare_in_total_order(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    compare = _COMPARISONS[eqn.primitive.name.removesuffix("_to")]
+    return compare(in_total_order(a), in_total_order(b))
+
+
+@rule("select_n")
+def _select(eqn: Equation, which: Node, *cases: Node, **_: Any) -> Node:
+    """A number out of range picks the nearest case."""
+    if is_bool(which) and len(cases) == 2:
+        return select(which, cases[1], cases[0])
+    chosen = cases[0]
+    for number, case in enumerate(cases[1:]):
+        chosen = select(less(number, which), case, chosen)
+    return chosen
