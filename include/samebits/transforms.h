@@ -1,6 +1,8 @@
-// Derivatives of functions of tensors. The results are graphs, so transforms nest to any order, and
-// can be compiled.
+// Derivatives and batches of functions of tensors. The results are graphs, so transforms nest to
+// any order, and can be compiled.
 #pragma once
+
+#include <optional>
 
 #include "samebits/function.h"
 
@@ -70,6 +72,36 @@ template <std::same_as<Tensor> T>
 std::pair<Tensor, TensorFunction> vjp(const TensorFunction& function, const T& primal) {
   const auto [values, pull_back] = vjp(function, Tensors{primal});
   return {detail::expect_results(values, 1)[0], pull_back};
+}
+
+/// The function that gives, for each result and then each of `argnums`, the derivatives of its
+/// elements. They have the result's axes and then the argument's.
+TensorFunction jacobian(TensorFunction function, Argnums argnums = 0);
+/// The `jacobian` of the `jacobian`.
+TensorFunction hessian(TensorFunction function, const Argnums& argnums = 0);
+
+/// `function`, with derivatives by a rule of your own. `forward` takes the arguments, and gives the
+/// results and then whatever `backward` needs. `backward` takes that and then a cotangent for each
+/// result, and gives one for each argument.
+TensorFunction custom_vjp(TensorFunction function, TensorFunction forward, TensorFunction backward);
+
+/// Each list has one axis for all the tensors, or one for each. A tensor without an axis is the
+/// same for all rows.
+struct VmapOptions {
+  std::vector<std::optional<int>> in_axes{0};
+  std::vector<std::optional<int>> out_axes{0};
+};
+
+/// The function that applies `function` to all the rows of its arguments together, and stacks the
+/// results. Each row has the bits that it would have alone.
+TensorFunction vmap(TensorFunction function, VmapOptions options = {});
+
+/// `function` of the first tensor of each list, then of the second, and so on.
+Tensors tree_map(const TensorFunction& function, const std::vector<Tensors>& lists);
+
+template <std::same_as<Tensors>... Each>
+Tensors tree_map(const TensorFunction& function, const Each&... lists) {
+  return tree_map(function, std::vector<Tensors>{lists...});
 }
 
 }  // namespace samebits
