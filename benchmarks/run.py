@@ -30,6 +30,7 @@ import scaling
 import sharing
 import sparse
 import tables
+import whole_programs
 from common import Setting, machine_info
 from headline import print_headline, print_times
 
@@ -55,6 +56,7 @@ TABLES = {
     "dot": dot.run,
     "iteration": burgers.iteration,
     "burgers": burgers.training,
+    "programs": whole_programs.run,
     "reading": reading.run,
     "sparse": sparse.run,
     "memory": sharing.memory,

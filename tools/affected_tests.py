@@ -17,20 +17,26 @@ BUILD = Path(os.environ.get("SAMEBITS_BUILD", ROOT / "build"))
 SUITES = ["conformance", "unit"]  # Those in C++.
 
 FITS = "command/* python/test_{audit,cluster,convergence,exposure,fit,fixtures,frames,sklearn}.py"
-MINIMISING = "problems/* python/test_{differences,fixtures,minimize,originals,process,torch}.py"
+MINIMISING = (
+    "problems/* python/test_{differences,fixtures,minimize,originals,process,torch}.py "
+    "jax/test_minimizing.py"
+)
 TENSORS = "python/test_{corners,indexing,minimize,process,state,tensors,transforms}.py"
 
 # Files, and the tests in tests/ that run their code. The first rule that matches counts.
 RULES = {
-    "*.md docs/*": "test_docs.py python/test_originals.py command/test_numerics_doc.py",
+    "*.md docs/*": (
+        "test_docs.py python/test_originals.py command/test_numerics_doc.py jax/test_shown.py"
+    ),
     ".ci/* .clang-* .gitignore LICENSE": "",
     "tests/{fuzz,gpu,wheel}/* tools/{fuzz,install-*,lint,test-matrix}": "test_docs.py",
     "benchmarks/* tools/gpu-check": "test_docs.py test_gpu_check.py",
     "tools/*.py": "test_project.py",
-    "examples/*.cc examples/*.h examples/*.py": "test_examples.py test_project.py",
+    "examples/*.cc examples/*.h examples/*.py": "jax/test_shown.py test_{examples,project}.py",
     "tests/unit/*": "unit",
     "tests/conformance/*": "conformance",
     "tests/support/*": "conformance unit operations/*",
+    "tests/jax/*": "jax/*",
     "tests/operations/*": "operations/*",
     "tests/problems/*": "problems/* python/test_convergence.py",
     "cli/* src/cluster/*": "command/* test_docs.py test_project.py",
@@ -38,12 +44,13 @@ RULES = {
     "src/data/*": f"{FITS} unit test_docs.py test_project.py",
     "src/learn/*": f"{FITS} unit python/test_{{originals,xgboost}}.py test_{{docs,project}}.py",
     "src/optim/*": f"{FITS} {MINIMISING} conformance unit test_*.py",
+    "python/samebits/jax/*": "jax/* python/test_public_names.py test_docs.py",
     "python/samebits/sklearn/*": "python/test_{originals,public_names,sklearn}.py test_docs.py",
     "python/samebits/torch.py python/samebits/_optimise/*": (
         f"{MINIMISING} python/test_public_names.py command/test_releases.py test_docs.py"
     ),
     "python/samebits/_operations/*": f"{TENSORS} python/test_public_names.py test_docs.py",
-    "python/*": "python/* command/test_releases.py test_docs.py test_examples.py",
+    "python/*": "python/* jax/* command/test_releases.py test_docs.py test_examples.py",
 }
 
 

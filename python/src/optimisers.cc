@@ -1,7 +1,9 @@
 #include "arrays.h"
 #include "call.h"
 #include "learn/checkpoint.h"
+#include "ops/ops.h"
 #include "optim/stepper.h"
+#include "runtime/values.h"
 
 namespace samebits::python {
 namespace {
@@ -27,12 +29,22 @@ class Minimiser {
 
   /// A whole run, from the start. Nothing but `result` may follow it.
   void run(const Compiled& function, const std::function<bool()>& report) {
-    if (report) {
-      MinimizeOptions options = options_;
-      options.progress = [&](const Progress&) { return report(); };
-      lbfgs_ = Lbfgs<T>(start_, options);
-    }
+    report_to(report);
     lbfgs_.run(function);
+  }
+
+  /// The same, for a function of (point, others...) that first gives its value and its gradient.
+  void run_with_gradient(const Compiled& function, Tensors arguments,
+                         const std::function<bool()>& report) {
+    report_to(report);
+    arguments = in_own_memory(std::move(arguments));
+    const Tensor like = arguments.at(0);
+    lbfgs_.run([&](std::span<const T> x, std::span<T> gradient) {
+      arguments[0] = copy_in(std::as_bytes(x), like.dtype(), like.shape());
+      const Tensors results = function(arguments);
+      copy_bytes(memory_of(results.at(1)), region_of(gradient));
+      return values_of(results[0]).at(0);
+    });
   }
 
   [[nodiscard]] nb::tuple result() const {
@@ -47,6 +59,8 @@ class Minimiser {
         .def("ask", &Minimiser::ask)
         .def("tell", &Minimiser::tell)
         .def("run", &Minimiser::run, nb::arg(), nb::arg().none(), Computes())
+        .def("run_with_gradient", &Minimiser::run_with_gradient, nb::arg(), nb::arg(),
+             nb::arg().none(), Computes())
         .def("result", &Minimiser::result)
         .def_prop_ro("done", [](const Minimiser& self) { return self.lbfgs_.done(); })
         .def_prop_ro("iterations", [](const Minimiser& self) { return self.lbfgs_.iterations(); })
@@ -65,6 +79,13 @@ class Minimiser {
   }
 
  private:
+  void report_to(const std::function<bool()>& report) {
+    if (!report) return;
+    MinimizeOptions options = options_;
+    options.progress = [&](const Progress&) { return report(); };
+    lbfgs_ = Lbfgs<T>(start_, options);
+  }
+
   std::vector<T> start_;
   MinimizeOptions options_;
   Lbfgs<T> lbfgs_;

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import samebits as sb
+import samebits.jax
 import samebits.sklearn
 import samebits.torch
 
@@ -35,8 +36,10 @@ def public(names):
 
 def test_the_modules():
     modules = public(each.name for each in pkgutil.iter_modules(sb.__path__))
-    assert {name for name in modules if not name.startswith("libsamebits_")} == {"sklearn", "torch"}
-    assert public(dir(sb)) == {*OPERATIONS.split(), *OTHERS.split(), "sklearn", "torch"}
+    optional = {"jax", "sklearn", "torch"}
+    assert {name for name in modules if not name.startswith("libsamebits_")} == optional
+    assert public(dir(sb)) == {*OPERATIONS.split(), *OTHERS.split(), *optional}
+    assert public(dir(samebits.jax)) == {"jit"}
     assert public(dir(samebits.sklearn)) == set(ESTIMATORS.split())
     assert samebits.torch.__all__ == ["LBFGS"]
 

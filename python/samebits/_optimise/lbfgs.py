@@ -52,7 +52,7 @@ class Lbfgs:
     ) -> None:
         if update not in _core.Update.__members__:
             raise Error(f"update is {update!r}, but must be 'lbfgs', 'ssbfgs' or 'ssbroyden'")
-        self._variables = Variables(x0)
+        self._variables = x0 if isinstance(x0, Variables) else Variables(x0)
         self._lower, self._upper = self._variables.limits(bounds)
         self._l1 = np.empty(0) if l1 is None else self._variables.each(l1, "l1")
         self._update = update
@@ -64,7 +64,7 @@ class Lbfgs:
         self._fields: dict[str, Any] = {"tol": tol, "maxcor": maxcor, "maximize": bool(maximize)}
         for name, limit in (("maxiter", maxiter), ("maxfun", maxfun)):
             self._fields[name] = int(min(limit, 2**62)) if isinstance(limit, float) else limit
-        self._begin(self._variables.join(x0, "x0"))
+        self._begin(self._variables.start)
 
     @property
     def done(self) -> bool:

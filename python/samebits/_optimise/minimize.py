@@ -61,9 +61,10 @@ def minimize(
     `status` and `message`; `nit`, `nfev` and `njev`; and for a Python function `hess_inv`.
 
     Args:
-        fun: Where it is not defined, it may give NaN or infinity. One from `compile` is
-            differentiated, and runs with no Python in the loop.
-        x0: An array, or nested lists, tuples and dicts of arrays. In float32, so is the run.
+        fun: Where it is not defined, it may give NaN or infinity. One from `compile` or
+            `samebits.jax.jit` is differentiated, and runs with no Python in the loop.
+        x0: An array, or nested lists, tuples and dicts of arrays, or for a JAX function any
+            pytree. In float32, so is the run.
         args: Further arguments of `fun` and `jac`.
         jac: A function, or True if `fun` gives (value, gradient). Otherwise differences: "3-point",
             which is the default unless there is an `eps`, "2-point" or "cs".
@@ -96,10 +97,13 @@ def minimize(
         warn([f"minimize has no option {', '.join(unknown)}"])
     args = args if isinstance(args, tuple) else (args,)
     asks_for_differences = isinstance(jac, str) or eps is not None
+    # JAX is optional, so its functions are known by this method.
+    of_jax = fun._jax_problem(fun, x0, args) if hasattr(fun, "_jax_problem") else None
     if jac is False or jac is None:
-        jac = None if isinstance(fun, Compiled) else "3-point" if eps is None else "2-point"
+        is_compiled = isinstance(fun, Compiled) or of_jax is not None
+        jac = None if is_compiled else "3-point" if eps is None else "2-point"
     optimiser = Lbfgs(
-        x0,
+        x0 if of_jax is None else of_jax,
         bounds=bounds,
         tol=tol,
         maxiter=maxiter,
@@ -121,8 +125,11 @@ def minimize(
         if bar is not None:
             closing.push(lambda kind, *_: bar.close(finished=kind is None))
         if jac is None:
-            program = _program(fun, args, variables)
-            optimiser._own.run(program, watch.goes_on if watch.is_wanted else None)
+            report = watch.goes_on if watch.is_wanted else None
+            if of_jax is None:
+                optimiser._own.run(_program(fun, args, variables), report)
+            else:
+                of_jax.run(optimiser._own, report)
             return optimiser._result(watch.ending)
         if not isinstance(jac, str):
             return _loop(optimiser, partial(_with_gradient, fun, jac, args, variables), watch)

@@ -5,19 +5,20 @@ key is one u64, so every rule that only moves elements serves keys too, and the 
 is a bool.
 """
 
-import sysconfig
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import jax
 import numpy as np
-from jax.extend import core, source_info_util
+from jax.extend import core
 from jax.interpreters import partial_eval
 
 from .. import _core
-from .._arrays import Array, DType
+from .._arrays import CORE_DTYPES, DTYPES, Array, DType
 from .._core import Error, Node, ops
+from ._errors import Refusal
+from ._errors import Unsupported as Unsupported
+from ._internals import key_data
 
 Equation: TypeAlias = Any
 Rule: TypeAlias = Callable[..., Node | Sequence[Node]]
@@ -25,25 +26,7 @@ _R = TypeVar("_R", bound=Rule)
 
 RULES: dict[str, Rule] = {}
 
-# In the order of _core.DType.
-_DTYPES: tuple[DType, ...] = tuple(
-    map(np.dtype, ["f8", "f4", "i8", "i4", "c16", "c8", "i2", "i1", "u8", "u4", "u2", "u1", "?"])
-)
-_CORE_DTYPES = {dtype: _core.DType(i) for i, dtype in enumerate(_DTYPES) if dtype.kind != "c"}
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_PACKAGE = str(Path(__file__).parent)
-
-
-class Unsupported(Exception):
-    """A rule's reason for refusing. The walk adds the operation's name and the user's line."""
-
-
-class _Refusal(Exception):
-    """A reason, and the equations that it has passed through, the innermost first."""
-
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
-        self.equations: list[Equation] = []
+_CORE_DTYPES = {dtype: ours for dtype, ours in CORE_DTYPES.items() if dtype.kind != "c"}
 
 
 def rule(*names: str) -> Callable[[_R], _R]:
@@ -59,7 +42,7 @@ def rule(*names: str) -> Callable[[_R], _R]:
 
 
 def is_key(dtype: Any) -> bool:
-    return bool(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key))
+    return not isinstance(dtype, np.dtype) and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
 
 
 def core_dtype(dtype: Any) -> _core.DType:
@@ -86,15 +69,19 @@ def core_dtype(dtype: Any) -> _core.DType:
 
 def dtype_of(node: Node) -> DType:
     """As NumPy's."""
-    return _DTYPES[node.dtype]
+    return DTYPES[node.dtype]
+
+
+def stored_dtype(dtype: Any) -> DType:
+    """That of the node for a value of JAX's, as NumPy's."""
+    return DTYPES[core_dtype(dtype)]
 
 
 def as_stored(value: Any) -> Array:
     """The elements of a node for this value: row-major, aligned, and shared where they can be."""
-    if isinstance(value, jax.Array) and is_key(value.dtype):
+    if type(value) is not np.ndarray and isinstance(value, jax.Array) and is_key(value.dtype):
         core_dtype(value.dtype)
-        # jax.random.key_data would dispatch to XLA.
-        return as_stored(value._base_array).view("u8")[..., 0]
+        return as_stored(key_data(value)).view("u8")[..., 0]
     array = np.asarray(value, order="C")
     if array.dtype == jax.dtypes.float0:
         return np.zeros(array.shape, bool)
@@ -136,20 +123,18 @@ def call(jaxpr: Any, *nodes: Node) -> list[Node]:
     def read(atom: Any) -> Node:
         if type(atom) is core.Literal:
             return _constant_like(atom.val, atom.aval)
-        if atom not in values:
-            values[atom] = _constant_like(pending[atom], atom.aval)
+        if values.get(atom) is None:  # A constant, or an argument of a dtype that is refused.
+            values[atom] = _constant_like(pending.get(atom), atom.aval)
         return values[atom]
 
     for eqn in jaxpr.eqns:
         try:
             values.update(zip(eqn.outvars, _apply(eqn, map(read, eqn.invars)), strict=True))
-        except _Refusal as refusal:
+        except Refusal as refusal:
             refusal.equations.append(eqn)
             raise
         except (Unsupported, Error) as error:
-            first = _Refusal(str(error))
-            first.equations.append(eqn)
-            raise first from error
+            raise Refusal(str(error), eqn) from error
     return [read(atom) for atom in jaxpr.outvars]
 
 
@@ -171,14 +156,14 @@ def translate(jaxpr: Any, nodes: Sequence[Node]) -> list[Node]:
     """As `call`, for a whole program: a refusal becomes the error that the user sees."""
     try:
         return call(jaxpr, *nodes)
-    except _Refusal as refusal:
-        raise Error(_explain(refusal)) from None
+    except Refusal as refusal:
+        raise Error(str(refusal)) from None
     except Unsupported as reason:
         raise Error(f"samebits.jax.jit cannot give this function's result: {reason}.") from None
 
 
 def _constant_like(value: Any, aval: Any) -> Node:
-    return constant(value, _DTYPES[core_dtype(aval.dtype)])
+    return constant(value, stored_dtype(aval.dtype))
 
 
 def _apply(eqn: Equation, operands: Iterator[Node]) -> Sequence[Node]:
@@ -196,22 +181,3 @@ def _apply(eqn: Equation, operands: Iterator[Node]) -> Sequence[Node]:
                 f"{aval.str_short()}, which is a fault in samebits"
             )
     return results
-
-
-def _explain(refusal: _Refusal) -> str:
-    """It names the innermost line outside the installed libraries, if there is one."""
-    places = [
-        (eqn, frame)
-        for eqn in refusal.equations
-        if eqn.source_info.traceback is not None
-        for frame in eqn.source_info.traceback.frames
-        if not frame.file_name.startswith((_PACKAGE, "<frozen"))
-    ]
-    own = (frame for _, frame in places if not frame.file_name.startswith(_LIBRARIES))
-    frame = next(own, None)
-    if frame is not None:
-        place = f"{frame.file_name}, line {frame.line_num}"
-    else:
-        place = source_info_util.summarize(refusal.equations[0].source_info) or "a JAX function"
-    name = refusal.equations[0].primitive.name
-    return f"{place}: samebits cannot run the JAX operation {name}: {refusal.reason.rstrip('.')}."

@@ -1,16 +1,56 @@
-"""Primitives that call a jaxpr."""
+"""Primitives that call a jaxpr, that change nothing, or that their library defines in JAX."""
 
+from functools import partial
 from typing import Any
 
 from ..._core import Node
-from .._table import Equation, Unsupported, call, rule
+from .._internals import definition_of
+from .._table import Equation, Unsupported, call, composed, rule
+from .nodes import full, result_of_zeros
+
+_ONE_DEVICE = "sharding and collective operations are not supported"
+# Why some primitives have no rule, by the starts of their names.
+_REASONS = {
+    ("fft",): "Fourier transforms are not supported",
+    ("complex", "real", "imag", "conj", "eig", "schur"): "complex numbers are not supported",
+    ("shard", "reshard", "psum", "pmax", "pmin", "ppermute", "all_", "axis_index"): _ONE_DEVICE,
+    ("rng_",): "its numbers differ by machine. Use jax.random, with the default kind of key",
+    ("ffi_call", "pallas_call", "call_exported"): "it runs code that is compiled for XLA",
+    ("custom_lin",): "a custom_vjp function has no forward derivative",
+}
 
 
-@rule("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
+@rule("jit", "call", "closed_call", "eval_jaxpr", "remat2", "composite")
+@rule("custom_jvp_call", "custom_vjp_call")
 def _inline(eqn: Equation, *nodes: Node, **params: Any) -> list[Node]:
     return call(params.get("jaxpr") or params["call_jaxpr"], *nodes)
 
 
+@rule("copy", "stage", "name", "stop_gradient", "optimization_barrier", "device_put")
+def _identity(eqn: Equation, *nodes: Node, **_: Any) -> tuple[Node, ...]:
+    return nodes
+
+
+@rule("tie")
+def _tie(eqn: Equation, first: Node, second: Node, **_: Any) -> Node:
+    return second
+
+
+@rule("empty", "empty2")
+def _empty(eqn: Equation, **_: Any) -> Node:
+    return result_of_zeros(eqn)
+
+
+@rule("create_token", "after_all")
+def _token(eqn: Equation, *tokens: Node, **_: Any) -> Node:
+    """Callbacks keep their order without these."""
+    return full((), False, bool)
+
+
 @rule("*")
-def _other(eqn: Equation, *nodes: Node, **params: Any) -> list[Node]:
-    raise Unsupported("it is not supported")
+def _by_definition(eqn: Equation, *nodes: Node, **params: Any) -> list[Node]:
+    definition = definition_of(eqn.primitive)
+    if definition is None:
+        known = (why for starts, why in _REASONS.items() if eqn.primitive.name.startswith(starts))
+        raise Unsupported(next(known, "it is not supported"))
+    return composed(partial(definition, **params), eqn, *nodes)

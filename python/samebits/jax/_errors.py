@@ -1,0 +1,48 @@
+"""Refusals, and the error that names the operation and the user's line."""
+
+import sysconfig
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from jax.extend import source_info_util
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_PACKAGE = str(Path(__file__).parent)
+
+
+class Unsupported(Exception):
+    """A rule's reason for refusing. The walk adds the operation's name and the user's line."""
+
+
+class Refusal(Exception):
+    """A reason, and the equations that it has passed through, the innermost first."""
+
+    def __init__(self, reason: str, equation: Any) -> None:
+        self.reason = reason
+        self.equations = [equation]
+
+    def __str__(self) -> str:
+        """It names the outermost library function on the way too, such as `fft`."""
+        innermost = self.equations[0]
+        place = source_info_util.summarize(innermost.source_info) or "a JAX function"
+        names = [innermost.primitive.name]
+        for eqn in self.equations:
+            if eqn is not innermost and eqn.primitive.name == "jit":
+                names[1:] = [eqn.params["name"]]
+            if (frame := next(_own_frames(eqn), None)) is not None:
+                place = f"{frame.file_name}, line {frame.line_num}"
+                break
+        name = " in ".join(dict.fromkeys(names))
+        return f"{place}: samebits cannot run the JAX operation {name}: {self.reason.rstrip('.')}."
+
+
+def _own_frames(eqn: Any) -> Iterator[Any]:
+    """Those outside the installed libraries, from the innermost up to the call of this package."""
+    traceback = eqn.source_info.traceback
+    frames = [] if traceback is None else traceback.frames
+    for frame in takewhile(lambda frame: not frame.file_name.startswith(_PACKAGE), frames):
+        name = frame.file_name
+        if "-packages/" not in name and not name.startswith((_STANDARD_LIBRARY, "<frozen")):
+            yield frame

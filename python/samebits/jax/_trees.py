@@ -1,0 +1,94 @@
+"""A pytree, as the leaves that are traced and a hashable layout with all the rest."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from .._core import Error
+
+_NUMBERS = (bool, int, float, complex)
+_ARRAYS = (jax.Array, np.ndarray, np.generic)
+# The types that have been seen to be arrays or numbers, since isinstance is slow for JAX's.
+_TRACED: set[type] = {*_NUMBERS, np.ndarray}
+
+
+class Static:
+    """A leaf that is part of the program, whatever it holds."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._spelling = _spelled(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Static) and bool(self._spelling == other._spelling)
+
+    def __hash__(self) -> int:
+        try:
+            return hash(self._spelling)
+        except TypeError:
+            raise Error(
+                f"an argument of the type {type(self.value).__name__} is static, so it must be "
+                "hashable. Pass arrays as ordinary arguments, and use tuples in place of lists."
+            ) from None
+
+
+def _spelled(value: Any) -> Any:
+    """It tells apart values that are equal but compute differently, as 0.0 and -0.0 do."""
+    if isinstance(value, tuple):
+        return type(value), tuple(map(_spelled, value))
+    return type(value), value.hex() if isinstance(value, float) else value
+
+
+class Layout(NamedTuple):
+    structure: Any
+    statics: tuple[Static | None, ...]  # One for each leaf, or none if all are traced.
+    keeps_numbers: bool
+
+    def fill(self, traced: Iterable[Any]) -> Any:
+        if self.statics:
+            rest = iter(traced)
+            traced = [next(rest) if static is None else static.value for static in self.statics]
+        return self.structure.unflatten(traced)
+
+
+def is_array(leaf: Any) -> bool:
+    return isinstance(leaf, _ARRAYS)
+
+
+def is_foreign(leaf: Any) -> bool:
+    """Whether `jax.jit` would refuse it, as it does the activation function of a module."""
+    return not (isinstance(leaf, (*_NUMBERS, *_ARRAYS, Static)) or hasattr(leaf, "__array__"))
+
+
+def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
+    """Python's numbers are traced, unless the tree is one for `equinox.filter_jit`."""
+    leaves, structure = jax.tree_util.tree_flatten(tree)
+    if not keeps_numbers and _TRACED.issuperset(map(type, leaves)):
+        return Layout(structure, (), False), leaves
+    keeps_numbers = keeps_numbers or any(map(is_foreign, leaves))
+    statics: list[Static | None] = []
+    traced = []
+    for leaf in leaves:
+        if type(leaf) in _TRACED and type(leaf) not in _NUMBERS:
+            pass
+        elif is_array(leaf):
+            if not isinstance(leaf, jax.core.Tracer):
+                _TRACED.add(type(leaf))
+        elif hasattr(leaf, "__array__") and not isinstance(leaf, type):
+            leaf = np.asarray(leaf)
+        elif keeps_numbers or isinstance(leaf, Static):
+            statics.append(leaf if isinstance(leaf, Static) else Static(leaf))
+            continue
+        statics.append(None)
+        traced.append(leaf)
+    return Layout(structure, tuple(statics) if any(statics) else (), keeps_numbers), traced
+
+
+def signature(leaf: Any) -> Any:
+    """All that a trace knows of a traced leaf."""
+    kind = type(leaf)
+    if kind is np.ndarray:
+        return leaf.shape, leaf.dtype
+    return kind if kind in _NUMBERS else jax.typeof(leaf)
