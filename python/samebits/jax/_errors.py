@@ -8,8 +8,9 @@ from typing import Any
 
 from jax.extend import source_info_util
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PACKAGE = str(Path(__file__).parent)
+_WALK = str(Path(_PACKAGE, "_table.py"))
+_NOT_THE_USERS = (_PACKAGE, sysconfig.get_path("stdlib"), "<frozen")
 
 
 class Unsupported(Exception):
@@ -39,10 +40,10 @@ class Refusal(Exception):
 
 
 def _own_frames(eqn: Any) -> Iterator[Any]:
-    """Those outside the installed libraries, from the innermost up to the call of this package."""
+    """Those outside the libraries, the innermost first. What a rule has traced has none."""
     traceback = eqn.source_info.traceback
     frames = [] if traceback is None else traceback.frames
-    for frame in takewhile(lambda frame: not frame.file_name.startswith(_PACKAGE), frames):
+    for frame in takewhile(lambda frame: frame.file_name != _WALK, frames):
         name = frame.file_name
-        if "-packages/" not in name and not name.startswith((_STANDARD_LIBRARY, "<frozen")):
+        if "-packages/" not in name and not name.startswith(_NOT_THE_USERS):
             yield frame

@@ -88,7 +88,5 @@ def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
 
 def signature(leaf: Any) -> Any:
     """All that a trace knows of a traced leaf."""
-    kind = type(leaf)
-    if kind is np.ndarray:
-        return leaf.shape, leaf.dtype
-    return kind if kind in _NUMBERS else jax.typeof(leaf)
+    aval = jax.typeof(leaf)
+    return aval.shape, aval.dtype, aval.weak_type
