@@ -6,6 +6,7 @@
 #include "bindings.h"
 #include "casters.h"
 #include "core/error.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::python {
@@ -25,9 +26,7 @@ void bind_primitives(nb::module_& module) {
   module.def("elementwise", [](std::string_view name, const std::vector<Term>& terms) {
     return broadcast_apply(primitive_named(name, Kind::map), terms);
   });
-  module.def("convert", [](const Tensor& x, DType dtype) {
-    return x.dtype() == dtype ? x : Tensor(Op::convert, {x}, {.dtype = dtype});
-  });
+  module.def("convert", converted);
   module.def("gather", gather).def("dot_along", dot_along);
   module.def("scatter_into", [](std::string_view name, const Tensor& x, const Tensor& indices,
                                 const Tensor& terms, int axis) {

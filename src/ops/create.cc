@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/primitives.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -129,6 +130,13 @@ Tensor arange(double start, double stop, double step, DType dtype) {
            "its limits and its step must be finite, and the step not 0");
     const Shape shape = {convert_number<Index>(std::max(0.0, std::ceil((stop - start) / step)))};
     check_shape(shape);
+    // Doubles do not have every integer beyond 2^53.
+    if (is_integer(dtype) && std::abs(start) + std::abs(stop) > 0x1p53 && can_hold(dtype, start) &&
+        can_hold(dtype, std::abs(step)) &&
+        can_hold(dtype, std::trunc(std::nextafter(stop, start)))) {
+      const Tensor distances = converted(positions_along(shape, 0), dtype) * std::abs(step);
+      return step > 0 ? start + distances : start - distances;
+    }
     std::vector<double> values(shape[0]);
     for (Index i = 0; i < shape[0]; ++i) values[i] = start + (static_cast<double>(i) * step);
     return constant(std::move(values), shape, dtype);

@@ -1,6 +1,9 @@
+#include <cmath>
 #include <utility>
 
 #include "graph/primitives.h"
+#include "ops/gaps.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -31,8 +34,10 @@ Tensor broadcast_apply(Op op, const std::vector<Term>& terms, const Attributes& 
     Tensors operands;
     for (const Term& term : terms) {
       const auto* const number = std::get_if<double>(&term.value());
-      operands.push_back(number != nullptr ? full(shape, *number, tensors[0].dtype())
-                                           : broadcast_to(std::get<Tensor>(term.value()), shape));
+      const DType dtype = tensors[0].dtype();
+      operands.push_back(number != nullptr && can_hold(dtype, *number)
+                             ? full(shape, *number, dtype)
+                             : broadcast_to(as_exact_tensor(term, dtype), shape));
     }
     return Tensor(op, std::move(operands), attributes);
   });
@@ -69,24 +74,28 @@ Tensor of_terms(std::string_view name, const std::vector<Term>& terms, const Bod
   return operation(name, tensors_among(terms), body);
 }
 
-// Integers are compared as doubles. Where those are equal, the integers are so close that their
-// difference, which a dot product gives, is exact.
+// A fraction is exact beside integers as doubles, and so is an infinity, which stands for any
+// number that is out of their range.
+Term beside_doubles(const Term& term) {
+  const auto* const number = std::get_if<double>(&term.value());
+  if (number == nullptr) return astype(std::get<Tensor>(term.value()), DType::f64);
+  return *number == std::trunc(*number) ? std::copysign(kInfinity, *number) : *number;
+}
+
 Tensor compare(Op op, const Term& a, const Term& b) {
+  if (!are_integers({a, b})) return broadcast_apply(op, {a, b});
   const Tensors tensors = tensors_among({a, b});
-  if (tensors.empty() || !tensors[0] || !is_integer(tensors[0].dtype()))
-    return broadcast_apply(op, {a, b});
   return operation(primitive(op).name, tensors, [&] {
-    const auto wide = [](const Term& term) {
-      return astype(as_tensor(term, DType::f64), DType::f64);
-    };
-    Tensor roughly = broadcast_apply(op, {wide(a), wide(b)});
-    if (tensors.size() == 1) return roughly;
-    const Tensor both = stack(
-        {broadcast_to(tensors[0], roughly.shape()), broadcast_to(tensors[1], roughly.shape())}, -1);
-    const Tensor difference =
-        batch_dot(both, broadcast_to(constant({1, -1}, {2}, both.dtype()), both.shape()));
-    return where(broadcast_apply(Op::equal, {wide(a), wide(b)}),
-                 broadcast_apply(op, {wide(difference), 0}), roughly);
+    for (const Term& term : {a, b}) {
+      const auto* const number = std::get_if<double>(&term.value());
+      if (number != nullptr && !can_hold(tensors[0].dtype(), *number))
+        return broadcast_apply(op, {beside_doubles(a), beside_doubles(b)});
+    }
+    Tensor holds = converted(broadcast_apply(op, {a, b}), DType::f64);
+    for (const Tensor& tensor : tensors) {
+      if (const Tensor gaps = gaps_of(tensor, DType::f64)) holds = where(gaps, 0, holds);
+    }
+    return holds;
   });
 }
 
@@ -122,7 +131,6 @@ Tensor stop_gradient(const Tensor& x) { return {Op::stop_gradient, {x}}; }
 Tensor operator+(const Term& a, const Term& b) { return broadcast_apply(Op::add, {a, b}); }
 Tensor operator-(const Term& a, const Term& b) { return broadcast_apply(Op::subtract, {a, b}); }
 Tensor operator*(const Term& a, const Term& b) { return broadcast_apply(Op::multiply, {a, b}); }
-Tensor operator/(const Term& a, const Term& b) { return broadcast_apply(Op::divide, {a, b}); }
 Tensor atan2(const Term& y, const Term& x) { return broadcast_apply(Op::atan2, {y, x}); }
 Tensor hypot(const Term& a, const Term& b) { return broadcast_apply(Op::hypot, {a, b}); }
 Tensor maximum(const Term& a, const Term& b) { return broadcast_apply(Op::maximum, {a, b}); }
@@ -133,8 +141,29 @@ Tensor fma(const Term& a, const Term& b, const Term& c) {
   return broadcast_apply(Op::fma, {a, b, c});
 }
 
+Tensor operator/(const Term& a, const Term& b) {
+  if (are_integers({a, b})) {
+    reject("divide", tensors_among({a, b}),
+           "it takes f64 or f32. Use floor_divide for integers, or convert them with astype");
+  }
+  return broadcast_apply(Op::divide, {a, b});
+}
+
+// A condition of another dtype goes by way of bool, so that none of its numbers becomes 0.
 Tensor where(const Term& condition, const Term& yes, const Term& no) {
-  return broadcast_apply(Op::where, {condition, yes, no});
+  const auto* const test = std::get_if<Tensor>(&condition.value());
+  if (test == nullptr && are_integers({yes, no}))
+    return broadcast_apply(Op::where,
+                           {std::get<double>(condition.value()) == 0 ? 0.0 : 1.0, yes, no});
+  if (test == nullptr) return broadcast_apply(Op::where, {condition, yes, no});
+  return of_terms("where", {condition, yes, no}, [&] {
+    const Tensors choices = tensors_among({yes, no});
+    DType dtype = is_float(test->dtype()) ? test->dtype() : DType::f64;
+    if (!choices.empty()) dtype = choices[0].dtype();
+    const Tensor chooser =
+        test->dtype() == dtype ? *test : converted(converted(*test, DType::boolean), dtype);
+    return broadcast_apply(Op::where, {chooser, yes, no});
+  });
 }
 
 // A square is rounded correctly, and is many times quicker. Its derivative takes the first power.
@@ -154,7 +183,10 @@ Tensor square(const Tensor& x) {
 }
 
 Tensor sign(const Tensor& x) {
-  return operation("sign", {x}, [&] { return if_nan(x, kNaN, less(0, x) - less(x, 0)); });
+  return operation("sign", {x}, [&] {
+    const Tensor signs = broadcast_apply(Op::less, {0, x}) - broadcast_apply(Op::less, {x, 0});
+    return is_integer(x.dtype()) ? signs : if_nan(x, kNaN, signs);
+  });
 }
 
 Tensor floor(const Tensor& x) {
@@ -188,7 +220,10 @@ Tensor atan(const Tensor& x) {
 }
 
 Tensor minimum(const Term& a, const Term& b) {
-  return of_terms("minimum", {a, b}, [&] { return -maximum(negated(a), negated(b)); });
+  return of_terms("minimum", {a, b}, [&] {
+    if (are_integers({a, b})) return where(broadcast_apply(Op::less, {b, a}), b, a);
+    return -maximum(negated(a), negated(b));
+  });
 }
 
 Tensor clip(const Tensor& x, const Term& least, const Term& most) {

@@ -41,7 +41,10 @@ Tensors moves_before(const Tensor& x) {
 
 }  // namespace
 
-double missing_value(DType dtype) { return is_integer(dtype) ? -kInfinity : kNaN; }
+double missing_value(DType dtype) {
+  if (!is_integer(dtype)) return kNaN;
+  return is_unsigned(dtype) ? kInfinity : -kInfinity;
+}
 
 Tensor gaps_of(const Tensor& x, DType dtype) {
   std::unordered_map<const Node*, Tensor> gaps;

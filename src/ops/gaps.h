@@ -5,7 +5,8 @@
 
 namespace samebits::detail {
 
-/// What stands in their place: NaN, or for integers the least, which is out of range in its turn.
+/// What stands in their place: NaN, or the integer furthest from 0, which as an index is the least
+/// likely to be in range.
 double missing_value(DType dtype);
 
 /// A tensor of `dtype` that is NaN at those elements of `x`, and otherwise 0. They are followed

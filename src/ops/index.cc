@@ -4,6 +4,7 @@
 
 #include "graph/primitives.h"
 #include "ops/gaps.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -166,11 +167,10 @@ Tensor slice(const Tensor& x, int axis, Index start, Index stop) {
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   return operation("take", {x, indices}, [&] {
     const int own = checked_axis(axis, x.rank());
-    demand(is_integer(indices.dtype()), "indices are i64 or i32, and astype converts to them");
+    const Tensor flat = reshape(as_indices(indices), {indices.size()});
     check_indices(indices, x.shape()[own]);
     Shape shape = x.shape();
     shape.insert(shape.erase(shape.begin() + own), indices.shape().begin(), indices.shape().end());
-    const Tensor flat = reshape(astype(indices, DType::i64), {indices.size()});
     const bool is_checked = indices->op == Op::constant && is_integer(x.dtype());
     return reshape(gather(x, flat, own, is_checked ? 0 : missing_value(x.dtype())), shape);
   });

@@ -3,6 +3,7 @@
 
 #include "graph/primitives.h"
 #include "ops/corners.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -17,10 +18,12 @@ Tensor sum_along(const Tensor& x, int axis) {
 }
 
 Tensor max_along(const Tensor& x, int axis) {
-  return unless_empty({Op::max, {x}, {.axis = axis}}, -kInfinity);
+  return unless_empty({Op::max, {x}, {.axis = axis}}, is_unsigned(x.dtype()) ? 0 : -kInfinity);
 }
 
-Tensor min_along(const Tensor& x, int axis) { return -max_along(-x, axis); }
+Tensor min_along(const Tensor& x, int axis) {
+  return in_reverse_order(max_along(in_reverse_order(x), axis));
+}
 
 Tensor argmax_along(const Tensor& x, int axis) { return astype(argmax(x, axis, true), x.dtype()); }
 
@@ -53,7 +56,7 @@ namespace {
 class Over {
  public:
   Over(const Tensor& x, const Axes& axes) : axes_(checked_axes(axes, x.rank())) {
-    demand(is_float(x.dtype()), is_complex(x.dtype()) ? kNotComplex : kOnlyFloats);
+    demand(!is_complex(x.dtype()), kNotComplex);
     for (const int axis : axes_) count_ *= x.shape()[axis];
   }
 
@@ -81,12 +84,22 @@ class Over {
 };
 
 template <class Body>
-Tensor reduction(std::string_view name, const Tensor& x, const Axes& axes, bool keepdims,
-                 const Body& body) {
+Tensor any_reduction(std::string_view name, const Tensor& x, const Axes& axes, bool keepdims,
+                     const Body& body) {
   return operation(name, {x}, [&] {
     const Over over(x, axes);
     const Tensor kept = body(over);
     return keepdims ? kept : over.without_axes(kept);
+  });
+}
+
+// One that takes floats alone.
+template <class Body>
+Tensor reduction(std::string_view name, const Tensor& x, const Axes& axes, bool keepdims,
+                 const Body& body) {
+  return any_reduction(name, x, axes, keepdims, [&](const Over& over) {
+    demand(is_float(x.dtype()), kOnlyFloats);
+    return body(over);
   });
 }
 
@@ -107,7 +120,7 @@ Tensor l2_norm(const Tensor& x, const Over& over) {
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
-  return reduction("sum", x, axes, keepdims, [&](const Over& over) { return over.sum(x); });
+  return any_reduction("sum", x, axes, keepdims, [&](const Over& over) { return over.sum(x); });
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -117,7 +130,7 @@ Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
-  return reduction("max", x, axes, keepdims, [&](const Over& over) {
+  return any_reduction("max", x, axes, keepdims, [&](const Over& over) {
     over.need_terms();
     if (over.axes().size() < 2) return over.max(x);
     // Axis by axis, ties would not share the derivative equally.
@@ -126,16 +139,18 @@ Tensor max(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
-  return operation("min", {x}, [&] { return -max(-x, axes, keepdims); });
+  return operation("min", {x},
+                   [&] { return in_reverse_order(max(in_reverse_order(x), axes, keepdims)); });
 }
 
 Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
-  return reduction("argmax", x, axes, keepdims, [&](const Over& over) {
+  return any_reduction("argmax", x, axes, keepdims, [&](const Over& over) {
     over.need_terms();
     Shape shape(x.rank(), 1);
     for (const int axis : over.axes()) shape[axis] = x.shape()[axis];
     const Tensor positions = reshape(arange(static_cast<double>(over.count())), shape);
-    const Tensor largest = astype(if_nan(x, 1, equal(x, over.max(x))), DType::f64);
+    const Tensor at_top = broadcast_apply(Op::equal, {x, over.max(x)});
+    const Tensor largest = astype(is_float(x.dtype()) ? if_nan(x, 1, at_top) : at_top, DType::f64);
     return astype(-over.max(where(largest, -positions, -kInfinity)), DType::i64);
   });
 }

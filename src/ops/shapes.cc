@@ -4,6 +4,7 @@
 
 #include "graph/primitives.h"
 #include "ops/gaps.h"
+#include "ops/integers.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -77,9 +78,9 @@ Tensor astype(const Tensor& x, DType dtype) {
   return operation("astype", {x}, [&] {
     if (x.dtype() == dtype) return x;
     demand(!is_complex(dtype), kNotComplex);
-    const Tensor converted(Op::convert, {x}, {.dtype = dtype});
+    const Tensor plain = converted(x, dtype);
     const Tensor gaps = is_integer(x.dtype()) && is_float(dtype) ? gaps_of(x, dtype) : Tensor();
-    return gaps ? converted + gaps : converted;
+    return gaps ? plain + gaps : plain;
   });
 }
 

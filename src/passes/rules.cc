@@ -219,12 +219,14 @@ Tensor scalar_times_zeros(const Match& m) {
 }
 
 Tensor zero_over(const Match& m) {
-  return m.node->op == Op::divide && is_zero(m.node->operands[0]) ? zeros_like(m.node) : Tensor();
+  const Tensor& t = m.node;
+  return t->op == Op::divide && is_float(t.dtype()) && is_zero(t->operands[0]) ? zeros_like(t)
+                                                                               : Tensor();
 }
 
 Tensor contract(const Match& m) {
   const Tensor& t = m.node;
-  for (int i = 0; t->op == Op::add && i < 2; ++i) {
+  for (int i = 0; t->op == Op::add && is_float(t.dtype()) && i < 2; ++i) {
     const Tensor& product = t->operands[i];
     if (product->op != Op::multiply || !m.owns[i]) continue;
     return fma(product->operands[0], product->operands[1], t->operands[1 - i]);

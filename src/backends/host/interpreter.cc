@@ -75,6 +75,16 @@ void run_batch(const Call& batch) {
   } while (advance(position, extent, instruction.batch_rank));
 }
 
+// A scatter's result starts as a copy of its first operand, unless it has that operand's memory.
+bool may_be_in_place(const Call& call) {
+  return call.instruction->op == Op::copy && call.instruction->step_count == 1 &&
+         call.operands[0].stride == call.operands[1].stride;
+}
+
+void copy_unless_in_place(const Call& call) {
+  if (call.data[0] != call.data[1]) call.each_matrix(call);
+}
+
 Workspace sparse_workspace(const Instruction& instruction) {
   Index count = instruction.extent[1];
   if (sums_sparse_rows(instruction.op))
@@ -196,7 +206,6 @@ class Interpreter final : public Executable {
       const Kind kind = primitive(instruction.op).kind;
       Slot& slot = slots_[i];
       const KindKernel& own = kernels_.of(instruction.dtype)[kind];
-      ensure(own.run != nullptr, "an instruction has a kernel");
       slot.kernel = own.run;
       slot.call = {.instruction = &instruction,
                    .operands = program_.operands + instruction.first_operand,
@@ -204,9 +213,12 @@ class Interpreter final : public Executable {
                    .extent = instruction.extent};
       Workspace workspace = kind == Kind::sparse ? sparse_workspace(instruction) : Workspace{};
       if (own.prepare != nullptr) workspace = own.prepare(slot.call, slot.kernel);
+      ensure(slot.kernel != nullptr, "an instruction has a kernel");
       const auto [bytes, lasts] = workspace;
       if (instruction.batch_rank > 0 && !slot.call.whole_batch)
         slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
+      if (may_be_in_place(slot.call))
+        slot.call.each_matrix = std::exchange(slot.kernel, copy_unless_in_place);
       if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);
         shared_bytes = std::max(shared_bytes, bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/reference/maps.h"
 #include "backends/reference/parts.h"
 #include "core/float_control.h"
 #include "math/scalar.h"
@@ -21,20 +22,6 @@ T evaluate(Op op, T a, T b, T c) {
     return std::array{+[](T x, T y, T z) { return apply<static_cast<Op>(kOps)>(x, y, z); }...};
   }(std::make_integer_sequence<int, kFloatOpCount>());
   return kTable[static_cast<std::size_t>(op)](a, b, c);
-}
-
-template <class T>
-void map(const Call& call) {
-  const Instruction& instruction = *call.instruction;
-  T* const values = reinterpret_cast<T*>(call.workspace);
-  PerAxis position{};
-  do {
-    for (int i = 1; i < instruction.operand_count; ++i) values[i] = element<T>(call, i, position);
-    for (const auto& [op, result, from] : std::span(call.steps, instruction.step_count)) {
-      values[result] = evaluate(op, values[from[0]], values[from[1]], values[from[2]]);
-    }
-    element<T>(call, 0, position) = values[0];
-  } while (advance(position, call.extent, instruction.rank));
 }
 
 // The terms of one result, in one operand.
@@ -124,18 +111,6 @@ T span_dot(const T* a, const T* b, Index count) {
   return tree_of_leaves<T>(Op::dot, {a, 1}, {b, 1}, count, kLeaf);
 }
 
-template <class T>
-void merge(Op op, std::byte* left, const std::byte* right, Index count) {
-  T* const into = reinterpret_cast<T*>(left);
-  const T* const from = reinterpret_cast<const T*>(right);
-  for (Index i = 0; i < count; ++i) into[i] = evaluate<T>(op, into[i], from[i], 0);
-}
-
-Workspace prepare_map(Call& call, Kernel& /*kernel*/) {
-  const Instruction& instruction = *call.instruction;
-  return {(instruction.operand_count + instruction.temporaries) * size_of(instruction.dtype)};
-}
-
 }  // namespace
 
 KernelSet reference_kernels() {
@@ -143,11 +118,10 @@ KernelSet reference_kernels() {
                 .tile_policy = {.cache_bytes = 0, .split_leaves = false},
                 .span_dots = {span_dot<double>, span_dot<float>}};
   set.for_floats([]<class T>(T, TypedKernels& kernels) {
-    kernels[Kind::map] = {map<T>, prepare_map};
+    set_map_kernels<T, evaluate<T>>(kernels);
     kernels[Kind::reduce] = kernels[Kind::matmul] = {reduce<T>};
     kernels[Kind::sparse] = {sparse<T>};
     kernels[Kind::gram] = {gram<T>};
-    kernels.merge = merge<T>;
   });
   add_reference_factors(set);
   add_reference_integers(set);

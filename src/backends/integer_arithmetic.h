@@ -1,0 +1,79 @@
+// What each element-wise primitive computes on integers, for every back end. All of it is defined:
+// results wrap, and the corners are XLA's.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "graph/primitives.h"
+
+namespace samebits::detail {
+
+/// Kernels take a bool for a byte, on which each primitive that takes bools gives 0 or 1 again.
+template <class T>
+using ByteIfBool = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+/// The unsigned integer of the same size.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) <= 2,
+                                  std::conditional_t<sizeof(T) == 1, std::uint8_t, std::uint16_t>,
+                                  std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+
+/// Whether signed and unsigned operands with the same bits can give results with different ones.
+constexpr bool depends_on_sign(Op op) {
+  return op == Op::abs || op == Op::divide || op == Op::remainder || op == Op::maximum ||
+         op == Op::less || op == Op::shift_right || op == Op::max || op == Op::cummax ||
+         op == Op::scatter_max || op == Op::scatter_min;
+}
+
+/// The type whose kernel serves `T`, so that dtypes share one wherever their bits agree.
+template <Op kOp, class T>
+using KernelType = std::conditional_t<std::is_floating_point_v<T> || depends_on_sign(kOp),
+                                      ByteIfBool<T>, BitsOf<T>>;
+
+/// Operands past the primitive's arity are ignored.
+template <Op kOp, std::integral T>
+[[gnu::always_inline]] constexpr T apply_to_integers(T a, [[maybe_unused]] T b,
+                                                     [[maybe_unused]] T c) {
+  static_assert(takes_integers(kOp, DType::i64));
+  using Bits = BitsOf<T>;
+  using Wrapping = std::common_type_t<Bits, unsigned>;  // A narrower one would become an int.
+  [[maybe_unused]] constexpr Wrapping kBits = 8 * sizeof(T);
+  [[maybe_unused]] constexpr auto kAllOnes = static_cast<T>(-1);
+  [[maybe_unused]] const Wrapping x = static_cast<Bits>(a), y = static_cast<Bits>(b);
+  if constexpr (kOp == Op::copy || kOp == Op::canonical) return a;
+  if constexpr (kOp == Op::negate) return static_cast<T>(0 - x);
+  if constexpr (kOp == Op::abs) return static_cast<T>(a > 0 || std::is_unsigned_v<T> ? x : 0 - x);
+  if constexpr (kOp == Op::add) return static_cast<T>(x + y);
+  if constexpr (kOp == Op::subtract) return static_cast<T>(x - y);
+  if constexpr (kOp == Op::multiply) return static_cast<T>(x * y);
+  if constexpr (kOp == Op::divide) {
+    if (std::is_signed_v<T> && b == kAllOnes) return static_cast<T>(0 - x);
+    return b == 0 ? kAllOnes : static_cast<T>(a / b);
+  }
+  if constexpr (kOp == Op::remainder) {
+    if (std::is_signed_v<T> && b == kAllOnes) return 0;
+    return b == 0 ? a : static_cast<T>(a % b);
+  }
+  if constexpr (kOp == Op::maximum) return a < b ? b : a;
+  if constexpr (kOp == Op::less) return static_cast<T>(a < b);
+  if constexpr (kOp == Op::equal) return static_cast<T>(a == b);
+  if constexpr (kOp == Op::where) return a == 0 ? c : b;
+  if constexpr (kOp == Op::bit_and) return static_cast<T>(x & y);
+  if constexpr (kOp == Op::bit_or) return static_cast<T>(x | y);
+  if constexpr (kOp == Op::bit_xor) return static_cast<T>(x ^ y);
+  if constexpr (kOp == Op::shift_left) return static_cast<T>(y < kBits ? x << y : 0);
+  if constexpr (kOp == Op::shift_right) {
+    if constexpr (std::is_signed_v<T>) return static_cast<T>(a >> (y < kBits ? y : kBits - 1));
+    return static_cast<T>(y < kBits ? x >> y : 0);
+  }
+  if constexpr (kOp == Op::count_ones) return static_cast<T>(std::popcount(x));
+  if constexpr (kOp == Op::leading_zeros)
+    return static_cast<T>(std::countl_zero(static_cast<Bits>(a)));
+}
+
+}  // namespace samebits::detail
