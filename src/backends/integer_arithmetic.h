@@ -2,12 +2,12 @@
 // results wrap, and the corners are XLA's.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "graph/primitives.h"
 
@@ -74,6 +74,28 @@ template <Op kOp, std::integral T>
   if constexpr (kOp == Op::count_ones) return static_cast<T>(std::popcount(x));
   if constexpr (kOp == Op::leading_zeros)
     return static_cast<T>(std::countl_zero(static_cast<Bits>(a)));
+}
+
+template <Op kOp, class T>
+[[gnu::always_inline]] constexpr bool apply_if_named(Op op, T& a, T b, T c) {
+  if constexpr (takes_integers(kOp, DType::i64)) {
+    if (op != kOp) return false;
+    a = apply_to_integers<kOp>(a, b, c);
+  }
+  return takes_integers(kOp, DType::i64);
+}
+
+template <class T, int... kOps>
+[[gnu::always_inline]] constexpr T apply_one_of(std::integer_sequence<int, kOps...> /*ops*/, Op op,
+                                                T a, T b, T c) {
+  (void)(apply_if_named<static_cast<Op>(kOps)>(op, a, b, c) || ...);
+  return a;
+}
+
+/// The same, for a primitive that is known only when it runs. Compilers make a jump table of it.
+template <std::integral T>
+constexpr T evaluate_integers(Op op, T a, T b, T c) {
+  return apply_one_of(std::make_integer_sequence<int, kMapOpCount>(), op, a, b, c);
 }
 
 }  // namespace samebits::detail

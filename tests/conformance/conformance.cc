@@ -1,5 +1,6 @@
 #include "tests/conformance/conformance.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "backends/gpu/gpu_backend.h"
@@ -18,6 +19,16 @@ std::vector<const Backend*> in_several_geometries(const Backend* tuned) {
   static const gpu::GpuBackend middling(device, {64, 30}, {1 << 30, false, 1024});
   static const gpu::GpuBackend large(device, {128, 528}, tuned->tile_policy());
   return {host_backends().front(), tuned, &small, &middling, &large};
+}
+
+// Doubles do not tell all 64-bit integers apart, but they make the better message.
+testing::AssertionResult same_elements(const Tensor& actual, const Tensor& expected) {
+  const Buffer a = moved_to(nullptr, actual->attributes.buffer);
+  const Buffer b = moved_to(nullptr, expected->attributes.buffer);
+  if (std::ranges::equal(std::span(a.address, actual.bytes()),
+                         std::span(b.address, expected.bytes())))
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << same_bits(values_of(actual), values_of(expected)).message();
 }
 
 }  // namespace
@@ -54,7 +65,7 @@ void expect_conformance(const Tensors& outputs) {
       const Tensors actual =
           evaluate(outputs, threads == 1 ? PassOptions() : user_passes(Rewrites::exact));
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        ASSERT_TRUE(same_bits(values_of(actual[i]), values_of(expected[i])))
+        ASSERT_TRUE(same_elements(actual[i], expected[i]))
             << "output " << i << ", " << primitive(outputs[i]->op).name << " "
             << to_string(outputs[i].dtype()) << shape_text(outputs[i].shape()) << ", on "
             << backend->device() << " " << backend->isa() << " with " << threads << " threads";

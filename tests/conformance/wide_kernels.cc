@@ -1,6 +1,7 @@
 #include <bit>
 #include <functional>
 
+#include "backends/cpu/integer_prelude.h"
 #include "backends/cpu/prelude.h"
 #include "tests/conformance/conformance.h"
 

@@ -54,6 +54,51 @@ TEST(Derivatives, OfAComposedOperationFollowItsOwnRule) {
   expect_two_derivatives(composed_softplus, vector_of({-1, 0, 2}));
 }
 
+// Forward mode, along the point itself.
+Formula forward_slope(const Formula& formula) {
+  return [=](const Tensor& x) { return push_forward({formula(x)}, {x}, {x})[0]; };
+}
+
+void expect_both_modes(const Formula& formula, const Tensor& point) {
+  expect_two_derivatives(formula, point);
+  expect_gradient(forward_slope(formula), point);
+  const Tensor weights = Random(7).tensor(DType::f64, formula(point).shape());
+  EXPECT_NEAR(values_of(sum(forward_slope(formula)(point) * weights))[0],
+              values_of(sum(gradient_of(formula)(point) * point))[0], 1e-12);
+}
+
+TEST(Derivatives, OfRunningTotalsAndSorting) {
+  const Tensor point = Random(3).tensor(DType::f64, {5, 2});
+  const Tensor with_zeros =
+      from_values(Numbers{2, 0, 0, 3, -1, 0.5, 0, 2, 3, -2}, DType::f64, {5, 2});
+  for (const bool back : {false, true}) {
+    for (const auto along : {cumsum, cumprod, cummax, cummin, sort})
+      expect_both_modes([=](const Tensor& x) { return sin(along(x, 0, back)); }, point);
+    const Formula product = [=](const Tensor& x) { return cumprod(x, 0, back); };
+    expect_both_modes(product, with_zeros);
+    expect_two_derivatives(gradient_of(product), with_zeros);
+  }
+  expect_both_modes([](const Tensor& x) { return sin(top_k(transpose(x), 2).first); }, point);
+}
+
+TEST(Derivatives, OfUpdatesAtIndices) {
+  const Tensor indices = vector_of({0, -3, 7, 2, 0, 0}, DType::i32);
+  const Tensor point = Random(4).tensor(DType::f64, {9, 2});
+  for (const auto update : {&At::set, &At::add, &At::multiply, &At::min, &At::max}) {
+    const Formula formula = [=](const Tensor& x) {
+      return sin((at(slice(x, 0, 0, 3), indices).*update)(slice(x, 0, 3, 9)));
+    };
+    expect_both_modes(formula, point);
+    if (update == &At::multiply) expect_both_modes(formula, eval(round(point * 1.2)));
+  }
+  const Tensors starts = {full({}, -4, DType::i64), full({}, 1, DType::u8)};
+  expect_both_modes(
+      [=](const Tensor& x) {
+        return sin(dynamic_update_slice(x, exp(dynamic_slice(flip(x, 0), starts, {3, 1})), starts));
+      },
+      point);
+}
+
 TEST(Derivatives, OfEveryTrainingLoss) {
   Random random(2);
   for (const ObjectiveRule& rule : objective_rules()) {

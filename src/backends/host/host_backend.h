@@ -2,7 +2,6 @@
 
 #include "backends/backend.h"
 #include "backends/host/interpreter.h"
-#include "backends/host/shared_kernels.h"
 
 namespace samebits::detail {
 
@@ -10,7 +9,7 @@ namespace samebits::detail {
 class HostBackend final : public Backend {
  public:
   HostBackend(std::string_view device, const KernelSet& kernels)
-      : Backend(kernels.span_dots), device_(device), kernels_(with_shared_kernels(kernels)) {}
+      : Backend(kernels.span_dots), device_(device), kernels_(kernels) {}
 
   [[nodiscard]] std::string_view device() const override { return device_; }
   [[nodiscard]] std::string_view isa() const override { return kernels_.isa; }

@@ -1,7 +1,5 @@
 // Arithmetic on integers, and conversions.
-#include <array>
 #include <bit>
-#include <utility>
 
 #include "backends/integer_arithmetic.h"
 #include "backends/reference/maps.h"
@@ -9,18 +7,6 @@
 
 namespace samebits::detail {
 namespace {
-
-template <class T>
-T evaluate(Op op, T a, T b, T c) {
-  static constexpr auto kTable = []<int... kOps>(std::integer_sequence<int, kOps...>) {
-    return std::array{+[](T x, [[maybe_unused]] T y, [[maybe_unused]] T z) {
-      constexpr auto kOp = static_cast<Op>(kOps);
-      if constexpr (takes_integers(kOp, DType::i64)) x = apply_to_integers<kOp>(x, y, z);
-      return x;
-    }...};
-  }(std::make_integer_sequence<int, kMapOpCount>());
-  return kTable[static_cast<std::size_t>(op)](a, b, c);
-}
 
 // No order can change the result.
 template <class T>
@@ -31,8 +17,11 @@ void reduce(const Call& call) {
   do {
     T& total = element<T>(call, 0, position);
     T term = element<T>(call, 1, position);
-    if (op == Op::dot) term = evaluate<T>(Op::multiply, term, element<T>(call, 2, position), 0);
-    total = position[axis] == 0 && !call.resume ? term : evaluate<T>(merge_op(op), total, term, 0);
+    if (op == Op::dot)
+      term = evaluate_integers<T>(Op::multiply, term, element<T>(call, 2, position), 0);
+    total = position[axis] == 0 && !call.resume
+                ? term
+                : evaluate_integers<T>(merge_op(op), total, term, 0);
   } while (advance(position, call.extent, axis + 1));
 }
 
@@ -58,7 +47,7 @@ void add_reference_integers(KernelSet& set) {
     kernels[Kind::convert] = {convert<Own>};
     if constexpr (std::is_integral_v<Own>) {
       using T = ByteIfBool<Own>;
-      set_map_kernels<T, evaluate<T>>(kernels);
+      set_map_kernels<T, evaluate_integers<T>>(kernels);
       kernels[Kind::reduce] = {reduce<T>};
     }
   });

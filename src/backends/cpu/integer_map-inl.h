@@ -1,0 +1,137 @@
+// The steps of element-wise instructions on integers. The rest is in map-inl.h, which takes the
+// elements for unsigned ones of their size.
+
+/// Whether processors have vector instructions for it.
+template <Op kOp, class T>
+inline constexpr bool kHasLanes = kWidth<T> > 1 &&
+                                  kOp != Op::divide&& kOp != Op::remainder&& kOp < Op::count_ones &&
+                                  (sizeof(T) >= 4 || (kOp != Op::multiply && kOp < Op::shift_left));
+
+/// `apply_to_integers`, on a vector of each operand.
+template <Op kOp, class T, class Bits>
+[[gnu::always_inline]] inline void apply_to_lanes(const Bits* first, const Bits* second,
+                                                  const Bits* third, Bits* to) {
+  using Own = typename Lanes<T, kWidth<T>>::Type;
+  using Unsigned = typename Lanes<Bits, kWidth<T>>::Type;
+  [[maybe_unused]] constexpr Bits kLastBit = (8 * sizeof(T)) - 1;
+  const Unsigned zero{};
+  Unsigned x, y, z;
+  std::memcpy(&x, first, sizeof x);
+  std::memcpy(&y, second, sizeof y);
+  std::memcpy(&z, third, sizeof z);
+  [[maybe_unused]] const auto a = Own(x), b = Own(y);
+  if constexpr (kOp == Op::negate) x = zero - x;
+  if constexpr (kOp == Op::abs && std::is_signed_v<T>) x = a < 0 ? zero - x : x;
+  if constexpr (kOp == Op::add) x += y;
+  if constexpr (kOp == Op::subtract) x -= y;
+  if constexpr (kOp == Op::multiply) x *= y;
+  if constexpr (kOp == Op::maximum) x = Unsigned(a < b ? b : a);
+  if constexpr (kOp == Op::less) x = zero - Unsigned(a < b);
+  if constexpr (kOp == Op::equal) x = zero - Unsigned(x == y);
+  if constexpr (kOp == Op::where) x = x == zero ? z : y;
+  if constexpr (kOp == Op::bit_and) x &= y;
+  if constexpr (kOp == Op::bit_or) x |= y;
+  if constexpr (kOp == Op::bit_xor) x ^= y;
+  if constexpr (kOp == Op::shift_left || kOp == Op::shift_right) {
+    const Unsigned places = y & kLastBit;
+    const auto fits = Unsigned(places == y);
+    if constexpr (std::is_signed_v<T>) {
+      x = Unsigned(a >> Own((y | ~fits) & kLastBit));
+    } else if constexpr (kOp == Op::shift_left) {
+      x = (x << places) & fits;
+    } else {
+      x = (x >> places) & fits;
+    }
+  }
+  std::memcpy(to, &x, sizeof x);
+}
+
+/// As `run_step`.
+template <Op kOp, class T>
+void run_integer_step(const Step& step, const Source<BitsOf<T>>* sources, Index count) {
+  const auto a = sources[step.sources[0]], b = sources[step.sources[1]];
+  const auto c = sources[step.sources[2]];
+  BitsOf<T>* const result = sources[step.result].data;
+  if constexpr (kHasLanes<kOp, T>) {
+    const auto run = [&](Index i, Index k) __attribute__((always_inline)) {
+      apply_to_lanes<kOp, T>(a.data + (i & a.mask) + k, b.data + (i & b.mask) + k,
+                             c.data + (i & c.mask) + k, result + i + k);
+    };
+    Index i = 0;
+#pragma GCC unroll 1
+    for (; i + kStride<T> <= count; i += kStride<T>) {
+#pragma GCC unroll 4
+      for (Index k = 0; k < kStride<T>; k += kWidth<T>) run(i, k);
+    }
+#pragma GCC unroll 1
+    for (; i < count; i += kWidth<T>) run(i, 0);
+  } else {
+    for (Index i = 0; i < count; ++i) {
+      result[i] =
+          apply_to_integers<kOp, T>(a.data[i & a.mask], b.data[i & b.mask], c.data[i & c.mask]);
+    }
+  }
+}
+
+template <class T, Op kOp>
+constexpr auto integer_step() -> void (*)(const Step&, const Source<BitsOf<T>>*, Index) {
+  if constexpr (takes_integers(kOp, DType::i64)) {
+    return run_integer_step<(kOp == Op::canonical ? Op::copy : kOp), KernelType<kOp, T>>;
+  }
+  return nullptr;
+}
+
+template <class T, int... kOps>
+constexpr auto integer_step_table(std::integer_sequence<int, kOps...> /*ops*/) {
+  return std::array{integer_step<T, static_cast<Op>(kOps)>()...};
+}
+
+template <class T>
+inline constexpr auto kIntegerSteps =
+    integer_step_table<T>(std::make_integer_sequence<int, kMapOpCount>());
+
+/// The overload that map-inl.h finds for integers.
+template <std::unsigned_integral Bits>
+inline void run_steps(const Call& call, const Source<Bits>* sources, Index count) {
+  const auto& table = is_unsigned(call.instruction->dtype)
+                          ? kIntegerSteps<Bits>
+                          : kIntegerSteps<std::make_signed_t<Bits>>;
+  for (const Step& step : std::span(call.steps, call.instruction->step_count))
+    table[static_cast<std::size_t>(step.op)](step, sources, count);
+}
+
+/// Up to this many elements, as in a counter or a random key, filling vectors costs more than the
+/// steps do.
+inline constexpr Index kFewIntegers = 4;
+
+template <class T>
+[[gnu::flatten]] void map_few_integers(const Call& call) {
+  const int operands = call.instruction->operand_count;
+  const std::span steps(call.steps, call.instruction->step_count);
+  T* const values = reinterpret_cast<T*>(call.workspace);
+  for (Index i = 0, count = call.extent[0]; i < count; ++i) {
+#pragma GCC unroll 1
+    for (int k = 1; k < operands; ++k) values[k] = call.pointer<T>(k)[i * call.stride(k, 0)];
+    T last = 0;
+    for (const auto& [op, result, from] : steps)
+      values[result] = last =
+          evaluate_integers(op, values[from[0]], values[from[1]], values[from[2]]);
+    call.pointer<T>(0)[i * call.stride(0, 0)] = last;
+  }
+}
+
+template <class T>
+Workspace prepare_integer_map(Call& call, Kernel& kernel) {
+  using Bits = BitsOf<T>;
+  if (is_flat<Bits>(call)) kernel = flat_map<Bits>;
+  if (call.instruction->rank == 1 && call.extent[0] <= kFewIntegers) kernel = map_few_integers<T>;
+  return {MapMemory<Bits>::bytes(*call.instruction)};
+}
+
+template <class T>
+void merge_integers(Op op, std::byte* left, const std::byte* right, Index count) {
+  T* const into = reinterpret_cast<T*>(left);
+  const T* const from = reinterpret_cast<const T*>(right);
+  for (Index i = 0; i < count; ++i)
+    into[i] = op == Op::add ? with_term<Op::sum>(into[i], from[i]) : std::max(into[i], from[i]);
+}
