@@ -6,6 +6,8 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
+
 from support import BUILD, LOANS, ROOT, output_of, run
 
 LAYERS = "core math graph ops autodiff passes backends runtime optim data learn audit cluster api"
@@ -16,13 +18,14 @@ def test_the_example_table_is_its_generators():
     assert output_of(sys.executable, ROOT / "examples/make_loans.py") == LOANS.read_text()
 
 
-def test_the_polynomials_are_their_generators():
-    source = (ROOT / "src/math/constants.h").read_text()
+@pytest.mark.parametrize("kind", ["", "special_"])
+def test_the_polynomials_are_their_generators(kind):
+    source = (ROOT / f"src/math/{kind}constants.h").read_text()
     written = [
         [float.fromhex(number.strip().removesuffix("F")) for number in body.split(",")]
         for body in re.findall(r"std::array k\w+ = {(.*?)}", source, re.DOTALL)
     ]
-    arrays = runpy.run_path(ROOT / "tools/polynomials.py")["arrays"]()
+    arrays = runpy.run_path(ROOT / f"tools/{kind}polynomials.py")["arrays"]()
     assert written == [numbers for _, numbers in arrays]
 
 

@@ -44,6 +44,9 @@ void bind_arithmetic(nb::module_& module) {
                NAMED(cos), NAMED(tan), NAMED(asin), NAMED(acos), NAMED(atan), NAMED(sinh),
                NAMED(cosh), NAMED(tanh), NAMED(asinh), NAMED(acosh), NAMED(atanh),
                NAMED(stop_gradient), NAMED(trace), NAMED(cholesky), NAMED(inv)});
+  define<const Tensor&>(module, {NAMED(rsqrt), NAMED(cbrt), NAMED(erf), NAMED(erfc), NAMED(erfinv),
+                                 NAMED(lgamma), NAMED(digamma)});
+  module.def("polygamma", polygamma);
   define<const Term&, const Term&>(
       module, {{"add", operator+}, {"subtract", operator-}, {"multiply", operator*}, {"divide", operator/},
                NAMED(pow), NAMED(atan2), NAMED(hypot), NAMED(maximum), NAMED(minimum), NAMED(less),

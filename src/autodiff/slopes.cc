@@ -15,8 +15,17 @@ bool is_among(const Tensor& tensor, std::initializer_list<Op> ops) {
   return std::ranges::find(ops, tensor->op) != ops.end();
 }
 
+// These have their poles at 1 and -1.
+bool has_ends(const Tensor& t) { return is_among(t, {Op::atanh, Op::erfinv}); }
+
+// Or as steep as one.
 bool is_logarithm(const Tensor& t) {
-  return is_among(t, {Op::log, Op::log1p, Op::log2, Op::log10, Op::atanh});
+  return has_ends(t) || is_among(t, {Op::log, Op::log1p, Op::log2, Op::log10, Op::lgamma,
+                                     Op::digamma, Op::polygamma, Op::zeta});
+}
+
+bool is_negative_power(const Tensor& t) {
+  return t->op == Op::rsqrt || (t->op == Op::pow && !(uniform_value(t->operands[1]) >= 0));
 }
 
 bool is_finite_number(const Tensor& t) { return std::isfinite(uniform_value(t).value_or(kNaN)); }
@@ -52,12 +61,11 @@ Sign sign_of(const Tensor& t, int depth = 6) {
 
 // The operand at whose zero it is infinite, if there is one and it may be 0.
 Tensor pole_of(const Tensor& t) {
-  const bool is_power = t->op == Op::pow && !(uniform_value(t->operands[1]) >= 0);
-  if (!is_logarithm(t) && !is_power && t->op != Op::divide) return {};
-  const Tensor& argument = t->operands[t->op == Op::divide ? 1 : 0];
+  if (!is_logarithm(t) && !is_negative_power(t) && t->op != Op::divide) return {};
+  const Tensor& argument = t->op == Op::pow ? t->operands.front() : t->operands.back();
   const bool is_not_zero =
       uniform_value(argument).value_or(0) != 0 || sign_of(argument) == Sign::positive;
-  return is_not_zero && t->op != Op::atanh ? Tensor() : argument;
+  return is_not_zero && !has_ends(t) ? Tensor() : argument;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -94,7 +102,8 @@ Slope slope_by(const Tensor& result, int operand) {
     if (uniform_value(all[1])) return Slope::constant;
     return operand == 1 && is_unbounded(all[0]) ? Slope::pole : Slope::smooth;
   }
-  if (result->op == Op::sqrt && sign_of(all[0]) != Sign::positive) return Slope::root;
+  if (is_among(result, {Op::sqrt, Op::rsqrt, Op::cbrt}) && sign_of(all[0]) != Sign::positive)
+    return Slope::root;
   if (result->op == Op::pow)
     return operand == 1 || uniform_value(all[1]) >= 1 ? Slope::pole : Slope::root;
   if (is_among(result, {Op::asin, Op::acos, Op::acosh, Op::atan2})) return Slope::root;
@@ -107,9 +116,9 @@ Slope slope_by(const Tensor& result, int operand) {
 }
 
 bool saturates(const Tensor& result, int operand) {
-  return is_among(result, {Op::exp, Op::expm1, Op::tanh, Op::sigmoid, Op::softplus, Op::atan2}) ||
-         (result->op == Op::divide && operand == 1) ||
-         (result->op == Op::pow && !(uniform_value(result->operands[1]) >= 0));
+  return is_among(result, {Op::exp, Op::expm1, Op::tanh, Op::sigmoid, Op::softplus, Op::atan2,
+                           Op::erf, Op::erfc}) ||
+         (result->op == Op::divide && operand == 1) || is_negative_power(result);
 }
 
 bool is_near_pole(const Tensor& tensor, const NodeTest& test) {

@@ -29,7 +29,16 @@ template <Op kOp, class V>
   if constexpr (kOp == Op::acosh) return acosh(a);
   if constexpr (kOp == Op::atanh) return atanh(a);
   if constexpr (kOp == Op::round) return round(a);
-  if constexpr (kOp >= Op::rsqrt && kOp <= Op::remainder) return splat<V>(Limits<V>::quiet_NaN());
+  if constexpr (kOp == Op::rsqrt) return rsqrt(a);
+  if constexpr (kOp == Op::cbrt) return cbrt(a);
+  if constexpr (kOp == Op::erf) return erf(a);
+  if constexpr (kOp == Op::erfc) return erfc(a);
+  if constexpr (kOp == Op::erfinv) return erfinv(a);
+  if constexpr (kOp == Op::lgamma) return lgamma(a);
+  if constexpr (kOp == Op::digamma) return digamma(a);
+  if constexpr (kOp == Op::polygamma) return polygamma(a, b);
+  if constexpr (kOp == Op::zeta) return zeta(a, b);
+  if constexpr (kOp == Op::remainder) return remainder(a, b);
   if constexpr (kOp == Op::add) return a + b;
   if constexpr (kOp == Op::subtract) return a - b;
   if constexpr (kOp == Op::multiply) return a * b;

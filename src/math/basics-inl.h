@@ -38,7 +38,7 @@ SAMEBITS_INLINE V polynomial(V x) {
   Registers<V, 2> chain;
   chain[(kTerms - 1) % 2] = splat<V>(coefficients[kTerms - 1]);
   chain[kTerms % 2] = splat<V>(coefficients[kTerms - 2]);
-  SAMEBITS_UNROLL(16)
+  SAMEBITS_UNROLL(32)
   for (std::size_t i = kTerms - 2; i > 0; --i) {
     chain[(i - 1) % 2] = fma(chain[(i - 1) % 2], square, splat<V>(coefficients[i - 1]));
   }

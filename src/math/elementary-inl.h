@@ -15,4 +15,9 @@
 #include "math/hyperbolic-inl.h"
 #include "math/circular-inl.h"
 #include "math/angle-inl.h"
+#include "math/roots-inl.h"
+#include "math/remainder-inl.h"
+#include "math/error_function-inl.h"
+#include "math/gamma-inl.h"
+#include "math/zeta-inl.h"
 // clang-format on

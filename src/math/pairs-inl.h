@@ -80,6 +80,12 @@ SAMEBITS_INLINE Pair<V> multiply_pairs(Pair<V> a, Pair<V> b) {
   return {head.high, fma(a.high, b.low, fma(a.low, b.high, head.low))};
 }
 
+template <class V>
+SAMEBITS_INLINE Pair<V> multiply_pair(Pair<V> a, V b) {
+  const Pair<V> head = exact_product(a.high, b);
+  return {head.high, fma(a.low, b, head.low)};
+}
+
 /// `below` is normalised.
 template <class V>
 SAMEBITS_INLINE Pair<V> divide_pairs(Pair<V> above, Pair<V> below) {
@@ -87,6 +93,14 @@ SAMEBITS_INLINE Pair<V> divide_pairs(Pair<V> above, Pair<V> below) {
   const V minus = negate(quotient);
   const V remainder = fma(minus, below.low, fma(minus, below.high, above.high) + above.low);
   return {quotient, remainder / below.high};
+}
+
+/// 1 / x, by one division. `x` is normalised.
+template <class V>
+SAMEBITS_INLINE Pair<V> invert_pair(Pair<V> x) {
+  const V inverse = splat<V>(1) / x.high;
+  const V minus = negate(inverse);
+  return {inverse, fma(minus, x.low, fma(minus, x.high, splat<V>(1))) * inverse};
 }
 
 /// Its total, by one division. A step of long division corrects the quotient for its rounding and

@@ -11,6 +11,7 @@
 
 #include "math/constants.h"
 #include "math/device.h"
+#include "math/special_constants.h"
 
 namespace samebits::detail::scalar {
 

@@ -126,6 +126,13 @@ Tensor tanh(const Tensor& x) { return {Op::tanh, {x}}; }
 Tensor asinh(const Tensor& x) { return {Op::asinh, {x}}; }
 Tensor acosh(const Tensor& x) { return {Op::acosh, {x}}; }
 Tensor atanh(const Tensor& x) { return {Op::atanh, {x}}; }
+Tensor rsqrt(const Tensor& x) { return {Op::rsqrt, {x}}; }
+Tensor cbrt(const Tensor& x) { return {Op::cbrt, {x}}; }
+Tensor erf(const Tensor& x) { return {Op::erf, {x}}; }
+Tensor erfc(const Tensor& x) { return {Op::erfc, {x}}; }
+Tensor erfinv(const Tensor& x) { return {Op::erfinv, {x}}; }
+Tensor lgamma(const Tensor& x) { return {Op::lgamma, {x}}; }
+Tensor digamma(const Tensor& x) { return {Op::digamma, {x}}; }
 Tensor stop_gradient(const Tensor& x) { return {Op::stop_gradient, {x}}; }
 
 Tensor operator+(const Term& a, const Term& b) { return broadcast_apply(Op::add, {a, b}); }
@@ -173,6 +180,14 @@ Tensor pow(const Term& base, const Term& exponent) {
     const std::optional<double> known = uniform_value(power->operands[1]);
     if (known == 2) return square(power->operands[0]);
     return known == 1 ? power->operands[0] : power;
+  });
+}
+
+Tensor polygamma(int order, const Tensor& x) {
+  return operation("polygamma", {x}, [&] {
+    demand(order >= 0, "the order is negative");
+    return order == 0 ? digamma(x)
+                      : broadcast_apply(Op::polygamma, {static_cast<double>(order), x});
   });
 }
 

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <numbers>
 
-#include "tests/support/support.h"
+#include "tests/unit/ulps.h"
 
 namespace samebits::detail {
 namespace {
@@ -108,21 +108,6 @@ std::pair<Numbers, Numbers> argument_pairs(DType dtype) {
     second.insert(second.end(), corners.begin(), corners.end());
   }
   return {values_of(vector_of(first, dtype)), values_of(vector_of(second, dtype))};
-}
-
-// Infinite where a NaN, an infinity or the sign of a zero is wrong.
-double error_in_ulps(double ours, mpfr_ptr exact, DType dtype) {
-  const bool wide = dtype == DType::f64;
-  const double nearest = wide ? mpfr_get_d(exact, MPFR_RNDN) : mpfr_get_flt(exact, MPFR_RNDN);
-  if (std::isnan(nearest)) return std::isnan(ours) ? 0 : kInfinity;
-  if (std::isinf(nearest) || mpfr_zero_p(exact) != 0)
-    return same_bits({ours}, {nearest}) ? 0 : kInfinity;
-  if (!std::isfinite(ours) || std::signbit(ours) != std::signbit(nearest)) return kInfinity;
-  const mpfr_exp_t ulp =
-      std::max<mpfr_exp_t>(mpfr_get_exp(exact) - (wide ? 53 : 24), wide ? -1074 : -149);
-  mpfr_sub_d(exact, exact, ours, MPFR_RNDN);
-  mpfr_mul_2si(exact, exact, -ulp, MPFR_RNDN);
-  return std::abs(mpfr_get_d(exact, MPFR_RNDN));
 }
 
 class Elementary : public testing::TestWithParam<Case> {};

@@ -18,3 +18,4 @@
 #include "core/thread_pool.h"
 #include "math/constants.h"
 #include "math/device.h"
+#include "math/special_constants.h"
