@@ -1,7 +1,16 @@
+// Loops and branches. Each traces its functions once, and converts no dtype.
+#include "ops/control.h"
+
 #include "bindings.h"
 
 namespace samebits::python {
 
-void bind_control(nb::module_& /*module*/) {}
+void bind_control(nb::module_& module) {
+  module.def("scan", detail::make_scan).def("while_loop", detail::make_while);
+  module.def("switch", [](const Tensor& index, const std::vector<detail::ListFunction>& branches,
+                          const Tensors& operands) {
+    return detail::make_switch(index, branches, operands);
+  });
+}
 
 }  // namespace samebits::python

@@ -33,6 +33,12 @@ class Guards {
   void pass_through_slice(const Tensor& slice);
   void pass_through_join(const Tensor& part, int axis, Index start);
 
+  /// A body has guards of its own. It gets the mask of each result, and gives none back.
+  [[nodiscard]] const Tensor& mask() const { return usage_.mask; }
+  std::pair<Term, Tensor> pass_from_body(const Tensor& term, const Tensor& operand) {
+    return deliver({term}, operand, {});
+  }
+
  private:
   std::pair<Term, Tensor> deliver(Term term, Tensor node, Usage usage);
   [[nodiscard]] Tensor before_product(const Tensor& product, const Tensor& g, int operand) const;

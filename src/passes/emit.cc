@@ -25,7 +25,7 @@ class Emitter {
       Stage& stage = program_.stages.emplace_back(plan_.stages[index]);
       stage.first_instruction = static_cast<int>(program_.instructions.size());
       for (const int member : plan_.members[index]) {
-        if (plan_.is_root(member) && plan_.values[member].kind() != Kind::host) emit_value(member);
+        if (plan_.is_root(member) && !plan_.values[member].called()) emit_value(member);
       }
       stage.instruction_count =
           static_cast<int>(program_.instructions.size()) - stage.first_instruction;
@@ -34,15 +34,12 @@ class Emitter {
   }
 
  private:
-  [[nodiscard]] Operand window(int index) const {
-    const Value& value = plan_.values[index];
-    return {value.space, value.tensor.dtype(), plan_.values[value.base].argument, value.offset,
-            value.stride};
-  }
+  [[nodiscard]] Operand window(int index) const { return plan_.window(index); }
 
   void emit_value(int index) {
     const Value& value = plan_.values[index];
-    if (value.kind() == Kind::map) return emit_map(index);
+    const bool in_place = value.takes_over >= 0;
+    if (value.kind() == Kind::map) return in_place ? void() : emit_map(index);
     if (value.kind() == Kind::concatenate) return emit_copies(index);
 
     std::vector<Operand> operands = {in_loops(value, kResult, index)};
@@ -52,7 +49,7 @@ class Emitter {
     }
     // A scatter adds to its result, which starts as a copy of its first operand.
     const bool starts_as_copy = value.kind() == Kind::scatter;
-    if (starts_as_copy) emit_copy(value, window(index), value.operands[0]);
+    if (starts_as_copy && !in_place) emit_copy(value, window(index), value.operands[0]);
     for (int i = starts_as_copy ? 1 : 0; i < std::ssize(value.operands); ++i) {
       operands.push_back(in_loops(value, i, value.operands[i]));
     }

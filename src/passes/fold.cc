@@ -18,7 +18,8 @@ Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* 
   std::unordered_map<const Node*, Index> origins;
   const auto is_constant = [&](const Tensor& tensor) { return origins.contains(tensor.node()); };
   for (const Tensor& tensor : post_order(outputs)) {
-    if (tensor->op == Op::input || tensor->op == Op::host) continue;
+    if (tensor->op == Op::input || tensor->op == Op::host || tensor->kind() == Kind::control)
+      continue;
     if (!std::ranges::all_of(tensor->operands, is_constant)) continue;
     Index largest = tensor->op == Op::constant ? tensor.size() : 0;
     for (const Tensor& operand : tensor->operands)

@@ -116,7 +116,7 @@ class MemoryPlanner {
     if (value.kind() == Kind::view) return lay_out_view(plan_.values[value.operands[0]], value);
     value.stride = row_major(value.tensor.shape());
     bytes_[index] = value.tensor.bytes();
-    if (value.argument >= 0) {
+    if (in_argument(value)) {
       value.space = Space::argument;
     } else if (value.tensor->op == Op::constant) {
       value.space = Space::constant;
@@ -129,9 +129,13 @@ class MemoryPlanner {
       bytes_[index] =
           lay_out_tile(plan_, value, plan_.stages[value.stage].tile, whole_rows_[value.stage]);
     }
-    if (plan_.is_root(index) && value.argument < 0 && !value.total()) {
+    if (plan_.is_root(index) && value.owner == index && value.argument < 0 && !value.total()) {
       dying_after_[last_use(value)].push_back(index);
     }
+  }
+
+  [[nodiscard]] bool in_argument(const Value& value) const {
+    return plan_.values[value.owner].argument >= 0;
   }
 
   [[nodiscard]] int last_use(const Value& value) const {
@@ -146,19 +150,21 @@ class MemoryPlanner {
     Stage& stage = plan_.stages[index];
     Allocator tile;
     Allocator partial;
-    // Every tile repeats a stage's instructions, so whole values outlive them all.
+    // Every tile or step repeats a stage's instructions, so whole values outlive them all.
     std::vector<int> dying_with_stage;
     for (const int member : plan_.members[index]) {
       Value& value = plan_.values[member];
       if (!plan_.is_root(member)) continue;
-      if (value.argument < 0) {
+      if (value.takes_over >= 0) {
+        value.offset = plan_.values[value.takes_over].offset;
+      } else if (!in_argument(value)) {
         Allocator& own = value.total() ? partial : (value.streamed ? tile : arena_);
         value.offset = own.take(bytes_[member]);
       }
       for (const int dead : dying_after_[member]) {
         if (plan_.values[dead].streamed) {
           release(tile, dead);
-        } else if (stage.rows == 0) {
+        } else if (stage.rows == 0 && !value.called()) {
           release(arena_, dead);
         } else {
           dying_with_stage.push_back(dead);

@@ -20,6 +20,7 @@ struct PassOptions {
   Evaluator evaluator = nullptr;  ///< With one, constants are folded.
   /// Whether an output is an array of the rows' home, so that each process may write its own rows.
   bool writes_rows = false;
+  bool is_body = false;  ///< Of a loop or a branch, whose outputs may replace its parameters.
 };
 
 }  // namespace samebits::detail

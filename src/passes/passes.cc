@@ -26,15 +26,16 @@ Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TileP
         kind == Kind::concatenate || kind == Kind::map || (kind > Kind::map && !may_have_totals);
     const bool writes_itself =
         !options.canonical_nan && has_instruction && taken.insert(output.node()).second;
-    if (!writes_itself) output = {Op::canonical, {output}};
+    if (!writes_itself) output = {options.is_body ? Op::copy : Op::canonical, {output}};
   }
-  Plan plan = make_plan(parameters, finished);
+  Plan plan = make_plan(parameters, finished, options.is_body);
   if (options.tile) spread_rows(plan, options.find_rows);
   form_stages(plan);
   verify(plan, After::tiling);
   if (options.fuse) fuse(plan);
   schedule(plan);
   verify(plan, After::fusion);
+  share_memory(plan);
   plan_memory(plan, policy);
   verify(plan, After::memory);
   return plan;

@@ -22,6 +22,10 @@ Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* 
 /// Replaces the largest subgraphs that depend on constants alone. It is a step of `rewrite`.
 Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* counts);
 
+/// Two more steps of `rewrite`, for a graph with loops or branches.
+Tensors prune_bodies(const Tensors& outputs);
+Tensors with_dense_control_operands(const Tensors& outputs);
+
 /// Chooses the axis, if any, along which each value is made a tile at a time.
 void spread_rows(Plan& plan, bool find_rows);
 
@@ -33,6 +37,20 @@ void fuse(Plan& plan);
 
 /// Orders the instructions of each stage.
 void schedule(Plan& plan);
+
+/// The value whose memory this one could update in place, or -1.
+int updated_value(const Plan& plan, int index);
+
+/// In a body, these two put the other readers of a value before its update. The first sorts a
+/// `post_order`, and the second lists them for each update.
+Tensors with_updates_last(const Tensors& order);
+std::vector<std::vector<int>> readers_before_updates(const Plan& plan);
+
+/// Chooses the updates that are made in place.
+void share_memory(Plan& plan);
+
+/// Whether a run may be given the same memory for these two of its arguments.
+bool may_share(const Plan& plan, int parameter, int output);
 
 /// Chooses the tile heights, and gives every value its place and strides, reusing dead memory.
 void plan_memory(Plan& plan, const TilePolicy& policy);

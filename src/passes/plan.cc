@@ -4,18 +4,21 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "passes/passes.h"
 
 namespace samebits::detail {
 
-Plan make_plan(const Tensors& parameters, const Tensors& outputs) {
+Plan make_plan(const Tensors& parameters, const Tensors& outputs, bool is_body) {
   std::unordered_map<const Node*, int> arguments;
   int argument = 0;
   for (const Tensor& parameter : parameters) arguments[parameter.node()] = argument++;
   for (const Tensor& output : outputs) arguments[output.node()] = argument++;
 
   Plan plan;
+  plan.is_body = is_body;
   std::unordered_map<const Node*, int> positions;
-  for (const Tensor& tensor : post_order(outputs)) {
+  const Tensors order = post_order(outputs);
+  for (const Tensor& tensor : is_body ? with_updates_last(order) : order) {
     const auto index = static_cast<int>(plan.values.size());
     positions[tensor.node()] = index;
     Value value;
@@ -40,6 +43,12 @@ Plan make_plan(const Tensors& parameters, const Tensors& outputs) {
     plan.values.push_back(std::move(value));
   }
   return plan;
+}
+
+Operand Plan::window(int index) const {
+  const Value& value = values[index];
+  return {value.space, value.tensor.dtype(), values[values[value.base].owner].argument,
+          value.offset, value.stride};
 }
 
 bool Plan::reads_by_row(const Value& reader, int operand) const {

@@ -28,12 +28,16 @@ struct Value {
   int position = 0;  ///< Among the members of its stage.
 
   // Memory.
+  int takes_over = -1;  ///< The value that it updates in place.
+  int owner = 0;        ///< The last value to have its memory.
   Space space = Space::arena;
   Index offset = 0;  ///< In bytes.
   PerAxis stride{};  ///< In elements, by its own axes.
 
   [[nodiscard]] Kind kind() const { return tensor->kind(); }
   [[nodiscard]] bool computed() const { return kind() >= Kind::concatenate; }
+  /// Whether the runtime computes it, between the stages of the back end.
+  [[nodiscard]] bool called() const { return kind() >= Kind::host && kind() < Kind::map; }
   [[nodiscard]] bool tiled() const { return loop_axis != kNoAxis; }
   /// Whether it is a reduction over tiled rows.
   [[nodiscard]] bool total() const { return tiled() && row_axis == kNoAxis; }
@@ -47,6 +51,7 @@ struct Plan {
   std::vector<std::vector<int>> members;  ///< For each stage, its computed values, in order.
   std::vector<std::byte> constants;
   Index arena_bytes = 0;
+  bool is_body = false;
 
   /// Whether `index` has an instruction, and so a result in memory.
   [[nodiscard]] bool is_root(int index) const { return values[index].group == index; }
@@ -55,12 +60,15 @@ struct Plan {
     return values[values[reader.operands[operand]].base];
   }
 
+  /// Where a value lies, once memory is planned.
+  [[nodiscard]] Operand window(int index) const;
+
   /// Whether `reader` needs only its own tile's rows of that operand.
   [[nodiscard]] bool reads_by_row(const Value& reader, int operand) const;
 };
 
 /// Lists the graph. Each of `outputs` must be a computed node of its own.
-Plan make_plan(const Tensors& parameters, const Tensors& outputs);
+Plan make_plan(const Tensors& parameters, const Tensors& outputs, bool is_body);
 
 /// From here on, an axis is worth tiling.
 inline constexpr Index kManyRows = (2 * kLeaf) + 1;

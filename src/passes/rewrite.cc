@@ -101,9 +101,7 @@ class Round {
 static_assert(static_cast<Level>(Rewrites::exact) == Level::exact &&
               static_cast<Level>(Rewrites::algebraic) == Level::algebraic);
 
-}  // namespace
-
-Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* counts) {
+Tensors apply_rules(const Tensors& outputs, const PassOptions& options, RuleCounts* counts) {
   const bool folds = options.evaluator != nullptr && options.rewrites != Rewrites::none;
   Tensors graph = outputs;
   for (;;) {
@@ -115,6 +113,15 @@ Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* 
     if (same_nodes(next, graph)) return graph;
     graph = std::move(next);
   }
+}
+
+}  // namespace
+
+Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* counts) {
+  Tensors graph = apply_rules(outputs, options, counts);
+  const auto has_body = [](const Tensor& tensor) { return tensor->kind() == Kind::control; };
+  if (std::ranges::none_of(post_order(graph), has_body)) return graph;
+  return with_dense_control_operands(apply_rules(prune_bodies(graph), options, counts));
 }
 
 }  // namespace samebits::detail

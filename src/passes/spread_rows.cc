@@ -91,7 +91,8 @@ void spread_rows(Plan& plan, bool find_rows) {
       find_rows && std::ranges::none_of(plan.stored, [](const Tensor& source) {
         return source->attributes.home != nullptr;
       });
-  for (Value& value : plan.values) {
+  for (int index = 0; index < std::ssize(plan.values); ++index) {
+    Value& value = plan.values[index];
     const Tensor& tensor = value.tensor;
     if (tensor.size() == 0) continue;
     if (value.kind() == Kind::source) {
@@ -99,10 +100,15 @@ void spread_rows(Plan& plan, bool find_rows) {
       if (axis == kNoAxis && find_rows) axis = guess_row_axis(tensor.shape());
       // A single row is left whole: an axis of extent 1 may be broadcast or reshaped away.
       if (axis != kNoAxis && tensor.shape()[axis] > 1) value.row_axis = axis;
+    } else if (value.kind() == Kind::result) {
+      if (find_rows) value.row_axis = guess_row_axis(tensor.shape());
     } else if (value.kind() == Kind::view) {
       value.row_axis = row_axis_of_view(tensor, plan.values[value.operands[0]].row_axis);
     } else {
       if (may_leave_whole && is_square_product(tensor)) continue;
+      if (const int old = updated_value(plan, index);
+          plan.is_body && old >= 0 && !plan.values[old].tiled())
+        continue;
       value.loop_axis = choose_loop_axis(plan, value, find_rows);
       if (!value.tiled()) continue;
       value.rows = loop_extents(tensor)[value.loop_axis];

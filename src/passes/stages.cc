@@ -18,6 +18,7 @@ int phase_gap(const Plan& plan, const Value& reader, int operand) {
 std::vector<int> assign_phases(const Plan& plan) {
   const auto count = static_cast<int>(plan.values.size());
   std::vector<int> phase(count, 0);
+  const std::vector<std::vector<int>> earlier = readers_before_updates(plan);
   for (int i = 0; i < count; ++i) {
     const Value& value = plan.values[i];
     if (!value.computed()) continue;
@@ -25,6 +26,7 @@ std::vector<int> assign_phases(const Plan& plan) {
       phase[i] = std::max(phase[i],
                           phase[plan.values[value.operands[k]].base] + phase_gap(plan, value, k));
     }
+    for (const int reader : earlier[i]) phase[i] = std::max(phase[i], phase[reader]);
     if ((phase[i] % 2 == 1) != value.tiled()) ++phase[i];
   }
   // Rows are then made as late as their readers allow, so that fewer are kept between passes.
@@ -35,6 +37,7 @@ std::vector<int> assign_phases(const Plan& plan) {
     if (value.tiled() && !value.total() && !value.readers.empty()) {
       phase[i] = latest[i] % 2 == 1 ? latest[i] : latest[i] - 1;
     }
+    for (const int reader : earlier[i]) latest[reader] = std::min(latest[reader], phase[i]);
     for (int k = 0; k < std::ssize(value.operands); ++k) {
       int& bound = latest[plan.values[value.operands[k]].base];
       bound = std::min(bound, phase[i] - phase_gap(plan, value, k));
@@ -43,7 +46,7 @@ std::vector<int> assign_phases(const Plan& plan) {
   return phase;
 }
 
-// A call to the host is a stage by itself.
+// A call to the host is a stage by itself, and so is a loop or a branch with its results.
 void group_by_phase(Plan& plan, const std::vector<int>& phase) {
   std::map<std::pair<int, Index>, std::vector<int>> by_phase_and_rows;
   for (int i = 0; i < std::ssize(plan.values); ++i) {
@@ -52,7 +55,12 @@ void group_by_phase(Plan& plan, const std::vector<int>& phase) {
   for (const auto& [key, members] : by_phase_and_rows) {
     for (bool closed = true; const int index : members) {
       Value& value = plan.values[index];
-      const bool alone = value.kind() == Kind::host;
+      if (value.kind() == Kind::result) {
+        value.stage = plan.values[value.operands[0]].stage;
+        plan.members[value.stage].push_back(index);
+        continue;
+      }
+      const bool alone = value.called();
       if (std::exchange(closed, alone) || alone) {
         plan.stages.emplace_back().rows = key.second;
         plan.stages.back().leaf = kLeaf;

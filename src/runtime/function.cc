@@ -2,21 +2,38 @@
 
 #include <algorithm>
 
+#include "backends/gpu/coverage.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
 #include "graph/primitives.h"
-#include "ops/ops.h"
 #include "passes/passes.h"
 #include "runtime/context.h"
 #include "runtime/stage_pass.h"
 
 namespace samebits::detail {
 
-Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options)
-    : backend_(context().backend), parameter_count_(std::ssize(parameters)) {
+namespace {
+
+// The scope's, unless that is a GPU which cannot run the graph.
+Context context_for(const Tensors& outputs) {
+  const std::string lacking = context().backend->memory() ? lacking_on_gpu(outputs) : "";
+  return lacking.empty() ? context() : host_context("a function with " + lacking);
+}
+
+}  // namespace
+
+Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options) {
   const DefaultFloatMode mode;
+  const UsingContext scope(context_for(outputs));
+  const Plan plan = plan_program(parameters, outputs, context().backend->tile_policy(), options);
+  *this = Function(parameters, outputs, plan, options);
+}
+
+Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan& plan,
+                   const PassOptions& options)
+    : backend_(context().backend), parameter_count_(std::ssize(parameters)) {
   for (const Tensor& parameter : parameters) {
     ensure(parameter->op == Op::input, "a parameter is a placeholder");
     expected_bytes_.push_back(parameter.bytes());
@@ -24,7 +41,6 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
   for (const Tensor& output : outputs) expected_bytes_.push_back(output.bytes());
   for (const Index bytes : expected_bytes_)
     arguments_.push_back({nullptr, bytes, backend_->memory()});
-  const Plan plan = plan_program(parameters, outputs, backend_->tile_policy(), options);
   for (const Tensor& source : plan.stored) {
     const Buffer& buffer = source->attributes.buffer;
     // An input may yet change, so it stays where it is.
@@ -38,15 +54,10 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
     if (use.mixes_rows) home_->gather();
     at_home_ = std::move(use.stages);
   }
-  for (const Value& value : plan.values) {
-    if (value.kind() != Kind::host) continue;
-    HostCall& call = host_calls_[value.stage] = {value.tensor, {}};
-    for (const int operand : value.operands) call.offsets.push_back(plan.values[operand].offset);
-    call.offsets.push_back(value.offset);
-  }
+  add_calls(plan, options);
   if (backend_->memory() != nullptr) {
     keep_to_one_thread();
-    if (!host_calls_.empty()) tell_of_callback();
+    if (std::ranges::any_of(plan.values, &Value::called)) tell_of_callback();
   }
   program_ = emit(plan);
   for (std::size_t index = 0; index < at_home_.size(); ++index) {
@@ -63,18 +74,39 @@ void Function::run(std::span<const Region> memory, RowExecutor& executor) {
   execute(memory, executor);
 }
 
-// The function gets copies, since it may keep them.
-void Function::call_host(const HostCall& call) const {
-  const UsingContext scope(host_context());
-  Tensors given;
-  for (const Tensor& operand : call.node->operands) {
-    const Buffer copy = allocate_host(operand.bytes());
-    copy_bytes(arena_.part(call.offsets[given.size()], operand.bytes()), copy);
-    given.push_back(frozen(copy, operand.dtype(), operand.shape()));
+void Function::add_calls(const Plan& plan, const PassOptions& options) {
+  calls_.resize(plan.stages.size());
+  for (std::size_t stage = 0; stage < calls_.size(); ++stage) {
+    const std::vector<int>& members = plan.members[stage];
+    const Value& value = plan.values[members[0]];
+    if (!value.called()) continue;
+    CallSite& site = calls_[stage];
+    const auto add = [&](int index) {
+      site.places.push_back(plan.window(index));
+      site.memory.push_back({nullptr, plan.values[index].tensor.bytes(), backend_->memory()});
+    };
+    std::ranges::for_each(value.operands, add);
+    site.operand_count = value.operands.size();
+    std::vector<int> numbers;
+    for (const int member : members) {
+      if (plan.values[member].kind() == Kind::control) continue;
+      add(member);
+      numbers.push_back(static_cast<int>(plan.values[member].tensor->attributes.start));
+    }
+    site.call = make_call(value.tensor, numbers, options);
   }
-  const Tensor result = (*call.node->attributes.host)(given);
-  copy_bytes(result->attributes.buffer.part(0, result.bytes()),
-             arena_.part(call.offsets.back(), result.bytes()));
+}
+
+// Only loops and branches read constants where they lie, and those run on the host.
+void Function::run_call(CallSite& site, const Bindings& bindings) {
+  for (Region* next = site.memory.data(); const Operand& place : site.places) {
+    std::byte* start = bindings.arena.address;
+    if (place.space == Space::argument) start = bindings.arguments[place.argument].address;
+    if (place.space == Space::constant) start = program_.constants.data();
+    (next++)->address = start + place.offset;
+  }
+  const std::span<const Region> memory = site.memory;
+  site.call->run(memory.first(site.operand_count), memory.subspan(site.operand_count));
 }
 
 void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
@@ -105,7 +137,7 @@ void Function::run_stages(const Bindings& bindings, RowExecutor& executor) {
   for (int index = 0; index < std::ssize(program_.stages); ++index) {
     const Stage& stage = program_.stages[index];
     if (stage.instruction_count == 0) {
-      if (host_calls_.contains(index)) call_host(host_calls_.at(index));
+      if (calls_[index].call) run_call(calls_[index], bindings);
     } else if (stage.rows == 0) {
       executable_->run_once(index, bindings,
                             stage.work < kWorkPerThread ? 1 : threads_for(stage.work));

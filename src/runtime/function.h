@@ -1,18 +1,20 @@
 #pragma once
 
 #include <initializer_list>
-#include <map>
 #include <memory>
 
 #include "backends/backend.h"
 #include "graph/tensor.h"
 #include "passes/options.h"
+#include "runtime/calls.h"
 #include "runtime/row_home.h"
 
 namespace samebits::detail {
 
-/// A graph compiled for the scope's back end. After its first call it allocates nothing. One thread
-/// at a time may call it.
+struct Plan;
+
+/// A graph compiled for the scope's back end, or for the CPU if that lacks one of its primitives.
+/// After its first call it allocates nothing. One thread at a time may call it.
 class Function {
  public:
   /// None yet. It must not be called.
@@ -23,12 +25,17 @@ class Function {
   /// are. Constants that are elsewhere are copied once, and any other memory at every run.
   Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options = {});
 
+  /// From a plan for the scope's back end.
+  Function(const Tensors& parameters, const Tensors& outputs, const Plan& plan,
+           const PassOptions& options);
+
   /// Takes memory for the parameters and then for the outputs. An output may share its memory with
   /// an input only if it is an element-wise function of that input, which nothing else reads.
   void run(std::span<const Region> memory, RowExecutor& executor);
 
   /// The same on the scope's threads, for a caller that holds the default float mode and whose
   /// memory is known to fit. Those two checks take longer than a short program.
+  void run_unchecked(std::span<const Region> memory) { execute(memory, threads_); }
   void run_unchecked(std::initializer_list<Region> memory) { execute(memory, threads_); }
 
   /// Runs on the scope's threads.
@@ -41,13 +48,15 @@ class Function {
   [[nodiscard]] const ProgramStorage& program() const { return program_; }
 
  private:
-  // A stage that calls a function of the user's. Its tensors are in the arena.
-  struct HostCall {
-    Tensor node;
-    std::vector<Index> offsets;  // Of the operands, and last of the result.
+  struct CallSite {
+    std::unique_ptr<StageCall> call;
+    std::vector<Operand> places;  // Of the operands, and then of the results.
+    std::vector<Region> memory;
+    std::size_t operand_count = 0;
   };
 
-  void call_host(const HostCall& call) const;
+  void add_calls(const Plan& plan, const PassOptions& options);
+  void run_call(CallSite& site, const Bindings& bindings);
   void execute(std::span<const Region> memory, RowExecutor& executor);
   void execute_on_copies(std::span<const Region> memory, RowExecutor& executor);
   void run_stages(const Bindings& bindings, RowExecutor& executor);
@@ -57,8 +66,8 @@ class Function {
   bool reads_elsewhere_ = false;  // Whether some of `stored_` is not the back end's.
   std::vector<Index> expected_bytes_;
   std::vector<Buffer> stored_;
-  std::vector<Region> arguments_;       // The caller's, then those of `stored_`.
-  std::map<int, HostCall> host_calls_;  // By stage.
+  std::vector<Region> arguments_;  // The caller's, then those of `stored_`.
+  std::vector<CallSite> calls_;    // By stage.
   std::shared_ptr<RowHome> home_;
   std::vector<bool> at_home_;  // By stage: whether that runs it.
   ProgramStorage program_;

@@ -33,7 +33,8 @@ std::optional<Form> form_of(const Tensors& outputs) {
   };
   for (const Tensor& tensor : post_order(outputs)) {
     form.bytes += kBytesPerNode + (tensor->kind() == Kind::view ? 0 : tensor.bytes());
-    if (tensor->op == Op::host || form.bytes > kLargestGraph) return std::nullopt;
+    const bool has_code = tensor->op == Op::host || tensor->kind() == Kind::control;
+    if (has_code || form.bytes > kLargestGraph) return std::nullopt;
     numbers.emplace(tensor.node(), std::ssize(numbers));
     append_operation(form.key, tensor);
     append_numbers(tensor->operands);

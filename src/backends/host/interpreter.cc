@@ -75,10 +75,12 @@ void run_batch(const Call& batch) {
   } while (advance(position, extent, instruction.batch_rank));
 }
 
-// A scatter's result starts as a copy of its first operand, unless it has that operand's memory.
-bool may_be_in_place(const Call& call) {
+// A loop may give its body the same memory for a state and for its update.
+bool may_copy_in_place(const Call& call) {
+  const Operand& to = call.operands[0];
+  const Operand& from = call.operands[1];
   return call.instruction->op == Op::copy && call.instruction->step_count == 1 &&
-         call.operands[0].stride == call.operands[1].stride;
+         to.space == Space::argument && from.space == Space::argument && to.stride == from.stride;
 }
 
 void copy_unless_in_place(const Call& call) {
@@ -217,7 +219,7 @@ class Interpreter final : public Executable {
       const auto [bytes, lasts] = workspace;
       if (instruction.batch_rank > 0 && !slot.call.whole_batch)
         slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
-      if (may_be_in_place(slot.call))
+      if (may_copy_in_place(slot.call))
         slot.call.each_matrix = std::exchange(slot.kernel, copy_unless_in_place);
       if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);

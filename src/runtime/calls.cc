@@ -1,0 +1,225 @@
+#include "runtime/calls.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "graph/body.h"
+#include "ops/ops.h"
+#include "passes/passes.h"
+#include "runtime/context.h"
+#include "runtime/function.h"
+
+namespace samebits::detail {
+namespace {
+
+// The function gets copies, since it may keep them.
+class Callback final : public StageCall {
+ public:
+  explicit Callback(Tensor node) : node_(std::move(node)) {}
+
+  void run(std::span<const Region> operands, std::span<const Region> results) override {
+    const UsingContext scope(host_context());
+    Tensors given;
+    for (const Tensor& operand : node_->operands) {
+      const Buffer copy = allocate_host(operand.bytes());
+      copy_bytes(operands[given.size()], copy);
+      given.push_back(frozen(copy, operand.dtype(), operand.shape()));
+    }
+    const Tensor result = (*node_->attributes.host)(given);
+    copy_bytes(result->attributes.buffer.part(0, result.bytes()), results[0]);
+  }
+
+ private:
+  Tensor node_;
+};
+
+void move_bytes(const std::byte* from, std::byte* to, Index bytes) {
+  if (from != to && bytes > 0) std::memcpy(to, from, bytes);
+}
+
+// A body's program, with the memory for its parameters and then for its outputs.
+struct CompiledBody {
+  // `updates` has, for each output, the parameter that it might replace.
+  CompiledBody(const Tensors& parameters, const Tensors& outputs,
+               const std::vector<std::optional<int>>& updates, const PassOptions& options)
+      : first_output(static_cast<int>(parameters.size())) {
+    const Plan plan = plan_program(parameters, outputs, context().backend->tile_policy(), options);
+    for (int output = first_output; const std::optional<int>& parameter : updates) {
+      in_place.push_back(parameter && may_share(plan, *parameter, output));
+      ++output;
+    }
+    function = Function(parameters, outputs, plan, options);
+    for (const Tensor& parameter : parameters) memory.push_back({nullptr, parameter.bytes()});
+    for (const Tensor& output : outputs) memory.push_back({nullptr, output.bytes()});
+  }
+
+  std::byte*& parameter(int number) { return memory[number].address; }
+  std::byte*& output(int number) { return memory[first_output + number].address; }
+
+  void aim_at(std::span<const Region> operands) {
+    for (int i = 0; i < first_output; ++i) parameter(i) = operands[i].address;
+  }
+
+  void run() { function.run_unchecked(memory); }
+
+  int first_output;
+  std::vector<bool> in_place;
+  Function function;
+  std::vector<Region> memory;
+};
+
+// A state that cannot be updated in place goes back and forth between its home and a spare.
+class Loop final : public StageCall {
+ public:
+  Loop(const Tensor& node, const std::vector<int>& results, const PassOptions& options)
+      : control_(node->attributes.control),
+        is_scan_(node->op == Op::scan),
+        body_(compile(*control_, results, options)),
+        states_(control_->states) {
+    for (int i = 0; i < std::ssize(results); ++i) {
+      if (results[i] < control_->states) {
+        states_[results[i]].result = i;
+      } else {
+        stacked_.push_back(i);
+      }
+    }
+    for (int k = 0; k < control_->states; ++k) {
+      State& state = states_[k];
+      state.bytes = body_.memory[k].bytes;
+      if (state.result < 0) state.own = allocate_host(state.bytes);
+      if (body_.in_place[k]) continue;
+      state.spare = allocate_host(state.bytes);
+      alternating_.push_back(k);
+    }
+  }
+
+  void run(std::span<const Region> operands, std::span<const Region> results) override {
+    body_.aim_at(operands);
+    for (int k = 0; k < control_->states; ++k) start(k, results);
+    if (is_scan_) {
+      scan(operands, results);
+    } else {
+      while (*body_.parameter(0) != std::byte{0}) step();
+    }
+    for (const int k : alternating_)
+      move_bytes(body_.parameter(k), states_[k].home, states_[k].bytes);
+  }
+
+ private:
+  struct State {
+    int result = -1;
+    Index bytes = 0;
+    std::byte* home = nullptr;  // That of the result, or else `own`.
+    Buffer own, spare;
+  };
+
+  static CompiledBody compile(const Control& control, const std::vector<int>& results,
+                              const PassOptions& options) {
+    const Body& body = control.bodies[0];
+    Tensors outputs(body.results.begin(), body.results.begin() + control.states);
+    std::vector<std::optional<int>> updates(control.states);
+    for (int k = 0; k < control.states; ++k) updates[k] = k;
+    for (const int number : results) {
+      if (number >= control.states) outputs.push_back(body.results[number]);
+    }
+    return {body.parameters, outputs, updates, options};
+  }
+
+  void start(int k, std::span<const Region> results) {
+    State& state = states_[k];
+    state.home = state.result < 0 ? state.own.address : results[state.result].address;
+    if (body_.in_place[k]) {
+      move_bytes(body_.parameter(k), state.home, state.bytes);
+      body_.parameter(k) = body_.output(k) = state.home;
+    } else {
+      const bool home_first = body_.parameter(k) != state.home && control_->length % 2 == 1;
+      body_.output(k) = home_first ? state.home : state.spare.address;
+    }
+  }
+
+  void scan(std::span<const Region> operands, std::span<const Region> results) {
+    const Control& control = *control_;
+    const auto aim = [&](int argument, const Region& all, Index row) {
+      Region& own = body_.memory[argument];
+      own.address = all.address + (row * own.bytes);
+    };
+    for (Index done = 0; done < control.length; ++done) {
+      const Index row = control.reverse ? control.length - 1 - done : done;
+      for (int i = control.states; i < control.states + control.rows; ++i) aim(i, operands[i], row);
+      for (int output = body_.first_output + control.states; const int i : stacked_)
+        aim(output++, results[i], row);
+      step();
+    }
+  }
+
+  void step() {
+    body_.run();
+    for (const int k : alternating_) {
+      const State& state = states_[k];
+      body_.parameter(k) = body_.output(k);
+      body_.output(k) = body_.output(k) == state.home ? state.spare.address : state.home;
+    }
+  }
+
+  std::shared_ptr<const Control> control_;
+  bool is_scan_;
+  CompiledBody body_;
+  std::vector<State> states_;
+  std::vector<int> alternating_;  // States.
+  std::vector<int> stacked_;      // Results.
+};
+
+// A result may come with the memory of the operand that it updates. A branch that cannot work in
+// place then writes to a spare.
+class Switch final : public StageCall {
+ public:
+  Switch(const Tensor& node, const std::vector<int>& results, const PassOptions& options)
+      : spares_(results.size()) {
+    for (const int number : results) updates_.push_back(updated_operand(node, number));
+    for (const Body& body : control_of(node).bodies) {
+      Tensors outputs;
+      for (const int number : results) outputs.push_back(body.results[number]);
+      const CompiledBody& branch =
+          branches_.emplace_back(body.parameters, outputs, updates_, options);
+      for (std::size_t k = 0; k < results.size(); ++k) {
+        if (updates_[k] && !branch.in_place[k] && spares_[k].address == nullptr)
+          spares_[k] = allocate_host(outputs[k].bytes());
+      }
+    }
+  }
+
+  void run(std::span<const Region> operands, std::span<const Region> results) override {
+    Index index = 0;
+    std::memcpy(&index, operands[0].address, sizeof(index));
+    CompiledBody& branch = branches_[std::clamp<Index>(index, 0, std::ssize(branches_) - 1)];
+    branch.aim_at(operands);
+    for (int k = 0; k < std::ssize(results); ++k) {
+      const std::optional<int> old = updates_[k];
+      const bool collides =
+          old && !branch.in_place[k] && operands[*old].address == results[k].address;
+      branch.output(k) = collides ? spares_[k].address : results[k].address;
+    }
+    branch.run();
+    for (int k = 0; k < std::ssize(results); ++k)
+      move_bytes(branch.output(k), results[k].address, results[k].bytes);
+  }
+
+ private:
+  std::vector<std::optional<int>> updates_;
+  std::vector<CompiledBody> branches_;
+  std::vector<Buffer> spares_;
+};
+
+}  // namespace
+
+std::unique_ptr<StageCall> make_call(const Tensor& node, const std::vector<int>& results,
+                                     PassOptions options) {
+  if (node->op == Op::host) return std::make_unique<Callback>(node);
+  options.is_body = true;
+  options.canonical_nan = options.writes_rows = false;
+  if (node->op == Op::cond) return std::make_unique<Switch>(node, results, options);
+  return std::make_unique<Loop>(node, results, options);
+}
+
+}  // namespace samebits::detail
