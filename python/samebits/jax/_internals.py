@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,11 @@ def over_memory(array: Any, aval: Any) -> Any:
 def key_data(keys: Any) -> Any:
     """Unlike `jax.random.key_data`, it is not traced."""
     return keys._base_array
+
+
+def as_keys(words: Any, aval: Any) -> Any:
+    """The inverse of `key_data`. The class is beside that of its dtype, wherever JAX puts them."""
+    return sys.modules[type(aval.dtype).__module__].PRNGKeyArray(generator_of(aval), words)
 
 
 def generator_of(aval: Any) -> Any:

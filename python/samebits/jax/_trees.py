@@ -88,5 +88,5 @@ def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
 
 def signature(leaf: Any) -> Any:
     """All that a trace knows of a traced leaf."""
-    aval = jax.typeof(leaf)
+    aval = getattr(leaf, "aval", None) or jax.typeof(leaf)  # The first is quicker.
     return aval.shape, aval.dtype, aval.weak_type
