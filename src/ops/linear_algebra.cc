@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/primitives.h"
+#include "ops/factorisations.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -161,22 +162,25 @@ Tensor cholesky(const Tensor& a) {
   });
 }
 
+Tensor detail::broadcast_solve(Op op, const Tensor& a, const Tensor& b,
+                               const Attributes& attributes) {
+  need_square(a);
+  demand(b.rank() > 0, "the right side is a vector or a matrix");
+  const auto [matrices, sides] = in_equal_batches(a, b.rank() == 1 ? expand_dims(b, 1) : b);
+  const Tensor all = in_one_batch(sides);
+  // One matrix is factored once, for all the right sides.
+  const auto solve_together = [&](const Tensor& side) {
+    return reshape({op, {in_one_batch(a), expand_dims(side, 0)}, attributes}, side.shape());
+  };
+  const bool shared = element_count(leading(a.shape(), 2)) == 1;
+  const Tensor x = reshape(shared ? with_batch_in_axis(all, 1, solve_together)
+                                  : Tensor(op, {in_one_batch(matrices), all}, attributes),
+                           sides.shape());
+  return b.rank() == 1 ? without_axis(x, 1) : x;
+}
+
 Tensor solve(const Tensor& a, const Tensor& b) {
-  return operation("solve", {a, b}, [&] {
-    need_square(a);
-    demand(b.rank() > 0, "the right side is a vector or a matrix");
-    const auto [matrices, sides] = in_equal_batches(a, b.rank() == 1 ? expand_dims(b, 1) : b);
-    const Tensor all = in_one_batch(sides);
-    // One matrix is factored once, for all the right sides.
-    const auto solve_together = [&](const Tensor& side) {
-      return reshape({Op::solve, {in_one_batch(a), expand_dims(side, 0)}}, side.shape());
-    };
-    const bool shared = element_count(leading(a.shape(), 2)) == 1;
-    const Tensor x = reshape(shared ? with_batch_in_axis(all, 1, solve_together)
-                                    : Tensor(Op::solve, {in_one_batch(matrices), all}),
-                             sides.shape());
-    return b.rank() == 1 ? without_axis(x, 1) : x;
-  });
+  return operation("solve", {a, b}, [&] { return broadcast_solve(Op::solve, a, b, {}); });
 }
 
 Tensor inv(const Tensor& a) {

@@ -156,6 +156,7 @@ class Emitter {
           value.tensor->op == Op::sparse_gram ? ceil_div(entries, extents[2]) : extents[1];
       if (value.tensor->op != Op::unpack) work = kStepWork * entries * partners;
     }
+    if (value.kind() >= Kind::solve) work *= extents[1];
     if (value.kind() <= Kind::reduce) {
       const bool is_sequence = value.kind() == Kind::sequence;
       simplify_loops(instruction, operands,

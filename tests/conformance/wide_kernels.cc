@@ -3,6 +3,7 @@
 
 #include "backends/cpu/integer_prelude.h"
 #include "backends/cpu/prelude.h"
+#include "backends/host/factors/factors.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {

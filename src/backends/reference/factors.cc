@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "backends/host/factors/factors.h"
 #include "backends/reference/parts.h"
 #include "math/scalar.h"
 
@@ -77,17 +78,32 @@ void solve(const Call& call) {
   }
 }
 
-Workspace room_for_matrix(Call& call, Kernel& /*kernel*/) {
-  return {call.extent[1] * call.extent[1] * size_of(call.instruction->dtype)};
+template <class T>
+void subtract_product(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
+  c.each([&](T& rest, Index i, Index j) {
+    for (Index k = 0; k < a.columns; ++k) rest = fma(-a(i, k), b(k, j), rest);
+  });
+}
+
+template <class T>
+void rotate_rows(const Matrix<T>& rows, const Rotation<T>* rotations) {
+  for (Index i = 0; i + 1 < rows.rows; ++i) {
+    const auto [cosine, sine] = rotations[i];
+    for (Index j = 0; j < rows.columns; ++j) {
+      const T x = rows(i, j), y = rows(i + 1, j);
+      rows(i, j) = fma(cosine, x, sine * y);
+      rows(i + 1, j) = fma(-sine, x, cosine * y);
+    }
+  }
 }
 
 }  // namespace
 
 void add_reference_factors(KernelSet& set) {
-  set.for_floats([]<class T>(T, TypedKernels& kernels) {
+  set.for_floats([&]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::cholesky] = {cholesky<T>};
     kernels[Kind::substitute] = {substitute<T>};
-    kernels[Kind::solve] = {solve<T>, room_for_matrix};
+    add_factorisations<T, subtract_product<T>, rotate_rows<T>, solve<T>>(set, kernels);
   });
 }
 

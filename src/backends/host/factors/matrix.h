@@ -1,0 +1,107 @@
+// Views of matrices, and the three kernels over which every factorisation is written.
+#pragma once
+
+#include <algorithm>
+
+#include "backends/backend.h"
+
+namespace samebits::detail {
+
+/// Steps are in elements, and may be negative.
+template <class T>
+struct Matrix {
+  T* data;
+  Index rows, columns;
+  Index row_step, column_step = 1;
+
+  T& operator()(Index i, Index j) const { return *at(i, j); }
+  [[nodiscard]] T* at(Index i, Index j = 0) const {
+    return data + ((i * row_step) + (j * column_step));
+  }
+
+  [[nodiscard]] Matrix part(Index i, Index j, Index height, Index width) const {
+    return {at(i, j), height, width, row_step, column_step};
+  }
+  [[nodiscard]] Matrix from(Index i, Index j) const { return part(i, j, rows - i, columns - j); }
+  [[nodiscard]] Matrix band(Index i, Index height) const { return part(i, 0, height, columns); }
+  [[nodiscard]] Matrix strip(Index j, Index width) const { return part(0, j, rows, width); }
+  [[nodiscard]] Matrix row(Index i) const { return band(i, 1); }
+  [[nodiscard]] Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
+  /// With its rows in reverse.
+  [[nodiscard]] Matrix flipped() const {
+    return {at(rows - 1), rows, columns, -row_step, column_step};
+  }
+
+  /// Calls `visit(element, i, j)` on each.
+  template <class Visit>
+  void each(const Visit& visit) const {
+    for (Index i = 0; i < rows; ++i) {
+      T* const line = at(i);
+      if (column_step == 1) {
+        for (Index j = 0; j < columns; ++j) visit(line[j], i, j);
+      } else {
+        for (Index j = 0; j < columns; ++j) visit(line[j * column_step], i, j);
+      }
+    }
+  }
+
+  void fill(T value) const {
+    each([value](T& x, Index, Index) { x = value; });
+  }
+  void multiply(T factor) const {
+    each([factor](T& x, Index, Index) { x *= factor; });
+  }
+  void divide(T divisor) const {
+    each([divisor](T& x, Index, Index) { x /= divisor; });
+  }
+
+  void assign(const Matrix& source) const {
+    // A transposition goes by strips, so that it uses each line that it brings into the cache.
+    const Index width = source.column_step == column_step ? columns : 32;
+    for (Index first = 0; first < columns; first += width) {
+      const Matrix own = source.strip(first, std::min(width, columns - first));
+      strip(first, own.columns).each([own](T& x, Index i, Index j) { x = own(i, j); });
+    }
+  }
+};
+
+template <class T>
+struct Rotation {
+  T cosine, sine;
+};
+
+/// What a back end supplies. No kernel writes memory that it reads through another argument.
+template <class T>
+struct MatrixKernels {
+  /// c(i, j) = fma(-a(i, k), b(k, j), c(i, j)) for each k in turn. The column step of c is 1.
+  void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
+  /// Rotation i, in turn, replaces the rows x and y at i and i + 1 by fma(cosine, x, sine * y) and
+  /// fma(-sine, x, cosine * y). The column step is 1.
+  void (*rotate)(const Matrix<T>& rows, const Rotation<T>* rotations);
+  SpanDot<T> dot;
+};
+
+/// Hands out a workspace. Without an address, it only counts the bytes.
+class Scratch {
+ public:
+  explicit Scratch(std::byte* address = nullptr) : address_(address) {}
+
+  template <class T>
+  T* take(Index count) {
+    T* const first = address_ == nullptr ? nullptr : reinterpret_cast<T*>(address_ + bytes_);
+    bytes_ += round_up(count * Index{sizeof(T)}, kCacheLine);
+    return first;
+  }
+  template <class T>
+  Matrix<T> matrix(Index rows, Index columns) {
+    return {take<T>(rows * columns), rows, columns, columns};
+  }
+
+  [[nodiscard]] Index bytes() const { return bytes_; }
+
+ private:
+  std::byte* address_;
+  Index bytes_ = 0;
+};
+
+}  // namespace samebits::detail
