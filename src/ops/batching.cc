@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/primitives.h"
+#include "ops/factorisations.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -21,7 +22,10 @@ Tensor for_each_of(Index count, const Tensor& x) {
 // Operands that are the same for every row have no first axis for them yet.
 Tensor batched_node(const Tensor& node, Tensors operands, Index count) {
   if (node->kind() == Kind::matmul) return matmul(operands[0], operands[1]);
-  if (node->kind() == Kind::solve) return solve(operands[0], operands[1]);
+  if (node->kind() == Kind::solve)
+    return broadcast_solve(node->op, operands[0], operands[1], node->attributes);
+  if (node->kind() == Kind::factor)
+    return packed_factors(node->op, operands[0], static_cast<Index>(node->attributes.values[0]));
   if (node->kind() == Kind::gather && operands[0].node() == node->operands[0].node()) {
     const int axis = node->attributes.axis;
     return with_batch_in_axis(operands[1], axis, [&](const Tensor& indices) {

@@ -96,9 +96,8 @@ Tensor lower_triangle(const Tensor& a, int offset) {
 Tensor identity_like(const Tensor& a) { return equal(diagonal_numbers(a), 0); }
 
 Tensor qr_triangle(const Tensor& a) {
-  return operation("qr", {a}, [&] {
-    return triangle_in_qr(packed_factors(Op::qr, a, 0), a, shorter_side(a));
-  });
+  return operation(
+      "qr", {a}, [&] { return triangle_in_qr(packed_factors(Op::qr, a, 0), a, shorter_side(a)); });
 }
 
 Tensor eigenvalues(const Tensor& a) {

@@ -10,8 +10,8 @@ struct PackedExtents {
   Index rows, columns;
 };
 
-/// Of the result for one matrix. The primitive's one value is the number of `vectors` that it finds,
-/// which may be 0.
+/// Of the result for one matrix. The primitive's one value is the number of `vectors` that it
+/// finds, which may be 0.
 ///   lu    In row i: that of L and U together, the matrix's row that it came from, and the row with
 ///         which step i swapped it.
 ///   qr    The transpose of LAPACK's array of R and the reflectors, a row of their taus, and the

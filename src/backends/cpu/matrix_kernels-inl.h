@@ -76,7 +76,8 @@ class BlockedSubtraction {
     }
     if (b.columns < kColumns) std::fill_n(to, b.rows * kColumns, T{0});
     gather_lines(b.data, b.row_step, b.column_step, b.rows, b.columns, to, kColumns);
-    for (Index i = 0; i < b.rows * kColumns; i += kWidth<T>) store(load(to + i) * minus_one, to + i);
+    for (Index i = 0; i < b.rows * kColumns; i += kWidth<T>)
+      store(load(to + i) * minus_one, to + i);
   }
 
   void run_panel(const Matrix<T>& c, const Matrix<T>& a) {
@@ -176,7 +177,7 @@ Index rotate_columns(const Matrix<T> rows, const Rotation<T>* rotations, Index j
 
 template <class T>
 void rotate_rows(const Matrix<T>& rows, const Rotation<T>* rotations) {
-  Index first = rotate_columns<kRegisters == 16 ? 8 : 4>(rows, rotations, 0);
+  Index first = rotate_columns < kRegisters == 16 ? 8 : 4 > (rows, rotations, 0);
   first = rotate_columns<1>(rows, rotations, first);
   for (Index i = 0; first < rows.columns && i + 1 < rows.rows; ++i) {
     const auto [cosine, sine] = rotations[i];

@@ -46,9 +46,10 @@ struct Algebra {
 
   /// Element i of the row `y` loses the `dot` of row i of `a` and the row `x`.
   void subtract_dots(const Matrix<T>& y, const Matrix<T>& a, const Matrix<T>& x) const {
-    share(a.rows, kShareUnit, a.rows * a.columns, [&](const Algebra& own, Index first, Index count) {
-      for (Index i = first; i < first + count; ++i) y(0, i) -= own.dot(a.row(i), x);
-    });
+    share(a.rows, kShareUnit, a.rows * a.columns,
+          [&](const Algebra& own, Index first, Index count) {
+            for (Index i = first; i < first + count; ++i) y(0, i) -= own.dot(a.row(i), x);
+          });
   }
 
   /// Whole blocks of every product kernel.

@@ -8,7 +8,8 @@
 namespace samebits::detail {
 
 /// Halving a problem again and again, as a loop: once the first `done` unknowns are found, the last
-/// so many of them are taken out of as many that follow. Most of the work is then in large products.
+/// so many of them are taken out of as many that follow. Most of the work is then in large
+/// products.
 constexpr Index finished_half(Index done) { return done & -done; }
 
 /// Replaces the right sides `x` by the solution, for the lower triangle of `a`.

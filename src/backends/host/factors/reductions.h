@@ -46,7 +46,8 @@ struct HeldBack {
 /// diagonal. It is part of the order.
 inline constexpr Index kSymmetricSquare = 16;
 
-/// y -= x times the symmetric matrix, both from row and column `start` on. It reads the matrix once.
+/// y -= x times the symmetric matrix, both from row and column `start` on. It reads the matrix
+/// once.
 template <class T>
 void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y, const Matrix<T>& x,
                         const Matrix<T>& a, Index start) {

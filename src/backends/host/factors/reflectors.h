@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "backends/host/factors/algebra.h"
 #include "core/order.h"
@@ -77,7 +78,8 @@ class Reflectors {
   void factorise(const Algebra<T>& algebra, const Matrix<T>& a, T* taus) const {
     const Index count = std::min(a.rows, a.columns);
     for (Index first = 0; first < count && !interrupted(); first += kReflectorBlock) {
-      const Matrix<T> block = a.from(first, first).band(0, std::min(kReflectorBlock, count - first));
+      const Matrix<T> block =
+          a.from(first, first).band(0, std::min(kReflectorBlock, count - first));
       for (Index j = 0; j < block.rows; ++j) {
         const Matrix<T> v = block.from(j, j).row(0);
         const auto [tau, image] = make_reflector(algebra, v);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <numeric>
+#include <span>
+#include <utility>
 
 #include "backends/host/factors/reductions.h"
 

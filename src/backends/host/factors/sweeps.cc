@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/interruption.h"
 
@@ -70,7 +71,8 @@ bool until_diagonal(const Diagonals& matrix, const Advance& advance) {
     old_end = end;
     rotations_left -= count;
     if (rotations_left < 0 || (count > 32 && interrupted())) return false;
-    advance(Unreduced{matrix, reversed ? Sweep{end - 1, -1, count} : Sweep{first, 1, count}, stalls});
+    advance(
+        Unreduced{matrix, reversed ? Sweep{end - 1, -1, count} : Sweep{first, 1, count}, stalls});
   }
   return true;
 }
