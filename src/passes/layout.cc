@@ -8,9 +8,22 @@ namespace {
 // Rows with this many elements fill vectors by themselves.
 constexpr Index kWideRow = 32;
 
-// An element-wise function of wide rows keeps their layout, which saves a transposition.
+// Whether each row has indices of its own, and each of those takes a wide line whole.
+bool gathers_wide_lines(const Plan& plan, const Value& value) {
+  const Value& indices = plan.values[value.operands[1]];
+  const int last = value.tensor.rank() - 1;
+  return indices.stride[0] != 0 && indices.stride[last] == 0 &&
+         value.tensor.shape()[last] >= kWideRow;
+}
+
+// Work on the elements of wide rows keeps their layout, which saves a transposition.
 bool keeps_wide_rows(const Plan& plan, const Value& value) {
-  if (value.kind() != Kind::map || value.row_axis != 0) return false;
+  const Kind kind = value.kind();
+  if (value.row_axis != 0) return false;
+  if (kind == Kind::gather && gathers_wide_lines(plan, value)) return true;
+  const bool reorders = kind == Kind::gather && plan.values[value.operands[1]].row_axis == 0;
+  if (kind != Kind::map && kind != Kind::convert && kind != Kind::sequence && !reorders)
+    return false;
   if (value.tensor.size() < kWideRow * value.rows) return false;
   return std::ranges::all_of(value.operands, [&](int index) {
     const Value& operand = plan.values[index];

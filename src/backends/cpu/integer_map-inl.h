@@ -102,7 +102,7 @@ inline void run_steps(const Call& call, const Source<Bits>* sources, Index count
 
 /// Up to this many elements, as in a counter or a random key, filling vectors costs more than the
 /// steps do.
-inline constexpr Index kFewIntegers = 4;
+inline constexpr Index kFewIntegers = 7;
 
 template <class T>
 [[gnu::flatten]] void map_few_integers(const Call& call) {
