@@ -51,6 +51,22 @@ def _shift_right(eqn: Equation, x: Node, count: Node, **_: Any) -> Node:
     return convert(shifted, dtype_of(x))
 
 
+@rule("mulhi")
+def _multiply_high(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    """The upper half of the full product, by long multiplication in two digits."""
+    half = width_of(a) // 2
+
+    def digits(x: Node) -> tuple[Node, Node]:
+        return apply("shift_right", x, half), apply("bit_and", x, (1 << half) - 1)
+
+    (a_high, a_low), (b_high, b_low) = digits(a), digits(b)
+    lowest = _as_integer(apply("multiply", a_low, b_low))
+    carry = convert(apply("shift_right", lowest, half), dtype_of(a))
+    first, rest = digits(apply("add", apply("multiply", a_high, b_low), carry))
+    second = digits(apply("add", apply("multiply", a_low, b_high), rest))[0]
+    return apply("add", apply("multiply", a_high, b_high), apply("add", first, second))
+
+
 @rule("bitcast_convert_type")
 def _bitcast(eqn: Equation, x: Node, *, new_dtype: Any, **_: Any) -> Node:
     """The parts of a wider number lie along a last axis, with the lowest first."""

@@ -5,16 +5,24 @@ from typing import Any
 
 from ..._core import Node
 from .._table import Equation, rule
-from .nodes import apply, equal, in_total_order, invert, is_bool, is_float, less, select
+from .nodes import apply, convert, equal, in_total_order, is_bool, is_float, less, select
+
+# These two stay in the operands' dtype until the end, so that their steps fuse.
 
 
 def _less_equal(a: Node, b: Node) -> Node:
-    return apply("bit_or", less(a, b), equal(a, b)) if is_float(a) else invert(less(b, a))
+    if is_float(a):
+        return convert(apply("add", apply("less", a, b), apply("equal", a, b)), bool)
+    return equal(apply("less", b, a), 0)
+
+
+def _not_equal(a: Node, b: Node) -> Node:
+    return equal(apply("equal", a, b), 0)
 
 
 _COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
     "eq": equal,
-    "ne": lambda a, b: invert(equal(a, b)),
+    "ne": _not_equal,
     "lt": less,
     "le": _less_equal,
     "gt": lambda a, b: less(b, a),

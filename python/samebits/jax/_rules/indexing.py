@@ -18,6 +18,7 @@ from ..._core import Node, ops
 from .._table import Equation, constant, dtype_of, is_key, known, rule
 from .nodes import (
     MOST_AXES,
+    MOST_ELEMENTS,
     Shape,
     apply,
     broadcast,
@@ -41,6 +42,8 @@ from .scalar_functions import call_on_vectors, over_vectors
 
 # The compiler tiles an axis that is longer than this.
 _MANY_ROWS = 512
+# A scatter takes about this many times as long for each element as a copy does.
+_SMALL_PART = 8
 
 
 @dataclass
@@ -107,7 +110,9 @@ class _Span:
         """Gives a long first axis of blocks one of its own, so that it is tiled. For gathers."""
         shape = self._blocks.shape
         joined = [axis for axis in self.groups[self.axis] if shape[axis] != 1]
-        if len(joined) > 1 and shape[joined[0]] > _MANY_ROWS and len(self.groups) < MOST_AXES:
+        if len(joined) < 2 or len(self.groups) == MOST_AXES:
+            return
+        if _MANY_ROWS < shape[joined[0]] <= MOST_ELEMENTS // math.prod(self._x.shape):
             self.groups[self.axis] = joined[1:]
             self.groups.insert(0, joined[:1])
             self.operand = broadcast(self.operand, [shape[joined[0]], *self.operand.shape])
@@ -188,7 +193,9 @@ def _join(name: str, old: Node, new: Node) -> Node:
 def _scatter_blocks(name: str, x: Node, blocks: _Blocks, updates: Node) -> Any:
     if 0 in blocks.shape or 0 in x.shape:
         return x
-    if (limits := blocks.as_slices(x)) is not None:
+    # Joining slices copies all of `x`, where a scatter in a loop touches only the block.
+    is_small_part = math.prod(x.shape) > _SMALL_PART * max(math.prod(blocks.shape), _SMALL_PART)
+    if not is_small_part and (limits := blocks.as_slices(x)) is not None:
         groups = [[blocks.axes[axis]] if axis in blocks.axes else [] for axis in range(len(limits))]
         block = _join(name, _sliced(x, limits), grouped(updates, groups))
         return ops.set(x, [ops.Slice(start, stop, 1) for start, stop in limits], block)

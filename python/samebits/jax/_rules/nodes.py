@@ -13,7 +13,9 @@ Shape: TypeAlias = Sequence[int]
 # A number takes its partner's dtype. It passes through a double, so it must be one.
 Term: TypeAlias = Node | float
 
+# The engine's limits on a shape, even that of a view.
 MOST_AXES = 8
+MOST_ELEMENTS = 2**48
 
 
 def is_float(x: Node) -> bool:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
+import jax
 import numpy as np
 
 from ..._core import Node, ops
-from .._table import Equation, dtype_of, rule
+from .._table import Equation, composed, dtype_of, rule
 from .nodes import (
     MOST_AXES,
     apply,
@@ -38,7 +40,8 @@ def contract(a: Node, b: Node, summed: _Pairs, batch: _Pairs = ((), ())) -> Node
     product = _Product(a, b, summed, batch)
     if 0 in a.shape or 0 in b.shape:
         return full(product.shape, 0, dtype_of(a))
-    if is_float(a) and product.summed and (product.rows or product.columns):
+    # No extent has a say, so that a row gives the same bits alone as in a batch.
+    if is_float(a) and product.summed and len(product.shape) > len(batch[0]):
         return product.by_matrices()
     return product.by_elements()
 
@@ -144,3 +147,9 @@ def _dot_general(eqn: Equation, a: Node, b: Node, *, dimension_numbers: Any, **_
     """Every `precision` gets the full one of the dtype."""
     a, b = in_common_dtype(eqn, a, b)
     return convert(contract(a, b, *dimension_numbers), eqn.outvars[0].aval.dtype)
+
+
+@rule("ragged_dot_general")
+def _ragged_dot_general(eqn: Equation, *operands: Node, **params: Any) -> list[Node]:
+    """As on XLA's CPU: JAX masks the operands for each group, and takes one dense product."""
+    return composed(partial(jax._src.lax.lax._ragged_dot_general_impl, **params), eqn, *operands)

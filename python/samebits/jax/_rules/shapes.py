@@ -122,15 +122,21 @@ def _slice(
 def _pad(
     eqn: Equation, x: Node, value: Node, *, padding_config: Sequence[Sequence[int]], **_: Any
 ) -> Node:
+    return pad(x, value, padding_config)
+
+
+def pad(x: Node, value: Node, widths: Sequence[Sequence[int]]) -> Node:
+    """By widths before, after and between the elements of its first axes. Negative ones cut."""
+
     def margin(axis: int, extent: int) -> Node:
         return broadcast(value, with_extent(x.shape, axis, max(extent, 0)))
 
-    for axis, (before, after, between) in reversed(list(enumerate(padding_config))):
+    for axis, (before, after, between) in reversed(list(enumerate(widths))):
         extent = x.shape[axis]
         if between > 0 and extent > 1:
             sources = np.full((extent - 1) * (between + 1) + 1, extent, np.int64)
             sources[:: between + 1] = np.arange(extent)
             x = take(concatenate([x, margin(axis, 1)], axis), constant(sources), axis)
         x = concatenate([margin(axis, before), x, margin(axis, after)], axis)
-        x = cut(x, axis, max(-before, 0), x.shape[axis] - max(-after, 0))
+        x = cut(x, axis, max(-before, 0), max(x.shape[axis] + min(after, 0), 0))
     return x
