@@ -7,18 +7,16 @@ import numpy as np
 from jax import lax
 
 from ..._core import Node, ops
-from .._table import Equation, constant, dtype_of, rule
+from .._table import Equation, dtype_of, rule
 from .nodes import (
     apply,
     convert,
     equal,
     full_like,
     is_bool,
-    is_float,
     less,
     minimum,
     select,
-    width_of,
 )
 
 _SAME_NAMES = (
@@ -48,15 +46,13 @@ for _theirs, _ours in ({name: name for name in _SAME_NAMES} | _OTHER_NAMES).item
 
 @rule("add", "add_any")
 def _add(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
+    """The cotangent of an integer is stored as a bool."""
     return apply("bit_or" if is_bool(a) else "add", a, b)
 
 
 @rule("mul")
 def _multiply(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
-    dtype = eqn.outvars[0].aval.dtype
-    return apply(
-        "bit_and" if dtype.kind == "b" else "multiply", *(convert(x, dtype) for x in (a, b))
-    )
+    return apply("multiply", *(convert(x, eqn.outvars[0].aval.dtype) for x in (a, b)))
 
 
 @rule("square")
@@ -125,17 +121,8 @@ def _integer_pow(eqn: Equation, x: Node, *, y: int, **_: Any) -> Node:
 
 @rule("pow")
 def _pow(eqn: Equation, x: Node, y: Node, **_: Any) -> Any:
-    if is_float(x):
-        return ops.pow(x, convert(y, dtype_of(x)))
-    power, square = constant(1, dtype_of(x)), x
-    for bit in range(width_of(y)):
-        is_set = apply("bit_and", apply("shift_right", y, bit), 1)
-        power = apply("where", is_set, apply("multiply", power, square), power)
-        square = apply("multiply", square, square)
-    if dtype_of(x).kind == "u":
-        return power
-    # A negative power is a fraction, which is dropped, unless the base is 1 or -1.
-    return select(less(y, 0), select(equal(apply("abs", x), 1), power, 0), power)
+    """The exponent may be an integer."""
+    return ops.pow(x, convert(y, dtype_of(x)))
 
 
 @rule("convert_element_type")

@@ -26,7 +26,6 @@ from .nodes import (
     cut,
     full,
     grouped,
-    is_bool,
     less,
     minimum,
     other_axes,
@@ -183,9 +182,9 @@ def _join(name: str, old: Node, new: Node) -> Node:
     """What a scatter of this name makes of one element and one term."""
     if name == "scatter_set":
         return new
-    if name == "scatter_min" or (name == "scatter_multiply" and is_bool(old)):
+    if name == "scatter_min":
         return minimum(old, new)
-    if name == "scatter_max" or is_bool(old):
+    if name == "scatter_max":
         return apply("maximum", old, new)
     return apply("add" if name == "scatter" else "multiply", old, new)
 

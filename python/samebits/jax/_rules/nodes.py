@@ -203,6 +203,4 @@ def scatter(name: str, x: Node, indices: Node, terms: Node, axis: int) -> Node:
     """Applies each term at its index along `axis`, in order. One beyond the end is dropped."""
     if 0 in x.shape or 0 in terms.shape:
         return x
-    if is_bool(x):
-        name = {"scatter": "scatter_max", "scatter_multiply": "scatter_min"}.get(name, name)
     return ops.scatter_into(name, x, indices, terms, axis)

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, TypeAlias
 
-import jax
 import numpy as np
 
 from ..._core import Node, ops
-from .._table import Equation, composed, dtype_of, rule
+from .._table import Equation, dtype_of, rule
 from .nodes import (
     MOST_AXES,
     apply,
@@ -147,9 +145,3 @@ def _dot_general(eqn: Equation, a: Node, b: Node, *, dimension_numbers: Any, **_
     """Every `precision` gets the full one of the dtype."""
     a, b = in_common_dtype(eqn, a, b)
     return convert(contract(a, b, *dimension_numbers), eqn.outvars[0].aval.dtype)
-
-
-@rule("ragged_dot_general")
-def _ragged_dot_general(eqn: Equation, *operands: Node, **params: Any) -> list[Node]:
-    """As on XLA's CPU: JAX masks the operands for each group, and takes one dense product."""
-    return composed(partial(jax._src.lax.lax._ragged_dot_general_impl, **params), eqn, *operands)

@@ -33,7 +33,7 @@ _Combine: TypeAlias = Callable[..., Sequence[Node]]
 
 
 def sum_along(x: Node, axis: int) -> Any:
-    return max_along(x, axis) if is_bool(x) else ops.sum(x, [axis], True)
+    return ops.sum(x, [axis], True)
 
 
 def max_along(x: Node, axis: int) -> Any:
