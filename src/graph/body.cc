@@ -87,6 +87,23 @@ std::optional<int> updated_operand(const Tensor& node, int result) {
 
 // NOLINTEND(misc-no-recursion)
 
+// Even what reads only constants is made anew, since a node's age tells whether it is in a body.
+Tensors Body::operator()(const Tensors& arguments) const {
+  std::unordered_map<const Node*, Tensor> copies;
+  for (std::size_t i = 0; i < parameters.size(); ++i) copies[parameters[i].node()] = arguments[i];
+  const auto copies_of = [&](Tensors tensors) {
+    for (Tensor& tensor : tensors) tensor = copies[tensor.node()];
+    return tensors;
+  };
+  for (const Tensor& tensor : post_order(results)) {
+    const bool stays = tensor->kind() == Kind::source;
+    copies.try_emplace(
+        tensor.node(),
+        stays ? tensor : Tensor(tensor->op, copies_of(tensor->operands), tensor->attributes));
+  }
+  return copies_of(results);
+}
+
 Tensor result_of(const Tensor& node, int number) {
   const Control& control = control_of(node);
   const Tensor& row = control.bodies[0].results[number];

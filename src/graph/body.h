@@ -20,10 +20,8 @@ namespace samebits::detail {
 struct Body {
   Tensors parameters, results;
 
-  /// The results, for other tensors in place of the parameters.
-  [[nodiscard]] Tensors operator()(const Tensors& arguments) const {
-    return replace_nodes(results, parameters, arguments);
-  }
+  /// A new copy of the graph, with other tensors in place of the parameters.
+  [[nodiscard]] Tensors operator()(const Tensors& arguments) const;
 };
 
 struct Control {

@@ -46,7 +46,7 @@ Tensors rebuilt_loop(const Tensor& node, const Tensors& operands, const std::vec
     auto next = given.begin();
     for (const int i : states) arguments[i] = *next++;
     for (const int i : rows) arguments[i] = *next++;
-    return replace_nodes(picked(body.results, kept), body.parameters, arguments);
+    return Body{body.parameters, picked(body.results, kept)}(arguments);
   };
   if (node->op == Op::while_loop) return make_flagged_loop(step, picked(operands, states));
   return make_scan(step, picked(operands, states), picked(operands, rows), control.length,
@@ -57,7 +57,7 @@ Tensors rebuilt_switch(const Tensor& node, const Tensors& operands, const std::v
   std::vector<ListFunction> branches;
   for (const Body& body : control_of(node).bodies) {
     branches.emplace_back([&](const Tensors& arguments) {
-      return replace_nodes(picked(body.results, kept), body.parameters, arguments);
+      return Body{body.parameters, picked(body.results, kept)}(arguments);
     });
   }
   return make_switch(operands[0], branches, operands);
