@@ -1,7 +1,5 @@
-// The formulas are those of Giles, "Collected matrix derivative results" (2008), and their usual
-// extensions to rectangular matrices. Every tensor here is a batch of matrices.
+// The derivatives of triangular solves and factorisations. Every tensor is a batch of matrices.
 #include <algorithm>
-#include <array>
 
 #include "autodiff/rules.h"
 #include "ops/factorisations.h"

@@ -33,7 +33,7 @@ void substitute_forward(const Algebra<T>& algebra, const Matrix<T>& a, const Mat
 template <class T>
 class LuFactoriser {
  public:
-  LuFactoriser(Scratch& scratch, Index rows, Index columns, Index /*vectors*/)
+  LuFactoriser(Scratch& scratch, Index rows, Index columns)
       : panel_(scratch.matrix<T>(std::min({kPanelColumns, rows, columns}), rows)) {}
 
   void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) const {
@@ -68,7 +68,10 @@ class LuFactoriser {
       Index pivot = k;
       T largest = std::abs(panel(k, k));
       for (Index i = k + 1; i < panel.columns; ++i) {
-        if (largest < std::abs(panel(k, i))) largest = std::abs(panel(k, pivot = i));
+        if (largest < std::abs(panel(k, i))) {
+          largest = std::abs(panel(k, i));
+          pivot = i;
+        }
       }
       const Index swaps = packed.columns - 1;
       packed(first + k, swaps) = static_cast<T>(first + pivot);

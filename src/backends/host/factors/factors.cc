@@ -35,11 +35,11 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
   const auto vectors = static_cast<Index>(call.instruction->number);
   switch (call.instruction->op) {
     case Op::lu:
-      return visit(LuFactoriser<T>(scratch, rows, columns, vectors));
+      return visit(LuFactoriser<T>(scratch, rows, columns));
     case Op::qr:
       return visit(QrFactoriser<T>(scratch, rows, columns, vectors));
     case Op::eigh:
-      return visit(EighFactoriser<T>(scratch, rows, columns, vectors));
+      return visit(EighFactoriser<T>(scratch, rows, vectors));
     default:
       return visit(SvdFactoriser<T>(scratch, rows, columns, vectors));
   }

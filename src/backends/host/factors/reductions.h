@@ -102,7 +102,8 @@ void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBac
 /// each side.
 template <class T>
 void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
-                   const Diagonals& result, const Matrix<T>& lefts, const Matrix<T>& taus) {
+                   const LeafProducts<T>& products, const Diagonals& result, const Matrix<T>& lefts,
+                   const Matrix<T>& taus) {
   const Index size = a.rows;
   const HeldBack<T> turned = held.transposed();
   for (Index first = 0; first < size && !interrupted(); first += kReflectorBlock) {
@@ -118,8 +119,7 @@ void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack
       if (j + 1 == size) return;
       // The step subtracts u'y, and then x'v.
       const Matrix<T> y = held.right.from(terms, j + 1).row(0);
-      y.fill(0);
-      algebra.subtract_product(y, u, a.from(j, j + 1));
+      y.assign(products.negated(algebra, u, a.from(j, j + 1)));
       held.correct(algebra, terms, u, y);
       y.multiply(-left.tau);
       held.left.from(terms, j).row(0).assign(u);

@@ -2,12 +2,12 @@
 // is factored in its transpose. The first element of v is 1.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "backends/host/factors/algebra.h"
-#include "core/order.h"
 
 namespace samebits::detail {
 
@@ -71,8 +71,7 @@ class Reflectors {
   Reflectors(Scratch& scratch, Index count, Index length, Index rows)
       : v_(scratch.matrix<T>(std::min(count, kReflectorBlock), length)),
         y_(scratch.matrix<T>(v_.rows, length)),
-        weights_(scratch.matrix<T>(rows, v_.rows)),
-        leaf_(scratch.matrix<T>(rows, v_.rows)) {}
+        weights_(scratch, rows, length, v_.rows) {}
 
   /// Leaves R' in the lower triangle of `a`, and the tails of the v above it.
   void factorise(const Algebra<T>& algebra, const Matrix<T>& a, T* taus) const {
@@ -146,16 +145,23 @@ class Reflectors {
   }
 
   // The reflectors take a row x to x + (x v') y, for the matrix y that is found here: Bischof and
-  // Van Loan's WY form.
+  // Van Loan's WY form. A small matrix does not repay finding it.
   void reflect_together(const Algebra<T>& algebra, const Matrix<T>& v, const T* taus,
                         const Matrix<T>& rows, bool from_last) const {
+    if (rows.rows * rows.columns <= kMostUnblocked) {
+      for (Index done = 0; done < v.rows; ++done) {
+        const Index j = from_last ? v.rows - 1 - done : done;
+        reflect(algebra, v.from(j, j).row(0), taus[j], rows.from(0, j));
+      }
+      return;
+    }
     const Matrix<T> y = y_.part(0, 0, v.rows, v.columns);
     y.assign(v);
     for (Index done = 0; done < v.rows; ++done) {
       const Index j = from_last ? done : v.rows - 1 - done;
       const Index later = from_last ? 0 : j + 1;  // The first of those that act after j.
-      const Matrix<T> overlaps = weights_.part(0, 0, 1, done);
-      overlaps.fill(0);
+      std::array<T, kReflectorBlock> room{};
+      const Matrix<T> overlaps{room.data(), 1, done, done};
       algebra.subtract_dots(overlaps, v.band(later, done), v.row(j));
       algebra.subtract_product(y.row(j), overlaps, y.band(later, done));
       y.row(j).multiply(-taus[j]);
@@ -165,28 +171,16 @@ class Reflectors {
       constexpr Index kBand = 96;
       for (Index i = first; i < first + count; i += kBand) {
         const Matrix<T> band = rows.band(i, std::min(kBand, first + count - i));
-        own.subtract_product(band, negated_weights(own, band, v, i), y);
+        own.subtract_product(band, weights_.negated(own, band, v.transposed(), i), y);
       }
     };
     algebra.share(rows.rows, algebra.kShareUnit, 2 * rows.rows * v.rows * v.columns, reflect_share);
   }
 
-  // -(band v'), a leaf of terms at a time, since one long chain would lose digits.
-  [[nodiscard]] Matrix<T> negated_weights(const Algebra<T>& algebra, const Matrix<T>& band,
-                                          const Matrix<T>& v, Index first_row) const {
-    const Matrix<T> total = weights_.part(first_row, 0, band.rows, v.rows);
-    const Matrix<T> leaf = leaf_.part(first_row, 0, band.rows, v.rows);
-    total.fill(0);
-    for (Index first = 0; first < v.columns; first += kLeaf) {
-      const Index terms = std::min(kLeaf, v.columns - first);
-      leaf.fill(0);
-      algebra.subtract_product(leaf, band.strip(first, terms), v.strip(first, terms).transposed());
-      total.each([&](T& x, Index i, Index j) { x += leaf.at(i)[j]; });
-    }
-    return total;
-  }
+  static constexpr Index kMostUnblocked = 4096;  // Elements. It is part of the order.
 
-  Matrix<T> v_, y_, weights_, leaf_;
+  Matrix<T> v_, y_;
+  LeafProducts<T> weights_;
 };
 
 }  // namespace samebits::detail

@@ -136,7 +136,7 @@ void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors, co
 template <class T>
 class EighFactoriser {
  public:
-  EighFactoriser(Scratch& scratch, Index size, Index /*columns*/, Index vectors)
+  EighFactoriser(Scratch& scratch, Index size, Index vectors)
       : spectrum_(scratch, size),
         work_(scratch.matrix<T>(size, size)),
         taus_(scratch.take<T>(size)),
@@ -188,6 +188,7 @@ class SvdFactoriser {
         lefts_(scratch.matrix<T>(size, size)),
         taus_(scratch.matrix<T>(3, size)),
         held_(scratch, size),
+        products_(scratch, 1, size, size),
         reflectors_(scratch, size, rows, size),
         left_(scratch, size, vectors > 0),
         right_(scratch, size, vectors > 0) {}
@@ -215,7 +216,7 @@ class SvdFactoriser {
     const Index size = work_.rows;
     const bool has_vectors = packed.columns > 1;
     const Matrix<T> v = packed.strip(1, has_vectors ? size : 0), u = packed.from(0, 1 + v.columns);
-    bidiagonalise(algebra, work_, held_, spectrum_.diagonals, lefts_, taus_);
+    bidiagonalise(algebra, work_, held_, products_, spectrum_.diagonals, lefts_, taus_);
     if (has_vectors) {
       reflectors_.form(algebra, lefts_, taus_.at(0), u.strip(0, size));
       form_shifted(algebra, reflectors_, work_, taus_.at(1), v);
@@ -246,6 +247,7 @@ class SvdFactoriser {
   Spectrum<T> spectrum_;
   Matrix<T> tall_, work_, lefts_, taus_;
   HeldBack<T> held_;
+  LeafProducts<T> products_;
   Reflectors<T> reflectors_;
   RotatedRows<T> left_, right_;
 };
