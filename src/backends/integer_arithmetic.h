@@ -44,7 +44,8 @@ template <Op kOp, std::integral T>
   using Wrapping = std::common_type_t<Bits, unsigned>;  // A narrower one would become an int.
   [[maybe_unused]] constexpr Wrapping kBits = 8 * sizeof(T);
   [[maybe_unused]] constexpr auto kAllOnes = static_cast<T>(-1);
-  [[maybe_unused]] const Wrapping x = static_cast<Bits>(a), y = static_cast<Bits>(b);
+  [[maybe_unused]] const auto x = Wrapping{static_cast<Bits>(a)},
+                              y = Wrapping{static_cast<Bits>(b)};
   if constexpr (kOp == Op::copy || kOp == Op::canonical) return a;
   if constexpr (kOp == Op::negate) return static_cast<T>(0 - x);
   if constexpr (kOp == Op::abs) return static_cast<T>(a > 0 || std::is_unsigned_v<T> ? x : 0 - x);

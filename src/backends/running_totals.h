@@ -2,6 +2,8 @@
 // for every back end on the host.
 #pragma once
 
+#include <cmath>
+
 #include "backends/integer_arithmetic.h"
 #include "core/dtype.h"
 
@@ -35,7 +37,7 @@ template <Op kOp, class T>
     if constexpr (std::is_floating_point_v<T>) {
       const auto a = std::bit_cast<BitsOf<T>>(total), b = std::bit_cast<BitsOf<T>>(term);
       if (total == term) return std::bit_cast<T>(kFalls ? a | b : a & b);
-      if (term != term) return term;
+      if (std::isnan(term)) return term;
     }
     return wins ? term : total;
   }

@@ -50,7 +50,7 @@ TEST(Integers, WrapAndHaveDefinedCorners) {
     const auto pattern = [&](Wide a) {
       return static_cast<std::uint64_t>(a < 0 ? a + power(bits) : a);
     };
-    const auto product = [](Wide a, Wide b) -> Wide {
+    const auto product = [](Wide a, Wide b) {
       return static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b);
     };
     expect(x + y, std::plus());
@@ -148,6 +148,15 @@ TEST(Integers, SeeOneNaNThroughBitcast) {
   EXPECT_EQ(floats.values()[0], 1);
   EXPECT_EQ(bitcast(floats, DType::u32).values<std::uint32_t>(),
             (std::vector<std::uint32_t>{0x3f800000, 0x80000000, 0x7fc00000, 0x7fc00000}));
+}
+
+// The expected values are Python's.
+TEST(Remainder, OfFloatsHasTheSignOfTheDivisor) {
+  const Tensor a = vector_of({7.5, -7.5, 7.5, 1, 6, -0.0, -1, 1});
+  const Tensor b = vector_of({2, 2, -2, 0.1, -3, 5, kInfinity, 3});
+  EXPECT_TRUE(same_bits(floor_divide(a, b).values(), {3, -4, -4, 9, -2, -0.0, -1, 0}));
+  EXPECT_TRUE(same_bits(remainder(a, b).values(),
+                        {1.5, 0.5, -0.5, 0.09999999999999995, -0.0, 0, kInfinity, 1}));
 }
 
 TEST(Integers, RefuseWhatWouldBeSilentlyWrong) {

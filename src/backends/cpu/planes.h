@@ -63,6 +63,7 @@ constexpr int parts_for(int threads, Index elements) {
 
 /// Cuts `count` items into `parts`, and calls `body(part, begin, end)` for each, on a thread.
 template <class Body>
+// NOLINTNEXTLINE(misc-no-recursion)
 void in_parts(int parts, Index count, const Body& body) {
   if (parts == 1) return body(Index{0}, Index{0}, count);
   parallel_for(parts, parts, [&](Index part, int /*worker*/) {

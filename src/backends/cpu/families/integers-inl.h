@@ -5,6 +5,7 @@
 #include "backends/cpu/convert-inl.h"
 // clang-format on
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes it.
 void add_integers(KernelSet& set) {
   set.for_all_types([]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::convert].prepare = prepare_conversion<T>;

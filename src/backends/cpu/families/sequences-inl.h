@@ -5,6 +5,7 @@
 #include "backends/cpu/cumulative-inl.h"
 // clang-format on
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes it.
 void add_sequences(KernelSet& set) {
   set.for_all_types([]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::gather].prepare = prepare_gather;
