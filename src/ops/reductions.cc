@@ -148,9 +148,12 @@ Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
     over.need_terms();
     Shape shape(x.rank(), 1);
     for (const int axis : over.axes()) shape[axis] = x.shape()[axis];
-    const Tensor positions = reshape(arange(static_cast<double>(over.count())), shape);
+    // Where it holds every position, the operand's own dtype saves a conversion of each element.
+    const DType dtype =
+        x.dtype() == DType::f32 && over.count() <= 1 << 24 ? DType::f32 : DType::f64;
+    const Tensor positions = reshape(arange(static_cast<double>(over.count()), dtype), shape);
     const Tensor at_top = broadcast_apply(Op::equal, {x, over.max(x)});
-    const Tensor largest = astype(is_float(x.dtype()) ? if_nan(x, 1, at_top) : at_top, DType::f64);
+    const Tensor largest = astype(is_float(x.dtype()) ? if_nan(x, 1, at_top) : at_top, dtype);
     return astype(-over.max(where(largest, -positions, -kInfinity)), DType::i64);
   });
 }

@@ -154,9 +154,14 @@ def placed(x: Node, places: Sequence[int], rank: int) -> Node:
 
 def grouped(x: Node, groups: Sequence[Sequence[int]]) -> Node:
     """One axis for each group of its axes. An axis of extent 1 need not be in any."""
-    order = [axis for group in groups for axis in group]
-    rest = [axis for axis in range(len(x.shape)) if axis not in order]
-    return reshape(transpose(x, rest + order), [math.prod(extents(x, group)) for group in groups])
+    sizes = [math.prod(extents(x, group)) for group in groups]
+    wide = [[axis for axis in group if x.shape[axis] != 1] for group in groups]
+    order = sorted(range(len(groups)), key=wide.__getitem__)
+    axes = [axis for i in order for axis in wide[i]]
+    if axes == sorted(axes):  # Each group is a run of neighbours, so nothing need be copied.
+        return moved(reshape(x, [sizes[i] for i in order]), order)
+    axes = [axis for group in wide for axis in group]
+    return reshape(transpose(x, other_axes(x, axes) + axes), sizes)
 
 
 def extents(x: Node, axes: Iterable[int]) -> list[int]:
