@@ -127,7 +127,36 @@ def test_many_windows_and_many_taps():
         cases.add(jax.scipy.signal.convolve2d, image, cases.whole([3, 2]))
         cases.add_gradient(jax.scipy.signal.convolve2d, image, cases.whole([3, 2]))
         for monoid in (lax.add, lax.max, lax.min):
-            for x, size, strides in [(signal, [20], [1]), (image, [9, 2], [4, 2])]:
+            for x, size, strides in [(signal, [70], [1]), (image, [9, 2], [4, 2])]:
                 windows = {"window_dimensions": size, "window_strides": strides, "padding": "SAME"}
                 cases.add(partial(pool, monoid=monoid, **windows), x)
                 cases.add_gradient(partial(pool, monoid=monoid, **windows), x)
+
+
+def test_the_gradient_of_pooling_beside_nan_and_infinities():
+    windows = {"window_dimensions": [2, 3], "window_strides": [2, 1], "padding": "SAME"}
+    with compared(32) as cases:
+        x = cases.rng.choice(np.array([np.nan, -np.inf, np.inf, 0, -0.0, 1], "f4"), [12, 12])
+        for monoid in (lax.max, lax.min):
+            cases.add(partial(pool, monoid=monoid, **windows), x)
+            cases.add_gradient(partial(pool, monoid=monoid, **windows), x)
+
+
+def test_transposed_convolution():
+    with compared(32) as cases:
+        for _ in range(10):
+            rank = cases.between(1, 2)
+            x = cases.whole([2, *cases.between(1, 5, rank), 3])
+            kernel = cases.whole([*cases.between(1, 5, rank), 3, 2])
+            transposed = partial(
+                lax.conv_transpose,
+                strides=cases.between(2, 4, rank),
+                padding=cases.pick(["SAME", "VALID"]),
+                rhs_dilation=cases.between(1, 2, rank),
+            )
+            cases.add_transformed(transposed, x, kernel)
+        cases.add(
+            partial(lax.conv_transpose, strides=[2], padding="SAME"),
+            cases.whole([1, 60, 1]),
+            cases.whole([50, 1, 1]),
+        )

@@ -6,9 +6,24 @@ from typing import Any
 
 from ..._core import Node
 from .._table import Equation, constant, dtype_of, rule
-from .nodes import Shape, convert, extents, grouped, moved, reshape, result_of_zeros, transpose
+from .nodes import (
+    Shape,
+    convert,
+    extents,
+    full,
+    grouped,
+    moved,
+    reshape,
+    result_of_zeros,
+    scatter,
+    transpose,
+)
 from .products import contract, in_common_dtype
-from .windows import Line, pack, padded, table_of
+from .shapes import reverse
+from .windows import Line, pack, padded, spread, table_of
+
+# A scatter holds all its terms at once, so it may have only so many for each result.
+_FEW_TERMS = 16
 
 
 @rule("conv_general_dilated")
@@ -36,8 +51,22 @@ def _convolution(
     groups = feature_group_count * batch_group_count
     images, channels = x.shape[batch] // batch_group_count, kernel.shape[inputs]
 
+    windows = math.prod(line.windows for line in lines)
+    if (
+        any(spacing > 1 for spacing in lhs_dilation)
+        and all(stride == 1 for stride in window_strides)
+        and 0 < math.prod(grid) * math.prod(size) <= _FEW_TERMS * windows
+    ):
+        method = _scatter_products
+    elif channel < batch and math.prod(size) > windows:
+        method = _correlate_by_channel
+    else:
+        method = _correlate
+
     # The axes (image, group, position, channel), and (tap, channel, group, output).
-    x = padded(transpose(x, [batch, *space, channel]), lines, constant(0, dtype_of(x)), 1)
+    x = transpose(x, [batch, *space, channel])
+    if method is not _scatter_products:
+        x = padded(x, lines, constant(0, dtype_of(x)), 1)
     if batch_group_count > 1:
         x = transpose(reshape(x, [groups, images, -1, channels]), [1, 0, 2, 3])
     else:
@@ -45,14 +74,12 @@ def _convolution(
     kernel = grouped(kernel, [taps, [inputs], [output]])
     kernel = reshape(kernel, [*kernel.shape[:2], groups, -1])
 
-    is_gradient = channel < batch and math.prod(size) > math.prod(line.windows for line in lines)
-    product = (_correlate_by_channel if is_gradient else _correlate)(x, kernel, lines)
-    joined = grouped(product, [[1], [0, 3], [2]])
+    joined = grouped(method(x, kernel, lines), [[1], [0, 3], [2]])
     shape = [result.shape[place] for place in places]
     return convert(moved(reshape(joined, shape), places), result.dtype)
 
 
-# These two give the axes (group, image, window, output).
+# These three give the axes (group, image, window, output).
 
 
 def _correlate(x: Node, kernel: Node, lines: Sequence[Line]) -> Node:
@@ -67,3 +94,32 @@ def _correlate_by_channel(x: Node, kernel: Node, lines: Sequence[Line]) -> Node:
     packed = pack(transpose(x, [3, 1, 2, 0]), 2, table_of(lines, taps_first=True))
     product = contract(packed, transpose(kernel, [1, 0, 2, 3]), ([0, 2], [0, 1]), ([1], [2]))
     return transpose(product, [0, 2, 1, 3])
+
+
+def _scatter_products(x: Node, kernel: Node, lines: Sequence[Line]) -> Node:
+    """For a transposed convolution, whose windows would hold mostly the zeros between its elements.
+    Each element is multiplied by every tap, and the products are added up where they belong."""
+    reaches = [spread(line.size, line.dilation) - 1 for line in lines]
+    targets = [
+        Line(
+            spread(line.extent, line.spacing) + reach,
+            line.size,
+            line.spacing,
+            dilation=line.dilation,
+        )
+        for line, reach in zip(lines, reaches, strict=True)
+    ]
+    products = contract(x, reverse(kernel, 0), ([3], [1]), ([1], [2]))
+    groups, images, *_, outputs = products.shape
+    terms = reshape(products, [groups, images, -1, outputs])
+    grid = [target.extent for target in targets]
+    zeros = full([groups, images, math.prod(grid), outputs], 0, dtype_of(x))
+    total = scatter("scatter", zeros, reshape(table_of(targets), [1, 1, -1, 1]), terms, 2)
+    margins = [
+        Line(extent, padding=[width - reach for width in line.padding])
+        for extent, line, reach in zip(grid, lines, reaches, strict=True)
+    ]
+    total = reshape(total, [groups, images, *grid, outputs])
+    return reshape(
+        padded(total, margins, constant(0, dtype_of(x)), 2), [groups, images, -1, outputs]
+    )

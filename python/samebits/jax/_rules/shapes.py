@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -62,10 +63,12 @@ def _transpose(eqn: Equation, x: Node, *, permutation: Sequence[int], **_: Any) 
 
 @rule("rev")
 def _reverse(eqn: Equation, x: Node, *, dimensions: Sequence[int], **_: Any) -> Node:
-    for axis in dimensions:
-        if x.shape[axis] > 1:
-            x = take(x, constant(np.arange(x.shape[axis], dtype=np.int64)[::-1]), axis)
-    return x
+    return reduce(reverse, dimensions, x)
+
+
+def reverse(x: Node, axis: int) -> Node:
+    extent = x.shape[axis]
+    return take(x, constant(np.arange(extent, dtype=np.int64)[::-1]), axis) if extent > 1 else x
 
 
 @rule("tile")

@@ -20,6 +20,7 @@ from .nodes import (
     Shape,
     apply,
     broadcast,
+    convert,
     cut,
     full,
     full_like,
@@ -28,6 +29,7 @@ from .nodes import (
     mirrored,
     placed,
     reshape,
+    result_of_zeros,
     scatter,
     squeeze,
     take,
@@ -53,11 +55,11 @@ class Line(NamedTuple):
 
     @property
     def padded(self) -> int:
-        return max(0, _spread(self.extent, self.spacing) + sum(self.padding))
+        return max(0, spread(self.extent, self.spacing) + sum(self.padding))
 
     @property
     def windows(self) -> int:
-        return max(0, (self.padded - _spread(self.size, self.dilation)) // self.stride + 1)
+        return max(0, (self.padded - spread(self.size, self.dilation)) // self.stride + 1)
 
     @property
     def is_trivial(self) -> bool:
@@ -67,18 +69,21 @@ class Line(NamedTuple):
     def taps(self, x: Node, axis: int) -> list[Node]:
         """For each tap, its element of every window of a padded operand."""
         firsts = range(0, self.size * self.dilation, self.dilation)
-        length = _spread(self.windows, self.stride)
+        length = spread(self.windows, self.stride)
         if self.stride == 1 or self.padded % self.stride != 0 or len(x.shape) == MOST_AXES:
             return [cut(x, axis, first, first + length, self.stride) for first in firsts]
         # A slice with a step is a gather, but a column of this matrix is a view.
-        matrix = reshape(x, [*x.shape[:axis], -1, self.stride, *x.shape[axis + 1 :]])
+        matrix = reshape(
+            x, [*x.shape[:axis], self.padded // self.stride, self.stride, *x.shape[axis + 1 :]]
+        )
         return [
             squeeze(cut(cut(matrix, axis, row, row + self.windows), axis + 1, i, i + 1), [axis + 1])
             for row, i in (divmod(first, self.stride) for first in firsts)
         ]
 
 
-def _spread(count: int, spacing: int) -> int:
+def spread(count: int, spacing: int) -> int:
+    """The length from the first of so many elements to the last."""
     return (count - 1) * spacing + 1 if count > 0 else 0
 
 
@@ -138,10 +143,32 @@ class _Pool:
 
     def chosen(self, x: Node, comparison: Any) -> Node:
         """The place on the padded grid of each window's first largest or first least element."""
-        packed = self.pack(x if comparison.name == "ge" else mirrored(x), _scalar(x, lowest(x)))
-        table = placed(self._table, [self.axis, self.tap_axis], len(packed.shape))
-        taps = argmax_along(packed, self.tap_axis)
-        return squeeze(take(broadcast(table, packed.shape), taps, self.tap_axis), [self.tap_axis])
+        x, padding = x if comparison.name == "ge" else mirrored(x), _scalar(x, lowest(x))
+        if self._table.shape[1] > _FEW_TAPS**2:
+            taps = argmax_along(self.pack(x, padding), self.tap_axis)
+        else:
+            views = [padded(x, self._lines, padding)]
+            for axis, line in enumerate(self._lines):
+                views = [tap for view in views for tap in line.taps(view, axis)]
+            found = self.flat(_first_largest(views))
+            shape = [*found.shape[: self.tap_axis], 1, *found.shape[self.tap_axis :]]
+            taps = convert(reshape(found, shape), np.dtype("i8"))
+        table = placed(self._table, [self.axis, self.tap_axis], len(taps.shape))
+        table = broadcast(table, with_extent(taps.shape, self.tap_axis, self._table.shape[1]))
+        return squeeze(take(table, taps, self.tap_axis), [self.tap_axis])
+
+
+def _first_largest(candidates: Sequence[Node]) -> Node:
+    """Its number, in their dtype. As in XLA, a candidate replaces the one before unless that is at
+    least as large."""
+    largest, number = candidates[0], full_like(candidates[0], 0)
+    for i, candidate in enumerate(candidates[1:], 1):
+        stays = apply("add", *(apply(name, candidate, largest) for name in ("less", "equal")))
+        largest, number = (
+            apply("where", stays, largest, candidate),
+            apply("where", stays, number, i),
+        )
+    return number
 
 
 def _scalar(x: Node, value: Any) -> Node:
@@ -210,7 +237,7 @@ def _scatter_to_chosen(
     eqn: Equation, terms: Node, x: Node, *, select_prim: Any, **params: Any
 ) -> Node:
     if 0 in terms.shape:
-        return full_like(x, 0)
+        return result_of_zeros(eqn)
     lines = _lines(x, **params)
     pool, zeros = _Pool(lines), full([line.padded for line in lines], 0, dtype_of(x))
     places = pool.chosen(x, select_prim)
@@ -223,6 +250,8 @@ def _scatter_to_chosen(
 def _gather_from_chosen(
     eqn: Equation, tangents: Node, x: Node, *, select_prim: Any, **params: Any
 ) -> Node:
+    if 0 in eqn.outvars[0].aval.shape:
+        return result_of_zeros(eqn)
     lines = _lines(x, **params)
     pool = _Pool(lines)
     grid = pool.flat(padded(tangents, lines, _scalar(tangents, 0)))
