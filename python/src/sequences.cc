@@ -27,7 +27,7 @@ void bind_sequences(nb::module_& module) {
   module.def("cumsum", cumsum).def("cumprod", cumprod).def("cummax", cummax).def("cummin", cummin);
   module.def("sort", samebits::sort).def("argsort", argsort).def("top_k", top_k);
   module.def("at_update", at_update).def("dynamic_slice", dynamic_slice);
-  module.def("dynamic_update_slice", dynamic_update_slice);
+  module.def("dynamic_update_slice", dynamic_update_slice).def("einsum", einsum);
 }
 
 }  // namespace samebits::python

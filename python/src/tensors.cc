@@ -5,8 +5,11 @@
 #include "arrays.h"
 #include "autodiff/slopes.h"
 #include "call.h"
+#include "ops/batching.h"
+#include "ops/custom_rules.h"
 #include "ops/gaps.h"
 #include "ops/ops.h"
+#include "ops/whole_numbers.h"
 #include "passes/passes.h"
 #include "runtime/values.h"
 
@@ -94,6 +97,30 @@ void bind_transforms(nb::module_& module) {
     return std::pair(values,
                      OverLists([pull = pull_back](const Tensors& list) { return pull(list); }));
   });
+  module.def("jacobian", [](const OverLists& function, const Tensors& arguments) {
+    return jacobian(function, Argnums::all())(arguments);
+  });
+  module.def("custom_vjp", with_custom_rule);
+  module.def("for_all_rows", [](const Tensors& results, const Tensors& row, const Tensors& rows) {
+    return operation("vmap", rows, [&] { return for_all_rows(results, row, rows); });
+  });
+}
+
+void bind_whole_numbers(nb::module_& module) {
+  nb::enum_<Numbers>(module, "Numbers", nb::is_arithmetic())
+      .value("whole", Numbers::whole)
+      .value("quotients", Numbers::quotients)
+      .value("any", Numbers::any)
+      .value("fractions", Numbers::fractions);
+  nb::enum_<Growth>(module, "Growth", nb::is_arithmetic())
+      .value("bounded", Growth::bounded)
+      .value("counting", Growth::counting)
+      .value("summing", Growth::summing)
+      .value("multiplying", Growth::multiplying);
+  module.def("whole_numbers_in", [](const Tensor& x, const Tensors& arguments) {
+    const auto [numbers, growth, hidden_steps] = whole_numbers_in(x, arguments);
+    return std::tuple(numbers, growth, hidden_steps);
+  });
 }
 
 void bind_compiler(nb::module_& module) {
@@ -137,6 +164,7 @@ void bind_tensors(nb::module_& module) {
   module.def("evaluate", [](const Tensor& tensor) { return computed({tensor})[0]; }, Computes());
   module.def("evaluate_all", computed, Computes());
   bind_transforms(module);
+  bind_whole_numbers(module);
   bind_compiler(module);
 }
 

@@ -3,10 +3,14 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "autodiff/derivatives.h"
 #include "core/error.h"
 #include "graph/equal_nodes.h"
+#include "graph/primitives.h"
+#include "ops/batching.h"
+#include "ops/custom_rules.h"
 #include "ops/ops.h"
 
 namespace samebits {
@@ -57,6 +61,20 @@ void check_partners(std::string_view name, std::string_view what, const Tensors&
   }
 }
 
+bool reads_new_placeholder(Tensors pending, const NodeTest& precedes) {
+  std::unordered_set<const Node*> seen;
+  while (!pending.empty()) {
+    const Tensor tensor = std::move(pending.back());
+    pending.pop_back();
+    if (!tensor->traced || precedes(tensor) || !seen.insert(tensor.node()).second) continue;
+    if (tensor->op == Op::input) return true;
+    const Tensors& all = tensor->operands;
+    pending.insert(pending.end(), all.begin(),
+                   tensor->kind() == Kind::annotation ? all.begin() + 1 : all.end());
+  }
+  return false;
+}
+
 // A call in which some arguments are marked by nodes of their own. So they differ from the same
 // tensors where the function captures them, or where an outer transform has marked them.
 class MarkedCall {
@@ -76,6 +94,7 @@ class MarkedCall {
     outputs_ = share_equal_nodes(function(arguments), precedes_call);
   }
 
+  [[nodiscard]] const Tensors& inputs() const { return inputs_; }
   [[nodiscard]] const Tensors& outputs() const { return outputs_; }
 
   [[nodiscard]] Tensors pull(const Tensors& cotangents) const {
@@ -85,7 +104,15 @@ class MarkedCall {
 
   [[nodiscard]] Tensors push(const Tensors& tangents) const {
     const DefaultFloatMode mode;
-    return with_dtypes_of(outputs_, push_forward(all_parts(outputs_), marks_, all_parts(tangents)));
+    const NodeTest precedes = older_than({zeros({})});
+    const Tensors slopes = push_forward(all_parts(outputs_), marks_, all_parts(tangents));
+    // The transpose of a rule that is not linear still reads the cotangents' stand-ins.
+    if (reads_new_placeholder(slopes, precedes)) {
+      reject("jvp", inputs_,
+             "the backward function of a custom_vjp is not linear in its cotangents, so it has no "
+             "forward mode. Use grad or vjp");
+    }
+    return with_dtypes_of(outputs_, slopes);
   }
 
   [[nodiscard]] Tensors unmarked(const Tensors& tensors) const {
@@ -113,6 +140,91 @@ Tensors value_and_gradients(std::string_view name, const TensorFunction& functio
            "the function must give one number that is not an integer. Sum its result, or use vjp");
   }
   return call.outputs_and(call.pull({ones_like(outputs[0])}));
+}
+
+Index total_size(const Tensors& tensors) {
+  Index total = 0;
+  for (const Tensor& tensor : tensors) total += tensor.size();
+  return total;
+}
+
+Tensor as_block(const Tensor& elements, const Tensor& output, const Tensor& input) {
+  Shape shape = output.shape();
+  shape.insert(shape.end(), input.shape().begin(), input.shape().end());
+  return reshape(elements, shape);
+}
+
+// The unit vectors among the elements of several tensors.
+class Basis {
+ public:
+  explicit Basis(const Tensors& likes) : size_(total_size(likes)) {
+    // One number says which element is 1, so that no identity matrix is stored.
+    for (Index start = 0; const Tensor& like : likes) {
+      starts_.push_back(start);
+      const Tensor places = arange(static_cast<double>(like.size())) + static_cast<double>(start);
+      vector_.push_back(astype(reshape(equal(places, place_), like.shape()), like.dtype()));
+      start += like.size();
+    }
+    starts_.push_back(size_);
+  }
+
+  // Stands for any of them.
+  [[nodiscard]] const Tensors& vector() const { return vector_; }
+
+  // Given functions of that, each one's values for all the unit vectors, as the rows of a matrix.
+  [[nodiscard]] Tensors images(const Tensors& functions) const {
+    Tensors all = functions;
+    for (Tensor& each : all) each = reshape(each, {each.size()});
+    all = for_all_rows(all, {place_}, {arange(static_cast<double>(size_))});
+    for (Tensor& each : all) each = broadcast_to(each, {size_, each.shape().back()});
+    return all;
+  }
+
+  // The rows of an image that belong to one of the tensors.
+  [[nodiscard]] Tensor part(const Tensor& image, std::size_t tensor) const {
+    return slice(image, 0, starts_[tensor], starts_[tensor + 1]);
+  }
+
+ private:
+  Index size_;
+  Tensor place_ = placeholder(DType::f64, {});
+  Tensors vector_;
+  std::vector<Index> starts_;
+};
+
+Tensors jacobian_by_columns(const MarkedCall& call) {
+  const Basis basis(call.inputs());
+  const Tensors columns = basis.images(call.push(basis.vector()));
+  Tensors blocks;
+  for (std::size_t o = 0; o < columns.size(); ++o) {
+    for (std::size_t i = 0; const Tensor& input : call.inputs()) {
+      const Tensor block =
+          as_block(transpose(basis.part(columns[o], i++)), call.outputs()[o], input);
+      blocks.push_back(astype(block, input.dtype()));
+    }
+  }
+  return blocks;
+}
+
+Tensors jacobian_by_rows(const MarkedCall& call) {
+  const Basis basis(call.outputs());
+  const Tensors rows = basis.images(call.pull(basis.vector()));
+  Tensors blocks;
+  for (std::size_t o = 0; o < call.outputs().size(); ++o) {
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      blocks.push_back(as_block(basis.part(rows[i], o), call.outputs()[o], call.inputs()[i]));
+  }
+  return blocks;
+}
+
+// By the mode that needs fewer passes: one for each input, or one for each output.
+Tensors jacobian_blocks(const MarkedCall& call) {
+  if (total_size(call.inputs()) >= total_size(call.outputs())) return jacobian_by_rows(call);
+  try {
+    return jacobian_by_columns(call);
+  } catch (const Mistake&) {  // A rule of the user's may have no forward mode.
+    return jacobian_by_rows(call);
+  }
 }
 
 }  // namespace
@@ -154,6 +266,38 @@ std::pair<Tensors, TensorFunction> vjp(const TensorFunction& function, const Ten
             check_partners("vjp", "cotangent", call.outputs(), cotangents);
             return call.unmarked(call.pull(cotangents));
           }};
+}
+
+TensorFunction jacobian(TensorFunction function, Argnums argnums) {
+  return [function = std::move(function), argnums = std::move(argnums)](const Tensors& arguments) {
+    const MarkedCall call("jacobian", function, arguments,
+                          argnums.among(static_cast<int>(arguments.size())));
+    for (const Tensors& side : {call.inputs(), call.outputs()}) {
+      for (const Tensor& tensor : side) {
+        if (!is_float(tensor.dtype())) reject("jacobian", {tensor}, kOnlyFloats);
+      }
+    }
+    return call.unmarked(jacobian_blocks(call));
+  };
+}
+
+TensorFunction hessian(TensorFunction function, const Argnums& argnums) {
+  return jacobian(jacobian(std::move(function), argnums), argnums);
+}
+
+TensorFunction custom_vjp(TensorFunction function, TensorFunction forward,
+                          TensorFunction backward) {
+  const auto pull_back = [forward = std::move(forward), backward = std::move(backward)](
+                             const Tensors& arguments, const Tensors& cotangents) {
+    const Tensors given = forward(arguments);
+    if (given.size() < cotangents.size())
+      fail("custom_vjp: the forward function must give the results, and then what backward needs");
+    return backward(joined({given.begin() + std::ssize(cotangents), given.end()}, cotangents));
+  };
+  return [function = std::move(function), pull_back](const Tensors& arguments) {
+    return with_custom_rule([&](const Tensors& given) { return function(given); }, pull_back,
+                            arguments);
+  };
 }
 
 }  // namespace samebits

@@ -9,7 +9,9 @@
 #include "autodiff/cotangent.h"
 #include "autodiff/guards.h"
 #include "autodiff/rules.h"
+#include "core/error.h"
 #include "graph/primitives.h"
+#include "ops/custom_rules.h"
 #include "ops/ops.h"
 
 namespace samebits::detail {
@@ -98,9 +100,22 @@ class ReversePass {
     const auto pass = [&](const Tensors& outputs, const Seeds& seeds, const Tensors& wrt) {
       return ReversePass(outputs, wrt, guarded_).run(outputs, seeds, wrt);
     };
-    const Tensors terms = pull_back_control(node, own.seeds, own.slopes, own.operands, pass);
+    add_terms(pull_back_control(node, own.seeds, own.slopes, own.operands, pass), node->operands);
+  }
+
+  // The value is computed from constant copies of the arguments, so only what it captures can vary.
+  void pass_through_rule(const Tensor& node, const Tensor& incoming) {
+    if (varies(node->operands[0])) {
+      fail(
+          "custom_vjp: the function captures a tensor that is being differentiated, and of which "
+          "its rule knows nothing\nPass it as an argument.");
+    }
+    add_terms(pull_back_by_custom_rule(node, incoming), std::span(node->operands).subspan(1));
+  }
+
+  void add_terms(const Tensors& terms, std::span<const Tensor> operands) {
     for (std::size_t i = 0; i < terms.size(); ++i) {
-      const Tensor& operand = node->operands[i];
+      const Tensor& operand = operands[i];
       if (!terms[i] || !varies(operand)) continue;
       if (!guards_) {
         of(operand).add(terms[i], false);
@@ -118,6 +133,7 @@ class ReversePass {
   void pass_back(const Tensor& tensor, const Tensor& incoming) {
     if (guards_) guards_->enter(tensor);
     if (tensor->op == Op::result) return seed_result(tensor, incoming);
+    if (has_custom_rule(tensor)) return pass_through_rule(tensor, incoming);
     const Attributes& attributes = tensor->attributes;
     Index start = 0;
     for (int i = 0; i < std::ssize(tensor->operands); ++i) {

@@ -174,7 +174,7 @@ void Guards::follow_mask(Usage& usage, const Tensor& node, int operand, const Te
   const Slope of_discarded = graph_ == Graph::any ? Slope::smooth : Slope::pole;
   const bool has_own_choice = node->op == Op::custom && term.is_new && term.value->op == Op::where;
   const auto or_ones = [&](const Tensor& mask) { return mask ? mask : ones_like(node); };
-  if (node->op == Op::where) {
+  if (node->op == Op::where || node->op == Op::scatter_set) {
     usage.narrow(of_discarded,
                  [&](const Tensor& mask) { return derivative_rule(node, or_ones(mask), operand); });
   } else if (node->op == Op::maximum || node->op == Op::max || has_own_choice) {

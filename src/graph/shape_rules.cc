@@ -42,7 +42,7 @@ class ShapeRule {
       need(!is_complex(dtype), kNotComplex);
       if (indexed && i == 1) {
         need(dtype == DType::i64, "indices are integers");
-      } else if (kind != Kind::host && kind != Kind::control) {
+      } else if (kind != Kind::host && kind != Kind::control && op_ != Op::custom) {
         need(dtype == operands_[0].dtype(), kSameDType);
         if (kind >= Kind::map) check_takes(dtype);
       }

@@ -18,8 +18,10 @@ bool keeps_places(const Tensor& t) {
 bool moves(const Tensor& t) {
   if (t->op == Op::convert) return is_integer(t.dtype()) && is_integer(t->operands[0].dtype());
   return t->op == Op::copy || t->op == Op::stop_gradient || t->op == Op::concatenate ||
-         t->op == Op::gather || t->kind() == Kind::view;
+         t->op == Op::gather || t->op == Op::scatter_set || t->kind() == Kind::view;
 }
+
+bool has_indices(const Tensor& t) { return t->op == Op::gather || t->op == Op::scatter_set; }
 
 bool leaves_gaps(const Tensor& t) {
   if (t->op != Op::gather) return false;
@@ -31,7 +33,8 @@ bool leaves_gaps(const Tensor& t) {
 Tensors moves_before(const Tensor& x) {
   std::unordered_set<const Node*> indices;
   Tensors order = post_order({x}, [&](const Tensor& t) {
-    if (t->op == Op::gather && t->operands[1].node() != t->operands[0].node())
+    if (has_indices(t) &&
+        std::ranges::count(t->operands, t->operands[1].node(), &Tensor::node) == 1)
       indices.insert(t->operands[1].node());
     return !moves(t) || indices.contains(t.node());
   });
@@ -51,10 +54,14 @@ Tensor gaps_of(const Tensor& x, DType dtype) {
   const auto has_gaps = [&](const Tensor& t) { return gaps.contains(t.node()); };
   for (const Tensor& t : moves_before(x)) {
     Tensors operands = t->operands;
-    const std::span moved = std::span(operands).first(t->op == Op::gather ? 1 : operands.size());
+    Tensors moved = operands;
+    if (has_indices(t)) moved.erase(moved.begin() + 1);
     if (!leaves_gaps(t) && std::ranges::none_of(moved, has_gaps)) continue;
-    for (Tensor& each : moved)
-      each = has_gaps(each) ? gaps[each.node()] : zeros(each.shape(), dtype);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      Tensor& each = operands[i];
+      if (i != 1 || !has_indices(t))
+        each = has_gaps(each) ? gaps[each.node()] : zeros(each.shape(), dtype);
+    }
     Attributes attributes = t->attributes;
     if (t->op == Op::gather) attributes.values = {leaves_gaps(t) ? kNaN : 0};
     gaps[t.node()] = keeps_places(t) ? operands[0] : Tensor(t->op, operands, attributes);

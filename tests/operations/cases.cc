@@ -144,6 +144,128 @@ Cases higher_order_cases() {
   };
 }
 
+Cases update_cases() {
+  const auto places = [] { return constant({2, 0, 2, -1, 7}, {5}, DType::i32); };
+  const auto starts = [] { return unstack(constant({1, -3, 9}, {3}, DType::i64)); };
+  return {
+      {"at set", [=](T a, T b) { return at(a, places(), 1).set(b); }},
+      {"at add", [=](T a, T b) { return at(a, places(), 1).add(b); }},
+      {"at multiply", [=](T a, T b) { return at(a, places(), 1).multiply(b); }},
+      {"at min", [=](T a, T b) { return at(a, places(), 1).min(b); }},
+      {"at max", [=](T a, T b) { return at(a, places(), 1).max(b); }},
+      {"dynamic_slice", [=](T a) { return dynamic_slice(a, starts(), {2, 2, 3}); }},
+      {"dynamic_update_slice", [=](T a, T b) { return dynamic_update_slice(a, b, starts()); }},
+  };
+}
+
+Cases integer_cases() {
+  return {
+      {"floor_divide", [](T a, T b) { return a * floor_divide(a, b); }},
+      {"remainder", [](T a, T b) { return square(remainder(a, b)); }},
+      {"bits",
+       [](T a) {
+         const Tensor n = astype(20 * a, DType::i16);
+         const Tensor all =
+             stack({bitwise_and(n, 6), bitwise_or(n, 6), bitwise_xor(n, 6), invert(n),
+                    left_shift(n, 2), right_shift(n, 1), floor_divide(n, 3), remainder(n, -3)});
+         return a * astype(all, a.dtype());
+       }},
+      {"bitcast",
+       [](T a) { return a * astype(bitcast(astype(20 * a, DType::i8), DType::u8), a.dtype()); }},
+  };
+}
+
+Cases sequence_cases() {
+  return {
+      {"cumsum", [](T a) { return cumsum(a) * cumsum(a, -1, true); }},
+      {"cumprod", [](T a) { return cumprod(a) * cumprod(a, -1, true); }},
+      {"cummax", [](T a) { return cummax(a) * cummax(a, -1, true); }},
+      {"cummin", [](T a) { return cummin(a) * cummin(a, -1, true); }},
+      {"sort", [](T a) { return sort(a) * sort(a, 1, true); }},
+      {"argsort", [](T a) { return a * astype(argsort(a) + argsort(a, 1, true), a.dtype()); }},
+      {"top_k", [](T a) { return top_k(a, 2).first * astype(top_k(a, 2).second, a.dtype()); }},
+      {"polygamma", [](T a) { return stack({polygamma(0, a), polygamma(1, a), polygamma(3, a)}); }},
+  };
+}
+
+Cases transform_cases() {
+  return {
+      {"scan of lists",
+       [](T a, T b) {
+         const auto step = [](T x, T y, T row) { return Tensors{y, sin(x * row) + y, x * y}; };
+         const Tensors all = scan(step, {b, 2 * b}, {a}, a.shape()[0], true);
+         return all[0] * all[1] * all[2];
+       }},
+      {"while_loop",
+       [](T a) {
+         const auto is_small = [](T x, T /*count*/) { return less(x, 50); };
+         const auto step = [](T x, T count) { return std::pair(2 * x, count + 1); };
+         const auto doublings = [&](T x) {
+           return while_loop(is_small, step, {x, zeros_like(x)})[1];
+         };
+         return a * map(doublings, stop_gradient(a));
+       }},
+      {"cond",
+       [](T a) {
+         const auto root = [](T x) { return sqrt(x); };
+         const auto each = [&](T x) {
+           return cond(less(0, x), root, [](T y) { return sin(y); }, x);
+         };
+         return map(each, a) * each(sum(a));
+       }},
+      {"vmap",
+       [](T a, T b, T c) {
+         const auto each = [](T x, T shared, T y) { return cumsum(matmul(x, shared)) * y; };
+         return vmap(each, {.in_axes = {1, std::nullopt, 0}, .out_axes = {-1}})(a, b, c);
+       }},
+      {"jacobian",
+       [](T a) {
+         const Tensor tall = jacobian([](T x) { return expand_dims(x, 1) * sin(x); })(a);
+         return tall + jacobian([](T x) { return sum(exp(x)); })(a);
+       }},
+      {"hessian", [](T a) { return hessian([](T x) { return logsumexp(x); })(a); }},
+      {"custom_vjp",
+       [](T a, T b) {
+         const auto both = [](T x, T y) { return std::pair(x * y, sin(x)); };
+         const auto forward = [](T x, T y) { return Tensors{x * y, sin(x), x, y}; };
+         const auto backward = [](T x, T y, T g, T h) {
+           return std::pair((g * y) + (h * cos(x)), g * x);
+         };
+         const Tensors all = custom_vjp(both, forward, backward)({a, b});
+         return all[0] * all[1];
+       }},
+      {"tree_map",
+       [](T a, T b) {
+         return stack(tree_map([](T x, T y) { return x * exp(y); }, Tensors{a, b}, Tensors{b, a}));
+       }},
+  };
+}
+
+// What is unique of each factorisation, whatever the signs of its vectors.
+Cases factorisation_cases() {
+  return {
+      {"solve_triangular",
+       [](T a, T b) {
+         return solve_triangular(a, b) +
+                solve_triangular(a, b, {.lower = true, .transpose = true, .unit_diagonal = true});
+       }},
+      {"lu",
+       [](T a) {
+         const auto [rows, l, u] = lu(a);
+         return l + u + astype(rows, a.dtype());
+       }},
+      {"slogdet", [](T a) { return slogdet(a).first * slogdet(a).second; }},
+      {"qr", [](T a) { return concatenate({square(qr(a).first), square(qr(a).second)}); }},
+      {"eigh", [](T a) { return eigh(a).first * square(eigh(a).second); }},
+      {"svd",
+       [](T a) {
+         const auto [u, s, vh] = svd(a, false);
+         return s * concatenate({square(u), transpose(square(vh))});
+       }},
+      {"einsum", [](T a, T b, T c) { return einsum("...ij,jkk,i->k...", {a, b, c}); }},
+  };
+}
+
 Cases linear_algebra_cases() {
   return {
       {"dot", [](T a, T b, T c) { return dot(a, b) + dot(c, a) + dot(c, c); }},
@@ -191,7 +313,8 @@ void add_families(Cases& all) {
       {"sin", sin},     {"cos", cos},         {"tan", tan},           {"asin", asin},
       {"acos", acos},   {"atan", atan},       {"sinh", sinh},         {"cosh", cosh},
       {"tanh", tanh},   {"asinh", asinh},     {"acosh", acosh},       {"atanh", atanh},
-      {"copy", copy}};
+      {"copy", copy},   {"rsqrt", rsqrt},     {"cbrt", cbrt},         {"erf", erf},
+      {"erfc", erfc},   {"erfinv", erfinv},   {"lgamma", lgamma},     {"digamma", digamma}};
   all.insert(unary.begin(), unary.end());
 
   const std::map<std::string, Tensor (*)(const Term&, const Term&)> binary = {
@@ -231,8 +354,10 @@ void add_families(Cases& all) {
 const Cases& cases() {
   static const Cases table = [] {
     Cases all;
-    for (const auto group : {create_cases, index_cases, shape_cases, elementwise_cases,
-                             reduce_cases, higher_order_cases, linear_algebra_cases, windows_cases})
+    for (const auto group :
+         {create_cases, index_cases, shape_cases, elementwise_cases, reduce_cases,
+          higher_order_cases, linear_algebra_cases, windows_cases, update_cases, integer_cases,
+          sequence_cases, transform_cases, factorisation_cases})
       all.merge(group());
     add_families(all);
     return all;

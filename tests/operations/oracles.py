@@ -4,7 +4,7 @@ from functools import partial, reduce
 from itertools import accumulate, product
 
 import numpy as np
-from scipy import signal, special
+from scipy import linalg, signal, special
 
 random = np.random.default_rng(0)
 
@@ -102,6 +102,55 @@ def clip_by_norm(a, most, axis=None):
 def scan_with_results(a, b):
     states = b + np.cumsum(np.concatenate([[0 * b], a]), 0)
     return np.concatenate([states[-1], np.vecdot(states[:-1], a)])
+
+
+def updated(function, a, b):
+    """At the cases' places along axis 1, of which the last is out of range."""
+    a = a.copy()
+    for term, place in enumerate([2, 0, 2, -1]):
+        a[:, place] = function(a[:, place], b[:, term])
+    return a
+
+
+def bits(a):
+    n = (20 * a).astype(np.int16)
+    return a * np.stack([n & 6, n | 6, n ^ 6, ~n, n << 2, n >> 1, n // 3, n % -3])
+
+
+def running(function):
+    return lambda a: function.accumulate(a) * function.accumulate(a[..., ::-1], -1)[..., ::-1]
+
+
+def scan_of_lists(a, b):
+    x, y, products = b, 2 * b, []
+    for row in a[::-1]:
+        products.append(x * y)
+        x, y = y, np.sin(x * row) + y
+    return x * y * products[::-1]
+
+
+def root_or_sine(a):
+    return np.where(a > 0, np.sqrt(np.abs(a)), np.sin(a))
+
+
+def jacobians(a):
+    one = np.eye(len(a))
+    return one[:, None] * np.sin(a)[:, None] + a[:, None, None] * one * np.cos(a) + np.exp(a)
+
+
+def lu(a):
+    positions, lower, upper = linalg.lu(a, p_indices=True)
+    return lower + upper + np.argsort(positions)
+
+
+def svd(a):
+    u, s, vh = np.linalg.svd(a, full_matrices=False)
+    return s * np.concatenate([u**2, vh.T**2])
+
+
+def separated(rows, columns):
+    """Its singular values are far apart, so that its vectors are well conditioned."""
+    return 0.2 * signed(rows, columns) + np.eye(rows, columns) * np.arange(1, columns + 1)
 
 
 def of_two(f):
@@ -306,4 +355,65 @@ CASES = [
         ]
     ),
     ("upsample", lambda a: a.repeat(2, 1).repeat(3, 2), IMAGES[1]),
+    *(
+        (f"at {name}", partial(updated, function), CUBE, signed(3, 5, 5))
+        for name, function in [
+            ("set", lambda _, new: new),
+            ("add", np.add),
+            ("multiply", np.multiply),
+            ("min", np.minimum),
+            ("max", np.maximum),
+        ]
+    ),
+    ("dynamic_slice", lambda a: a[1:3, 1:3, 2:], CUBE),
+    (
+        "dynamic_update_slice",
+        lambda a, b: assigned(a, np.s_[1:3, 1:3, 2:], b),
+        CUBE,
+        signed(2, 2, 3),
+    ),
+    ("floor_divide", lambda a, b: a * (a // b), 4 * signed(4, 3), off_zero(3)),
+    ("remainder", lambda a, b: (a % b) ** 2, 4 * signed(4, 3), off_zero(3)),
+    ("bits", bits, signed(9)),
+    ("bitcast", lambda a: a * (20 * a).astype(np.int8).view(np.uint8), signed(9)),
+    ("cumsum", running(np.add), CUBE),
+    ("cumprod", running(np.multiply), assigned(CUBE, (1, 2), 0)),
+    ("cummax", running(np.maximum), CUBE),
+    ("cummin", running(np.minimum), CUBE),
+    ("sort", lambda a: np.sort(a) * -np.sort(-a, 1), CUBE),
+    ("argsort", lambda a: a * (np.argsort(a) + np.argsort(-a, 1)), CUBE),
+    ("top_k", lambda a: (-np.sort(-a) * np.argsort(-a))[..., :2], CUBE),
+    ("rsqrt", lambda a: a**-0.5, positive(9)),
+    ("cbrt", np.cbrt, off_zero(9)),
+    ("erf", special.erf, 3 * signed(9)),
+    ("erfc", special.erfc, 3 * signed(9)),
+    ("erfinv", special.erfinv, 0.9 * signed(9)),
+    ("lgamma", special.gammaln, np.r_[positive(6), -0.5, -2.4]),
+    ("digamma", special.digamma, np.r_[positive(6), -0.5, -2.4]),
+    ("polygamma", lambda a: special.polygamma([[0], [1], [3]], a), 1 + positive(6)),
+    ("scan of lists", scan_of_lists, signed(5, 3), signed(3)),
+    ("while_loop", lambda a: a * np.maximum(0, np.ceil(np.log2(50 / a))), np.r_[positive(5), 60]),
+    ("cond", lambda a: root_or_sine(a) * root_or_sine(a.sum()), off_zero(7)),
+    ("vmap", lambda a, b, c: np.cumsum(a @ b, 0) * c, CUBE, signed(5), signed(4)),
+    ("jacobian", jacobians, signed(3)),
+    ("hessian", lambda a: np.diag(p := special.softmax(a)) - np.outer(p, p), signed(4)),
+    ("custom_vjp", lambda a, b: a * b * np.sin(a), signed(3), signed(3)),
+    ("tree_map", lambda a, b: np.stack([a * np.exp(b), b * np.exp(a)]), signed(3), signed(3)),
+    *(
+        (
+            "solve_triangular",
+            lambda a, b: (
+                linalg.solve_triangular(a, b) + linalg.solve_triangular(a, b, "T", True, True)
+            ),
+            separated(4, 4),
+            signed(*shape),
+        )
+        for shape in [(4,), (4, 3)]
+    ),
+    ("lu", lu, pivoting()),
+    ("slogdet", lambda a: np.prod(np.linalg.slogdet(a), 0), pivoting(2)),
+    ("qr", lambda a: np.concatenate(np.linalg.qr(a)) ** 2, separated(5, 3)),
+    ("eigh", lambda a: np.linalg.eigh(a)[0] * np.linalg.eigh(a)[1] ** 2, separated(4, 4)),
+    *(("svd", svd, separated(*shape)) for shape in [(5, 3), (3, 4)]),
+    ("einsum", partial(np.einsum, "...ij,jkk,i->k..."), CUBE, signed(5, 2, 2), signed(4)),
 ]

@@ -87,7 +87,7 @@ def test_an_operation_and_its_derivatives(case):
 
 def public_operations():
     header = (ROOT / "include/samebits/ops.h").read_text()
-    return set(re.findall(r"^(?:Tensors?|std::pair<Tensor, Tensor>) (\w+)\(", header, re.MULTILINE))
+    return set(re.findall(r"^(?:[A-Z]\w+|std::pair<Tensor, Tensor>) (\w+)\(", header, re.MULTILINE))
 
 
 def test_every_operation_has_a_case_and_every_case_an_oracle():

@@ -137,5 +137,43 @@ TEST(Transforms, ALongScanTakesLinearTime) {
   EXPECT_EQ(grad(total)(ones({kSteps})).values(), arange(kSteps, 0, -1).values());
 }
 
+TEST(Transforms, AFoldTakesAComplexStateOrAFunctionThatReadsValues) {
+  using Complex = std::complex<double>;
+  const Tensor i(std::vector{Complex(0, 1)}, {});
+  const Tensor turned = fold([&](In z, In /*row*/) { return dot(z, i); }, i, ones({2}));
+  EXPECT_EQ(turned.values<Complex>(), std::vector{Complex(0, -1)});
+  const auto add_odd = [](In total, In row) {
+    return static_cast<int>(number_of(row)) % 2 == 1 ? total + row : total;
+  };
+  EXPECT_EQ(scan(add_odd, zeros({}), arange(4)).second.values(), (std::vector{0.0, 1.0, 1.0, 4.0}));
+}
+
+TEST(Transforms, LoopsCountInIntegersAndKeepTheirStatesDType) {
+  const Tensor start = zeros({}, DType::i32);
+  const auto is_small = [](In n) { return less(n, 10); };
+  const Tensor last = while_loop(is_small, [](In n) { return n + 3; }, start);
+  EXPECT_EQ(last.values<std::int32_t>(), std::vector{12});
+  EXPECT_THROW(while_loop(is_small, [](In n) { return astype(n, DType::f64); }, start), Error);
+}
+
+TEST(Transforms, VmapAndCustomVjpNameTheirMistakes) {
+  const auto message_of = [](const auto& attempt) {
+    try {
+      attempt();
+    } catch (const Error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const auto add = [](In a, In b) { return a + b; };
+  const auto same = [](In a) { return a; };
+  EXPECT_EQ(message_of([&] { vmap(add)(ones({2}), ones({3})); }),
+            "vmap: argument 1 has 3 rows along its axis, but an earlier one has 2");
+  EXPECT_EQ(message_of([&] { vmap(same, {.out_axes = {std::nullopt}})(ones({2})); }),
+            "vmap: result 0 differs from row to row, so out_axes must name an axis for it");
+  EXPECT_EQ(message_of([&] { custom_vjp(add, add, same)(ones({}), ones({})); }),
+            "custom_vjp: the backward function gives 1 cotangent for 2 arguments");
+}
+
 }  // namespace
 }  // namespace samebits::detail
