@@ -9,6 +9,7 @@ from ._tensor import Tensor as Tensor  # isort: skip  The operations need it fir
 
 from ._compile import compile as compile
 from ._core import Error as Error
+from ._custom_vjp import custom_vjp as custom_vjp
 from ._fit import fit as fit
 from ._model import Model as Model
 from ._model import load as load
@@ -19,12 +20,16 @@ from ._optimise.minimize import minimize as minimize
 from ._scope import info as info
 from ._scope import using as using
 from ._transforms import grad as grad
+from ._transforms import hessian as hessian
+from ._transforms import jacobian as jacobian
 from ._transforms import jvp as jvp
 from ._transforms import value_and_grad as value_and_grad
 from ._transforms import vjp as vjp
+from ._tree import tree_map as tree_map
+from ._vmap import vmap as vmap
 
 __version__: str = info()["version"]
 
 # Pickles then name these by their public names, which stay.
-for _public in (Tensor, Model, Objective, Lbfgs, compile, copy):  # noqa: F405
+for _public in (Tensor, Model, Objective, Lbfgs, compile, custom_vjp, copy):  # noqa: F405
     _public.__module__ = __name__

@@ -12,18 +12,20 @@ Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 # In the order of _core.DType.
-DTYPES: tuple[DType, ...] = tuple(map(np.dtype, "f8 f4 i8 i4 c16 c8 i2 i1 u8 u4 u2 u1 ?".split()))
+_CODES = "f8 f4 i8 i4 c16 c8 i2 i1 u8 u4 u2 u1 ?"
+DTYPES: tuple[DType, ...] = tuple(map(np.dtype, _CODES.split()))
 F64, F32, I64, I32 = DTYPES[:4]
-BOOL = DTYPES[-1]
+U64, BOOL = DTYPES[8], DTYPES[-1]
 CORE_DTYPES = {dtype: _core.DType(index) for index, dtype in enumerate(DTYPES)}
-# An array is widened to one of these, unless an operation is asked for another.
-WIDE_DTYPES = {CORE_DTYPES[dtype].name: dtype for dtype in DTYPES[:6]}
+# Arithmetic takes the other integers as one of the two that it has always had.
+WIDER_DTYPES = {dtype: I32 if dtype.itemsize < 4 else I64 for dtype in DTYPES[6:-1]}
+_SPELLINGS = {CORE_DTYPES[dtype].name: dtype for dtype in DTYPES[:6]}
 
 
 def named_dtype(dtype: Any) -> DType:
     """From NumPy's spellings, or the command's "f64" and "f32"."""
-    if isinstance(dtype, str) and dtype in WIDE_DTYPES:
-        return WIDE_DTYPES[dtype]
+    if isinstance(dtype, str) and dtype in _SPELLINGS:
+        return _SPELLINGS[dtype]
     found: DType = np.dtype(dtype)
     if found not in CORE_DTYPES:
         raise Error(f"dtype is {found}, but must be one of {', '.join(map(str, DTYPES))}")
@@ -57,14 +59,10 @@ def to_numpy(given: Any) -> Array:
 def holding_dtype(array: Array, name: str) -> DType:
     """The dtype of tensors that holds every element."""
     kind, size = array.dtype.kind, array.dtype.itemsize
-    if kind == "u" and size == 8 and array.size and array.max() >= 2**63:
-        raise Error(f"{name} has numbers beyond int64. Convert it with astype.")
-    if kind in "iu":
-        return I32 if size < 4 or (size == 4 and kind == "i") else I64
     if kind == "b" or (kind == "f" and size < 4):
         return F32
-    if kind in "fc" and (native := array.dtype.newbyteorder("=")) in CORE_DTYPES:
-        return native
+    if kind in "iufc" and (native := array.dtype.newbyteorder("=")) in CORE_DTYPES:
+        return DTYPES[CORE_DTYPES[native]]
     if kind in "fc":
         raise Error(f"{name} has the dtype {array.dtype}, which would lose digits. Use astype.")
     raise TypeError(f"{name} must hold numbers, but has the dtype {array.dtype}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import CORE_DTYPES, DTYPES, I64
+from ._arrays import CORE_DTYPES, DTYPES, I64, U64
 from ._core import Error, Node, ops
 from ._messages import warn
 from ._state import State
@@ -151,7 +151,7 @@ def _is_numeric(leaf: Any) -> bool:
 
 def _signature(leaf: Any) -> Any:
     if type(leaf) is Tensor:
-        is_large = leaf.dtype is I64 and holds_large(leaf)
+        is_large = (leaf.dtype is I64 or leaf.dtype is U64) and holds_large(leaf)
         return leaf.dtype, leaf._node.dtype, leaf._node.shape, leaf._weak, is_large
     return _spelled(_plain(leaf))
 

@@ -92,6 +92,30 @@ def jvp(
     function: _OverLists, primals: list[Node], tangents: list[Node], /
 ) -> tuple[list[Node], list[Node]]: ...
 def vjp(function: _OverLists, primals: list[Node], /) -> tuple[list[Node], _OverLists]: ...
+def jacobian(function: _OverLists, primals: list[Node], /) -> list[Node]: ...
+def custom_vjp(
+    function: _OverLists,
+    pull_back: Callable[[list[Node], list[Node]], list[Node]],
+    arguments: list[Node],
+    /,
+) -> list[Node]: ...
+def for_all_rows(results: list[Node], row: list[Node], rows: list[Node], /) -> list[Node]: ...
+
+class Growth(enum.IntEnum):
+    bounded = 0
+    counting = 1
+    summing = 2
+    multiplying = 3
+
+class Numbers(enum.IntEnum):
+    whole = 0
+    quotients = 1
+    any = 2
+    fractions = 3
+
+def whole_numbers_in(
+    node: Node, arguments: list[Node], /
+) -> tuple[Numbers, Growth, list[Node]]: ...
 
 class Rewrites(enum.Enum):
     none = 0

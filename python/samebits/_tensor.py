@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,9 +14,11 @@ from ._arrays import (
     BOOL,
     CORE_DTYPES,
     DTYPES,
+    F32,
     F64,
     I64,
-    WIDE_DTYPES,
+    U64,
+    WIDER_DTYPES,
     Array,
     DType,
     holding_dtype,
@@ -30,14 +33,21 @@ Axes: TypeAlias = int | Sequence[int] | None
 Shape: TypeAlias = int | Sequence[int]
 
 NUMBERS = (float, int, bool)
+_BOOLEAN = int(CORE_DTYPES[BOOL])
 EXACT = 2**53  # float64 holds every integer up to this.
+MISSED = (
+    "a traced index into integers or bools is out of range, or is not whole. Correct it or clip "
+    "it, or index floats, which give NaN there."
+)
 
 
 def _operator(name: str, swapped: bool = False) -> Callable[[Tensor, ArrayLike], Tensor]:
+    find = attrgetter(name)
+
     def method(self: Tensor, other: ArrayLike) -> Tensor:
         if other is None or isinstance(other, str):
             return NotImplemented  # type: ignore[no-any-return]
-        function: Callable[..., Tensor] = getattr(_operations, name)
+        function: Callable[..., Tensor] = find(_operations)
         return function(other, self) if swapped else function(self, other)
 
     return method
@@ -65,10 +75,10 @@ class Tensor:
     __array_priority__ = 100  # An array on the left leaves the operation to us.
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, node: Node, dtype: DType, traced: bool = False, weak: bool = False) -> None:
+    def __init__(self, node: Node, dtype: DType, traced: int = False, weak: bool = False) -> None:
         self._node = node  # That of a bool tensor holds 1 and 0 as floats.
         self.dtype = dtype
-        self._traced = traced
+        self._traced = traced  # Bits, for the loops and transforms whose arguments it depends on.
         self._weak = weak  # It came from Python's numbers, and so takes its partner's dtype.
         self._large = False  # It is traced, and may hold integers beyond EXACT.
 
@@ -95,9 +105,12 @@ class Tensor:
         return _operations.transpose(self, [*range(self.ndim - 2), -1, -2])
 
     @property
-    def at(self) -> _operations.indexing.At:
-        """`t.at[index].set(value)` is a tensor like `t`, but with `value` there."""
-        return _operations.indexing.At(self)
+    def at(self) -> _operations.updates.At:
+        """`t.at[index].set(value)` is a tensor like `t`, but with `value` there.
+
+        `add`, `multiply`, `min` and `max` combine `value` with what is there.
+        """
+        return _operations.updates.At(self)
 
     def reshape(self, *shape: Any) -> Tensor:
         """Takes a shape, or its extents."""
@@ -128,8 +141,13 @@ class Tensor:
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
     __pow__, __rpow__ = _operator("pow"), _operator("pow", True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
-    __and__ = __rand__ = _operator("logical_and")
-    __or__ = __ror__ = _operator("logical_or")
+    __and__ = __rand__ = _operator("bits.and_operator")
+    __or__ = __ror__ = _operator("bits.or_operator")
+    __xor__ = __rxor__ = _operator("bitwise_xor")
+    __lshift__, __rlshift__ = _operator("left_shift"), _operator("left_shift", True)
+    __rshift__, __rrshift__ = _operator("right_shift"), _operator("right_shift", True)
+    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
+    __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
@@ -144,7 +162,7 @@ class Tensor:
         return _operations.abs(self)
 
     def __invert__(self) -> Tensor:
-        return _operations.logical_not(self)
+        return _operations.bits.not_operator(self)
 
     def __getitem__(self, index: Any) -> Tensor:
         return _operations.indexing.get(self, index)
@@ -233,7 +251,7 @@ def as_tensor(given: ArrayLike) -> Tensor:
             return _operations.stack(given)
         given = to_numpy(given)
     node = _core.over_array(given)
-    if node is not None and node.dtype < len(WIDE_DTYPES):
+    if node is not None and node.dtype != _BOOLEAN:
         return Tensor(node if held is None else held.keep(node), DTYPES[node.dtype])
     if given.dtype.kind == "O":
         given = np.array(given.tolist())
@@ -247,14 +265,14 @@ def as_tensor(given: ArrayLike) -> Tensor:
 def _holds_traced(items: Any) -> bool:
     if isinstance(items, (list, tuple)):
         return any(map(_holds_traced, items))
-    return type(items) is Tensor and items._traced
+    return type(items) is Tensor and bool(items._traced)
 
 
 def holds_large(x: Any) -> bool:
     """Whether an operand has integers that float64 may not hold."""
     if type(x) is not Tensor:
         return type(x) is int and EXACT < abs(x) < 2**63
-    if x._traced or x.dtype != I64 or x.size == 0:
+    if x._traced or x.dtype not in (I64, U64) or x.size == 0:
         return x._large
     values = x.__array__()
     return bool(values.max() > EXACT or values.min() < -EXACT)
@@ -263,7 +281,7 @@ def holds_large(x: Any) -> bool:
 def index_checks(nodes: Sequence[Node], likes: Sequence[Tensor]) -> list[Node]:
     """Integers and bools have no NaN to show that a traced index missed. These results do."""
     pairs = zip(nodes, likes, strict=True)
-    totals = [_core.total_of_gaps(node) for node, like in pairs if like.dtype.kind in "ib"]
+    totals = [_core.total_of_gaps(node) for node, like in pairs if like.dtype.kind in "iub"]
     return [total for total in totals if total is not None]
 
 
@@ -271,20 +289,24 @@ def passing_checks(computed: list[Node], count: int) -> list[Node]:
     """The first `count` results. The others are their `index_checks`."""
     for total in computed[count:]:
         if np.isnan(total.numpy()):
-            raise IndexError(
-                "a traced index into integers or bools is out of range, or is not whole. Correct "
-                "it or clip it, or index floats, which give NaN there."
-            )
+            raise IndexError(MISSED)
     return computed[:count]
 
 
 def node_in(tensor: Tensor, dtype: DType) -> Node:
-    if tensor.dtype is dtype or DTYPES[tensor._node.dtype] == dtype:
+    if (tensor.dtype is dtype and dtype is not BOOL) or DTYPES[tensor._node.dtype] == dtype:
         return tensor._node
     if dtype.kind == "c" and not tensor._traced:
         return as_tensor(tensor.__array__(dtype))._node
     converted: Node = ops.astype(tensor._node, CORE_DTYPES[dtype])
     return converted
+
+
+def operand_in(tensor: Tensor, dtype: DType) -> Node:
+    """As `node_in`, for a dtype that the user did not ask for."""
+    if tensor.dtype is U64 and dtype is not U64:
+        tensor = _operations.integers.within_int64(tensor, dtype)
+    return node_in(tensor, dtype)
 
 
 def common_dtype(operands: Sequence[Tensor | float], floating: bool = True) -> DType:
@@ -294,28 +316,46 @@ def common_dtype(operands: Sequence[Tensor | float], floating: bool = True) -> D
         alike = type(last) is not Tensor or last.dtype is first.dtype
         if alike and len(operands) <= 2:
             return first.dtype  # The usual case, quickly.
-    strong = {x.dtype for x in operands if type(x) is Tensor and not x._weak}
+    strong = {
+        WIDER_DTYPES.get(x.dtype, x.dtype) for x in operands if type(x) is Tensor and not x._weak
+    }
     dtype = strong.pop() if len(strong) == 1 else np.result_type(BOOL, *strong)
     if dtype.kind in "fc":
         return dtype
     kinds = {x.dtype.kind if isinstance(x, Tensor) else np.dtype(type(x)).kind for x in operands}
-    if floating or "f" in kinds or "i" not in kinds:
+    if floating or "f" in kinds or kinds.isdisjoint("iu"):
         return F64
     return dtype if dtype.kind == "i" else np.dtype(int)
 
 
-def result(node: Node, operands: Sequence[Any] = (), boolean: bool = False) -> Tensor:
-    """What an operation gives. It is computed now, unless a graph is being built."""
-    traced, weak = False, bool(operands)
+def _unevaluated(node: Node, operands: Sequence[Any], boolean: bool = False) -> Tensor:
+    traced, weak = 0, bool(operands)
     for operand in operands:
         if type(operand) is Tensor:
-            traced = traced or operand._traced
+            traced |= operand._traced
             weak = weak and (operand._weak or operand.dtype is BOOL)
-    if not traced and captures.get() is None:
-        node = _core.evaluate(node)
+    if node.dtype == _BOOLEAN:
+        node, boolean = ops.convert(node, CORE_DTYPES[F32]), True
     made = Tensor(node, BOOL if boolean else DTYPES[node.dtype], traced, weak and not boolean)
-    if traced and made.dtype == I64:
+    if traced and made.dtype in (I64, U64):
         made._large = any(map(holds_large, operands))
+    return made
+
+
+def result(node: Node, operands: Sequence[Any] = (), boolean: bool = False) -> Tensor:
+    """What an operation gives. It is computed now, unless a graph is being built."""
+    made = _unevaluated(node, operands, boolean)
+    if not made._traced and captures.get() is None:
+        made._node = _core.evaluate(made._node)
+    return made
+
+
+def results(nodes: Sequence[Node], operands: Sequence[Any]) -> list[Tensor]:
+    """The same for several, which are computed together."""
+    made = [_unevaluated(node, operands) for node in nodes]
+    if not made[0]._traced and captures.get() is None:
+        for tensor, node in zip(made, _core.evaluate_all([x._node for x in made]), strict=True):
+            tensor._node = node
     return made
 
 
@@ -325,7 +365,7 @@ def compute(
     """Applies an operation to tensors of one dtype, and then to its other arguments."""
     tensors = [as_tensor(operand) for operand in operands]
     dtype = common_dtype(tensors, floating)
-    made = result(function(*[node_in(tensor, dtype) for tensor in tensors], *rest), tensors)
+    made = result(function(*[operand_in(tensor, dtype) for tensor in tensors], *rest), tensors)
     if tensors[0].dtype.kind == "f":
         return made
     return _operations.integers.check_digits(function.__name__, tensors, made)

@@ -16,17 +16,17 @@ from ._tracing import KEPT, PASSING, captures, tracing
 from ._tree import Structure, are_alike, flatten, unflatten
 
 
-def standing_for(node: Node, like: Tensor) -> Tensor:
+def standing_for(node: Node, like: Tensor, traced: int = True) -> Tensor:
     """The traced tensor that a function gets in place of `like`."""
-    tensor = Tensor(node, like.dtype, True, like._weak)
+    tensor = Tensor(node, like.dtype, traced, like._weak)
     tensor._large = holds_large(like)
     return tensor
 
 
-def finished(nodes: list[Node], likes: Sequence[Tensor]) -> list[Tensor]:
+def finished(nodes: list[Node], likes: Sequence[Tensor], traced: int = True) -> list[Tensor]:
     """A transform's results. Those of the outermost are computed, together."""
     if captures.get() is not None:
-        return [standing_for(node, like) for node, like in zip(nodes, likes, strict=True)]
+        return [standing_for(node, like, traced) for node, like in zip(nodes, likes, strict=True)]
     computed = passing_checks(_core.evaluate_all(nodes + index_checks(nodes, likes)), len(nodes))
     pairs = zip(computed, likes, strict=True)
     return [Tensor(node, like.dtype, False, like._weak) for node, like in pairs]
@@ -105,19 +105,25 @@ def _positions(argnums: int | Sequence[int], count: int) -> list[int]:
     return positions
 
 
+def _of_chosen(
+    fun: Callable[..., Any], argnums: int | Sequence[int], has_aux: bool, args: Any, kwargs: Any
+) -> _Call:
+    positions = _positions(argnums, len(args))
+
+    def of_chosen(*chosen: Any) -> Any:
+        replaced = dict(zip(positions, chosen, strict=True))
+        return fun(*[replaced.get(i, arg) for i, arg in enumerate(args)], **kwargs)
+
+    return _Call(of_chosen, [args[position] for position in positions], has_aux)
+
+
 def _differentiated(
     fun: Callable[..., Any], argnums: int | Sequence[int], has_aux: bool, with_value: bool
 ) -> Callable[..., Any]:
     @functools.wraps(fun, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
-        positions = _positions(argnums, len(args))
-
-        def of_chosen(*chosen: Any) -> Any:
-            replaced = dict(zip(positions, chosen, strict=True))
-            return fun(*[replaced.get(i, arg) for i, arg in enumerate(args)], **kwargs)
-
         with tracing(PASSING):
-            call = _Call(of_chosen, [args[position] for position in positions], has_aux)
+            call = _of_chosen(fun, argnums, has_aux, args, kwargs)
             value, *slopes = _core.value_and_grad(call, call.nodes)
         wanted = ([value], call.outputs) if with_value else ([], [])
         values, gradients, aux = call.finish(wanted, (slopes, call.inputs))
@@ -186,3 +192,36 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     tensors, aux = call.finish((values, call.outputs))
     output = unflatten(call.output_structure, tensors)
     return (output, pull_back, aux) if has_aux else (output, pull_back)
+
+
+def jacobian(
+    fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., Any]:
+    """The function that gives the derivative of each result's elements by each argument's.
+
+    It is nested as the result and then as the argument, and has their axes in that order. The
+    other arguments are those of `grad`. It takes forward mode where that needs fewer passes.
+    """
+
+    @functools.wraps(fun, updated=())
+    def differentiated(*args: Any, **kwargs: Any) -> Any:
+        with tracing(PASSING):
+            call = _of_chosen(fun, argnums, has_aux, args, kwargs)
+            nodes = _core.jacobian(call, call.nodes)
+        blocks, aux = call.finish((nodes, call.inputs * len(call.outputs)))
+        _explain_nan([output._node for output in call.outputs], blocks)
+        each = iter(blocks)
+        rows = [unflatten(call.input_structure, each) for _ in call.outputs]
+        if not isinstance(argnums, Sequence):
+            rows = [row[0] for row in rows]
+        tree = unflatten(call.output_structure, rows)
+        return (tree, aux) if has_aux else tree
+
+    return differentiated
+
+
+def hessian(
+    fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Callable[..., Any]:
+    """The `jacobian` of the `jacobian`."""
+    return jacobian(jacobian(fun, argnums, has_aux), argnums, has_aux)

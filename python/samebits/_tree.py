@@ -5,8 +5,11 @@ order, which a function that loops over it can see.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any, TypeAlias
+
+from ._core import Error
 
 # None for a leaf. Otherwise a type, a dict's keys in its own order, and the children's structures.
 # It is hashable.
@@ -60,3 +63,48 @@ def _build(structure: Structure, leaves: Iterator[Any]) -> Any:
         pairs = [(key, by_key[key]) for key in keys]
         return dict(pairs) if kind is dict else OrderedDict(pairs)
     return kind(*children) if hasattr(kind, "_fields") or not children else kind(children)
+
+
+def describe(structure: Structure) -> str:
+    """As it would be written, with a star for each leaf."""
+    return repr(unflatten(structure, repeat(_Star())))
+
+
+class _Star:
+    def __repr__(self) -> str:
+        return "*"
+
+
+def subtrees(prefix: Structure, tree: Any) -> list[Any] | None:
+    """What `tree` has at each leaf of `prefix`, or None unless it is nested so down to those."""
+    if prefix is None:
+        return [tree]
+    kind, keys, structures = prefix
+    if isinstance(tree, dict) and issubclass(kind, dict) and set(tree) == set(keys):
+        children = [tree[key] for key in _in_order(keys)]
+    elif type(tree) is kind and not isinstance(tree, dict):
+        children = list(tree) if isinstance(tree, (list, tuple)) else []
+    else:
+        return None
+    parts = list(map(subtrees, structures, children))
+    if len(children) != len(structures) or any(part is None for part in parts):
+        return None
+    return [subtree for part in parts for subtree in part or ()]
+
+
+def tree_map(f: Callable[..., Any], tree: Any, *rest: Any) -> Any:
+    """`f` of each leaf of nested lists, tuples and dicts, nested in the same way.
+
+    `f` also gets what each of `rest` has at that place. None is empty, and stays None.
+    """
+    leaves, structure = flatten(tree)
+    columns = [leaves]
+    for number, other in enumerate(rest, 2):
+        column = subtrees(structure, other)
+        if column is None:
+            raise Error(
+                f"tree_map: tree {number} is nested as {describe(flatten(other)[1])}, but the "
+                f"first as {describe(structure)}"
+            )
+        columns.append(column)
+    return unflatten(structure, [f(*row) for row in zip(*columns, strict=True)])

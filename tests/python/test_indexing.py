@@ -150,6 +150,49 @@ def test_setting_is_numpys(seed):
                 assert_equal(sb.concatenate(both, axis=None), totals, index)
 
 
+UPDATES = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
+
+
+@pytest.mark.parametrize("name", UPDATES)
+def test_updating_is_numpys(name):
+    def update(index, x, value):
+        return getattr(sb.asarray(x).at[index], name)(value)
+
+    for random, x, index in problems(len(name) + ord(name[1])):
+        try:
+            places = np.arange(x.size).reshape(x.shape)[index]
+        except IndexError:
+            with pytest.raises(IndexError):
+                update(index, x, 0)
+            continue
+        own = places.shape[random.integers(places.ndim + 1) :]
+        value, expected = random.integers(-3, 4, own).astype(x.dtype), x.flatten()
+        UPDATES[name].at(expected, places.ravel(), np.broadcast_to(value, places.shape).ravel())
+        assert_equal(update(index, x, value), expected.reshape(x.shape), index)
+        assert_equal(traced(update, index)(x, value), expected.reshape(x.shape), index)
+
+
+def test_an_update_drops_a_traced_miss_and_keeps_fractions():
+    counts = sb.compile(lambda i, w: sb.zeros(3, int).at[i].add(w))
+    assert_equal(counts(np.array([0, 3, 0, -1, -4]), 1), np.array([2, 0, 1]), "counts")
+    assert_equal(counts(np.array([0, 0, 1]), 0.25), np.array([0.5, 0.25, 0]), "weights")
+    halves = sb.compile(lambda x: x.at[x < 0].multiply(0.5))
+    assert_equal(halves(np.array([-3.0, 4])), np.array([-1.5, 4]), "mask")
+
+
+def test_what_is_overwritten_adds_nothing_to_a_derivative():
+    slopes = sb.grad(lambda x, i: sb.sqrt(x).at[i].set(1).sum())
+    for wrapped in (slopes, sb.compile(slopes)):
+        assert wrapped(np.array([0.0, 4, -1]), np.array([0, 2])).tolist() == [0, 0.25, 0]
+
+
+def test_the_start_of_a_dynamic_slice_may_be_traced():
+    window = sb.compile(lambda x, i: sb.dynamic_slice(x, [i + 1], [2]))
+    assert [window(np.arange(5), i).tolist() for i in (0, 7, -4)] == [[1, 2], [3, 4], [2, 3]]
+    with pytest.raises(IndexError, match="whole number"):
+        window(np.arange(5), 0.5)
+
+
 def test_an_ellipsis_for_no_axis_still_separates_arrays():
     x, i = np.arange(32.0).reshape(2, 4, 4), np.array([0, 2])
     assert sb.asarray(x)[:, i, ..., i + 1].tolist() == x[:, i, ..., i + 1].tolist()
@@ -185,13 +228,15 @@ def test_a_traced_index_of_no_element_gives_nan(i):
         lambda x, n, i: n[i] + 1,
         lambda x, n, i: sb.stack([n[i], n[i]]).astype(np.int64).astype(np.float32),
         lambda x, n, i: x[n[i]],
+        lambda x, n, i: sb.ones(300)[n.astype(np.uint8)[i]],
+        lambda x, n, i: n.at[np.array([0])].set(n[i])[0] * x,
         lambda x, n, i: (n > 0)[i] * x,
     ):
         assert np.isnan(sb.compile(pick)(floats, integers, i)).all()
         assert np.isfinite(sb.compile(pick)(floats, integers, -1.0)).all()
 
 
-@pytest.mark.parametrize("dtype", [np.int64, np.int32, bool])
+@pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8, bool])
 @pytest.mark.parametrize("i", NO_ELEMENT)
 def test_among_integers_and_bools_it_is_an_error(dtype, i):
     x = np.array([10, 0, 30], dtype)
@@ -199,6 +244,12 @@ def test_among_integers_and_bools_it_is_an_error(dtype, i):
         lambda i: sb.compile(lambda x, i: x[i][None])(x, i),
         lambda i: sb.compile(lambda x, i: x.at[i].set(1))(x, i),
         lambda i: sb.map(lambda i: sb.take(x, i), np.array([0, i])),
+        lambda i: sb.vmap(lambda i: sb.take(x, i))(np.array([0, i])),
+        lambda i: sb.compile(lambda x, i: sb.sort(x[i][None]))(x, i),
+        lambda i: sb.compile(lambda i: sb.scan(lambda s, j: (s, sb.take(x, j)), 0.0, i[None])[1])(
+            i
+        ),
+        lambda i: sb.compile(lambda x, i: sb.cond(i < 9e30, lambda: x[i], lambda: x[i]))(x, i),
         lambda i: sb.grad(lambda i: (i, sb.take(x, i)), has_aux=True)(i)[1],
     ):
         assert pick(2).dtype == dtype

@@ -82,6 +82,7 @@ ENDLESS = {
     "compiled": "sb.compile(deep)(square)",
     "minimize": "sb.minimize(sb.compile(lambda s: s * deep(sb.floor(s) * square).sum()), 1.0)",
     "solve": "sb.compile(lambda a: sb.fold(lambda a, _: sb.inv(a), a, np.ones(300)))(square)",
+    "while_loop": "sb.while_loop(lambda x: x < 2, sb.cos, 1.0)",
 }
 
 

@@ -13,18 +13,22 @@ import samebits.sklearn
 import samebits.torch
 
 OPERATIONS = """
-abs acos acosh add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh argmax asarray asin
-asinh astype atan atan2 atanh avg_pool batch_dot bernoulli broadcast_to ceil choice cholesky clip
-clip_by_norm concatenate conv conv_transpose copy cos cosh divide dot empty equal exp expand_dims
-expm1 eye flip floor fma fold fromfunction full full_like greater greater_equal hypot inv less
-less_equal log log1p log2 log10 logical_and logical_not logical_or logsumexp map matmul max max_pool
-maximum mean min minimum multiply negative normal not_equal one_hot ones ones_like pad pow power
-print pure_callback relu repeat reshape round scan sigmoid sign sin sinh softmax softplus solve
-split sqrt square squared_norm squeeze stack stop_gradient subtract sum take tan tanh tile trace
-transpose uniform unstack upsample vector_norm where zeros zeros_like
+abs acos acosh add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh argmax argsort
+asarray asin asinh astype atan atan2 atanh avg_pool batch_dot bernoulli bitcast bitwise_and
+bitwise_or bitwise_xor broadcast_to cbrt ceil choice cholesky clip clip_by_norm concatenate cond
+conv conv_transpose copy cos cosh cummax cummin cumprod cumsum digamma divide dot dynamic_slice
+dynamic_update_slice eigh einsum empty equal erf erfc erfinv exp expand_dims expm1 eye flip floor
+floor_divide fma fold fromfunction full full_like greater greater_equal hypot inv invert left_shift
+less less_equal lgamma log log10 log1p log2 logical_and logical_not logical_or logsumexp lu map
+matmul max max_pool maximum mean min minimum multiply negative normal not_equal one_hot ones
+ones_like pad polygamma pow power print pure_callback qr relu remainder repeat reshape right_shift
+round rsqrt scan sigmoid sign sin sinh slogdet softmax softplus solve solve_triangular sort split
+sqrt square squared_norm squeeze stack stop_gradient subtract sum svd take tan tanh tile top_k trace
+transpose uniform unstack upsample vector_norm where while_loop zeros zeros_like
 """
 OTHERS = """
-Error Lbfgs Model Objective Tensor compile fit grad info jvp load minimize using value_and_grad vjp
+Error Lbfgs Model Objective Tensor compile custom_vjp fit grad hessian info jacobian jvp load
+minimize tree_map using value_and_grad vjp vmap
 """
 ESTIMATORS = "LogisticRegression MLPClassifier MLPRegressor PoissonRegressor Ridge"
 X, Y = np.array([[1.0], [2], [3], [5]]), np.array([0, 1, 0, 1])
@@ -52,7 +56,8 @@ def test_the_members():
             "T argmax astype at dtype item max mT mean min ndim ravel reshape shape size "
             "sum tolist",
         ),
-        (sb.ones(1).at, "set"),
+        (sb.ones(1).at, "add max min multiply set"),
+        (sb.custom_vjp(sb.sin), "defvjp"),
         (
             sb.fit(X, Y),
             "classes coef features fingerprint intercept layers predict save statistics summary",

@@ -10,7 +10,7 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from scipy import special
+from scipy import linalg, special
 
 import oracles
 import samebits as sb
@@ -23,9 +23,11 @@ IMAGE, KERNEL = oracles.IMAGES[1], oracles.KERNELS[1]
 
 UNARY = """negative abs sign floor ceil round square sqrt exp expm1 log log1p log2 log10 sin cos tan
 asin acos atan sinh cosh tanh asinh atanh arcsin arccos arctan arcsinh arctanh copy transpose flip
-zeros_like ones_like sum mean max min argmax squeeze logical_not"""
+zeros_like ones_like sum mean max min argmax squeeze logical_not cbrt cumsum cumprod sort argsort"""
 BINARY = """add subtract multiply divide pow power atan2 arctan2 hypot maximum minimum less
-less_equal greater greater_equal equal not_equal logical_and logical_or"""
+less_equal greater greater_equal equal not_equal logical_and logical_or floor_divide remainder"""
+BITWISE = "bitwise_and bitwise_or bitwise_xor left_shift right_shift"
+WHOLE = RANDOM.integers(-99, 99, (4, 5), np.int16)
 
 # Each takes the module, which is samebits or NumPy.
 ALIKE = {
@@ -59,6 +61,13 @@ ALIKE = {
     "dot": lambda m: m.dot(A[0, 0], B[0, 0]),
     "matmul": lambda m: m.matmul(A, B[0].T),
     "trace": lambda m: m.trace(SQUARE[0]),
+    **{
+        name: lambda m, name=name: getattr(m, name)(WHOLE, WHOLE[0] % 7) for name in BITWISE.split()
+    },
+    "invert": lambda m: m.invert(WHOLE),
+    "totals along an axis": lambda m: m.cumsum(A, 1) + m.cumprod(B, axis=-1),
+    "sorting flattened": lambda m: m.sort(A, None) + m.argsort(B, axis=None),
+    "einsum": lambda m: m.einsum("aij,akj", A, B),
 }
 OTHERS = {
     "empty": (lambda: sb.empty(3), np.zeros(3)),
@@ -97,6 +106,42 @@ OTHERS = {
     ),
     "scan of nothing": (lambda: sb.scan(lambda s, r: (s, r), 0.0, A[:0])[1], A[:0]),
     "pure_callback": (lambda: sb.pure_callback(np.cumsum, A.ravel(), A), A.cumsum()),
+    "rsqrt": (lambda: sb.rsqrt(A), A**-0.5),
+    "erf": (lambda: sb.erf(A), special.erf(A)),
+    "erfc": (lambda: sb.erfc(A), special.erfc(A)),
+    "erfinv": (lambda: sb.erfinv(A), special.erfinv(A)),
+    "lgamma": (lambda: sb.lgamma(A), special.gammaln(A)),
+    "digamma": (lambda: sb.digamma(A), special.digamma(A)),
+    "polygamma": (lambda: sb.polygamma(2, A), special.polygamma(2, A)),
+    "bitcast": (lambda: sb.bitcast(A, np.uint64) >> 50, A.view(np.uint64) >> 50),
+    "cummax": (lambda: sb.cummax(A), np.maximum.accumulate(A)),
+    "cummin": (lambda: sb.cummin(A, 1, True), np.minimum.accumulate(A[:, ::-1], 1)[:, ::-1]),
+    "cumsum in reverse": (lambda: sb.cumsum(A, 0, reverse=True), A[::-1].cumsum(0)[::-1]),
+    "sort descending": (lambda: sb.sort(A, 1, descending=True), -np.sort(-A, 1)),
+    "top_k": (lambda: sb.stack(sb.top_k(A, 2)), np.stack([-np.sort(-A), np.argsort(-A)])[..., :2]),
+    "dynamic_slice": (lambda: sb.dynamic_slice(A, (1, -3, 9), (2, 2, 3)), A[1:3, 1:3, 2:]),
+    "dynamic_update_slice": (
+        lambda: sb.dynamic_update_slice(A, B[:2, :2, :3], np.array([1, -3, 9])),
+        oracles.assigned(A, np.s_[1:3, 1:3, 2:], B[:2, :2, :3]),
+    ),
+    "solve_triangular": (
+        lambda: sb.solve_triangular(SQUARE[0], A[0], "T", lower=True),
+        linalg.solve_triangular(SQUARE[0], A[0], "T", lower=True),
+    ),
+    "lu": (lambda: sb.concatenate(sb.lu(A[0]), None), np.concatenate(linalg.lu(A[0]), None)),
+    "lu with P in L": (lambda: sb.lu(A, True)[0], linalg.lu(A, True)[0]),
+    "lu with positions": (
+        lambda: sb.lu(A, p_indices=True)[0],
+        linalg.lu(A, p_indices=True)[0].astype(int),
+    ),
+    "slogdet": (lambda: sb.slogdet(SQUARE).logabsdet, np.linalg.slogdet(SQUARE).logabsdet),
+    "qr": (lambda: abs(sb.qr(A.mT, "complete").R), abs(np.linalg.qr(A.mT, "complete").R)),
+    "qr for R": (lambda: abs(sb.qr(A.mT, "r")), abs(np.linalg.qr(A.mT, "r"))),
+    "eigh": (lambda: sb.eigh(A[..., :4], "U").eigenvalues, np.linalg.eigvalsh(A[..., :4], "U")),
+    "svd": (lambda: abs(sb.svd(A).Vh), abs(np.linalg.svd(A).Vh)),
+    "svd for S": (lambda: sb.svd(A, compute_uv=False), np.linalg.svdvals(A)),
+    "while_loop": (lambda: sb.while_loop(lambda x: x.max() < 9, lambda x: 2 * x, A), 16 * A),
+    "cond": (lambda: sb.cond(A.sum() < 0, sb.add, sb.multiply, A, B), A * B),
 }
 
 
@@ -113,7 +158,7 @@ def test_an_operation_at_once_and_compiled(name):
 
 
 def test_python_has_every_operation_with_a_test_and_a_docstring():
-    spelled_otherwise = {"constant", "variable", "get", "set", "slice", "split_at"}
+    spelled_otherwise = {"constant", "variable", "get", "set", "slice", "split_at", "at"}
     assert public_operations() - set(dir(sb)) == spelled_otherwise
     untested = set(sb._operations.__all__) - {*ALIKE, *OTHERS}
     assert untested == {"uniform", "normal", "bernoulli", "choice", "print"}

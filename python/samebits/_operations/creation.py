@@ -7,12 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._arrays import CORE_DTYPES, F64, I64, named_dtype
+from .._arrays import CORE_DTYPES, F64, I64, WIDER_DTYPES, named_dtype
 from .._core import Error, ops
 from .._tensor import ArrayLike, Shape, Tensor, as_tensor, holds_large, node_in, rearrange, result
 from .._tracing import captures
 from .arguments import whole_numbers
-from .shapes import astype, broadcast_to, reshape
+from .integers import exactly
+from .shapes import astype, broadcast_to, holding, reshape
 
 # A seed, or a seed and a stream. Give each draw of one seed its own stream.
 Key: TypeAlias = int | tuple[int, int]
@@ -37,8 +38,11 @@ def full(shape: Shape, fill_value: ArrayLike, dtype: Any = None) -> Tensor:
     """One value everywhere."""
     if type(fill_value) not in (int, float):
         return broadcast_to(asarray(fill_value, dtype), shape)
-    if holds_large(fill_value) and named_dtype(dtype) == I64:
-        return broadcast_to(fill_value, shape)
+    own = named_dtype(dtype)
+    if type(fill_value) is int and (
+        own in WIDER_DTYPES or (own == I64 and holds_large(fill_value))
+    ):
+        return result(ops.broadcast_to(exactly(fill_value, own), whole_numbers(shape)))
     return result(ops.full(whole_numbers(shape), float(fill_value), _stored(dtype)))
 
 
@@ -60,8 +64,9 @@ def empty(shape: Shape, dtype: Any = None) -> Tensor:
 def full_like(x: ArrayLike, fill_value: float, dtype: Any = None) -> Tensor:
     """One value, in the shape and by default the dtype of `x`."""
     like = x if isinstance(x, (Tensor, np.ndarray)) and x.dtype in CORE_DTYPES else as_tensor(x)
-    own = like.dtype if like.dtype in CORE_DTYPES else F64
-    return full(like.shape, fill_value, own if dtype is None else dtype)
+    if dtype is None and like.dtype in WIDER_DTYPES:
+        dtype = holding(zeros((), like.dtype), fill_value).dtype
+    return full(like.shape, fill_value, like.dtype if dtype is None else dtype)
 
 
 def zeros_like(x: ArrayLike, dtype: Any = None) -> Tensor:

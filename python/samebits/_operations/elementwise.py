@@ -1,10 +1,11 @@
 """Operations on each element, with NumPy's broadcasting. Integers are taken as floats."""
 
 from collections.abc import Callable
+from operator import index
 from typing import Any, Protocol
 
-from .._arrays import BOOL
-from .._core import ops
+from .._arrays import BOOL, U64
+from .._core import Node, ops
 from .._tensor import (
     NUMBERS,
     ArrayLike,
@@ -13,11 +14,11 @@ from .._tensor import (
     common_dtype,
     compute,
     holds_large,
-    node_in,
+    operand_in,
     rearrange,
     result,
 )
-from .integers import are_integers, check_digits, exact_sum
+from .integers import are_integers, are_unsigned, check_digits, exact_sum, exactly
 
 
 class Unary(Protocol):
@@ -40,11 +41,13 @@ def _terms(given: tuple[ArrayLike, ...], floating: bool = True) -> tuple[list[An
     operands = [x if type(x) in NUMBERS else as_tensor(x) for x in given]
     if type(operands[0]) is not Tensor and Tensor not in map(type, operands):
         operands[0] = as_tensor(operands[0])
+    if not floating and are_unsigned(operands):  # Only uint64 holds them all.
+        return operands, [exactly(x, U64) for x in operands]
     dtype = common_dtype(operands, floating)
     if dtype.kind == "i":  # As a float, a large number would be compared inexactly.
         operands = [as_tensor(x) if type(x) is int and holds_large(x) else x for x in operands]
         dtype = common_dtype(operands, floating)
-    return operands, [node_in(x, dtype) if type(x) is Tensor else float(x) for x in operands]
+    return operands, [operand_in(x, dtype) if type(x) is Tensor else float(x) for x in operands]
 
 
 def _unary(name: str, doc: str) -> Unary:
@@ -101,6 +104,13 @@ tanh = _unary("tanh", "The hyperbolic tangent.")
 asinh = arcsinh = _unary("asinh", "The inverse hyperbolic sine.")
 acosh = arccosh = _unary("acosh", "The inverse hyperbolic cosine.")
 atanh = arctanh = _unary("atanh", "The inverse hyperbolic tangent.")
+rsqrt = _unary("rsqrt", "1 / sqrt(x).")
+cbrt = _unary("cbrt", "The cube root.")
+erf = _unary("erf", "The error function.")
+erfc = _unary("erfc", "1 - erf(x), accurate for large x.")
+erfinv = _unary("erfinv", "The inverse of erf.")
+lgamma = _unary("lgamma", "The logarithm of the gamma function's magnitude.")
+digamma = _unary("digamma", "The derivative of lgamma.")
 
 add = _binary("add", "a + b.")
 subtract = _binary("subtract", "a - b.")
@@ -117,6 +127,15 @@ greater = _binary("greater", "a > b.", compares=True)
 greater_equal = _binary("greater_equal", "a >= b.", compares=True)
 equal = _binary("equal", "a == b.", compares=True)
 not_equal = _binary("not_equal", "a != b.", compares=True)
+
+
+def polygamma(n: int, x: ArrayLike, /) -> Tensor:
+    """The derivative of digamma of the order `n`."""
+
+    def polygamma(node: Node) -> Any:
+        return ops.polygamma(index(n), node)
+
+    return compute(polygamma, (x,))
 
 
 def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /) -> Tensor:

@@ -1,23 +1,21 @@
 """Operations that take a function. Rows are the entries along the first axis."""
 
-import builtins
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._arrays import CORE_DTYPES, I64, named_dtype
+from .._arrays import CORE_DTYPES, I64, WIDER_DTYPES, named_dtype
 from .._core import Error, Node, ops
-from .._tensor import ArrayLike, Shape, Tensor, as_tensor, rearrange, result
+from .._tensor import ArrayLike, Shape, Tensor, as_tensor, node_in, rearrange, result
 from .._tracing import PASSING, captures, tracing
 from .._transforms import finished, standing_for
 from .._tree import flatten, unflatten
 from .arguments import whole_numbers
-from .creation import arange, zeros
-from .shapes import copy, stack
+from .creation import arange
 
 
-def _rows(name: str, xs: Any, length: int | None = None) -> tuple[list[Tensor], Any, int]:
+def rows_of(name: str, xs: Any, length: int | None = None) -> tuple[list[Tensor], Any, int]:
     leaves, structure = flatten(xs)
     tensors = [as_tensor(leaf) for leaf in leaves]
     counts = {len(tensor) for tensor in tensors} | ({length} if length is not None else set())
@@ -29,7 +27,7 @@ def _rows(name: str, xs: Any, length: int | None = None) -> tuple[list[Tensor], 
 def map(f: Callable[[Any], Any], xs: Any) -> Any:
     """`f` of each row, stacked. It is traced, and applied to all the rows together."""
     with tracing(PASSING):
-        tensors, structure, count = _rows("map", xs)
+        tensors, structure, count = rows_of("map", xs)
         rows = tensors[0] if len(tensors) == 1 else arange(count, dtype=I64)
         given: list[Any] = []
 
@@ -46,36 +44,6 @@ def map(f: Callable[[Any], Any], xs: Any) -> Any:
     return unflatten(given[1], finished(nodes[: len(given[0])], given[0]))
 
 
-def scan(
-    f: Callable[[Any, Any], tuple[Any, Any]],
-    init: Any,
-    xs: Any = None,
-    length: int | None = None,
-    reverse: bool = False,
-) -> tuple[Any, Any]:
-    """As `jax.lax.scan`: `f(state, row)` gives the next state and a result.
-
-    Returns the last state and the stacked results. Every step is written into the graph.
-    """
-    tensors, structure, count = _rows("scan", xs, length)
-    leaves, state_structure = flatten(init)
-    state = unflatten(state_structure, [copy(leaf) for leaf in leaves])
-    if count == 0:
-        any_row = unflatten(structure, [zeros(x.shape[1:], x.dtype) for x in tensors])
-        leaves, shape = flatten(f(state, any_row)[1])
-        return state, unflatten(shape, [as_tensor(leaf)[None][:0] for leaf in leaves])
-    steps: list[Any] = [None] * count
-    for i in reversed(range(count)) if reverse else range(count):
-        state, output = f(state, unflatten(structure, [tensor[i] for tensor in tensors]))
-        steps[i], shape = flatten(output)
-    return state, unflatten(shape, builtins.map(stack, zip(*steps, strict=True)))
-
-
-def fold(f: Callable[[Any, Any], Any], init: Any, xs: Any) -> Any:
-    """The last state of a `scan` whose `f(state, row)` gives only the next state."""
-    return scan(lambda state, row: (f(state, row), None), init, xs)[0]
-
-
 def pure_callback(callback: Callable[..., Any], like: Any, *args: ArrayLike) -> Tensor:
     """Calls `callback` with NumPy arrays when the graph runs. It has no derivative.
 
@@ -84,17 +52,20 @@ def pure_callback(callback: Callable[..., Any], like: Any, *args: ArrayLike) -> 
     tensors = [as_tensor(arg) for arg in args]
     dtypes = [tensor.dtype for tensor in tensors]
     shape: Shape = like.shape
+    own = named_dtype(like.dtype)
+    dtype = CORE_DTYPES[own]
 
     def on_host(nodes: list[Node]) -> Node:
         token = captures.set(None)
         try:
             arrays = [np.asarray(Tensor(*pair)) for pair in zip(nodes, dtypes, strict=True)]
-            return as_tensor(callback(*arrays))._node
+            given = as_tensor(callback(*arrays))
+            converts = given.dtype == own or WIDER_DTYPES.get(given.dtype, given.dtype) == own
+            return node_in(given, own) if converts else given._node
         finally:
             captures.reset(token)
 
     nodes = [tensor._node for tensor in tensors]
-    dtype = CORE_DTYPES[named_dtype(like.dtype)]
     made = result(ops.pure_callback(on_host, nodes, whole_numbers(shape), dtype), tensors)
     made._weak = False
     return made

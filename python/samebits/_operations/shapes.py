@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import BOOL, I64, named_dtype
+from .._arrays import BOOL, I64, U64, WIDER_DTYPES, named_dtype
 from .._core import Error, Node, ops
 from .._tensor import (
+    EXACT,
     ArrayLike,
     Axes,
     Shape,
     Tensor,
     as_tensor,
     common_dtype,
-    holds_large,
     node_in,
+    operand_in,
     rearrange,
     result,
 )
 from .arguments import axes_of, whole_numbers
+from .integers import fits
 
 
 def copy(x: ArrayLike) -> Tensor:
@@ -31,11 +33,25 @@ def copy(x: ArrayLike) -> Tensor:
 def astype(x: ArrayLike, dtype: Any) -> Tensor:
     """A float becomes an integer by dropping its fraction. It saturates, and NaN becomes 0."""
     tensor = as_tensor(x)
-    if dtype is bool or dtype is np.bool_ or dtype is BOOL:
+    if named_dtype(dtype) == BOOL:
         return tensor != 0
     converted = result(node_in(tensor, named_dtype(dtype)), [tensor])
     converted._weak = False
     return converted
+
+
+def holding(x: Tensor, value: ArrayLike) -> Tensor:
+    """`x`, in int32 or int64 if it has another integer dtype that may not hold `value`."""
+    if x.dtype not in WIDER_DTYPES or fits(value, x.dtype):
+        return x
+    given = as_tensor(value)
+    if np.can_cast(given.dtype, x.dtype):
+        return x
+    if not given._traced:
+        limits, values = np.iinfo(x.dtype), given.__array__()
+        if np.all((limits.min <= values) & (values <= limits.max)):
+            return x
+    return result(operand_in(x, WIDER_DTYPES[x.dtype]), [x])
 
 
 def reshape(x: ArrayLike, shape: Shape) -> Tensor:
@@ -90,9 +106,17 @@ def pad(x: ArrayLike, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     """With a constant around it. `pad_width` is a number, (before, after), or a pair per axis."""
     tensor = as_tensor(x)
     widths = [whole_numbers(pair) for pair in np.broadcast_to(pad_width, (tensor.ndim, 2))]
-    if tensor.dtype == I64 and holds_large(constant_values):
+    tensor = holding(tensor, constant_values)
+    if (
+        tensor.dtype in (I64, U64)
+        and type(constant_values) is int
+        and abs(constant_values) > EXACT
+        and fits(constant_values, tensor.dtype)
+    ):
         pairs = list(zip(widths, tensor.shape, strict=True))
-        border = broadcast_to(constant_values, [sum(pair) + extent for pair, extent in pairs])
+        border = broadcast_to(
+            np.array(constant_values, tensor.dtype), [sum(pair) + extent for pair, extent in pairs]
+        )
         return border.at[tuple(slice(a, a + extent) for (a, _), extent in pairs)].set(tensor)
     return rearrange(ops.pad, tensor, widths, float(constant_values))
 
@@ -101,8 +125,10 @@ def _join(function: Callable[..., Node], arrays: Iterable[ArrayLike], axis: int)
     parts = [as_tensor(array) for array in arrays]
     if not parts:
         raise Error("there are no arrays to join")
-    dtype = common_dtype(parts, floating=False)
-    node = function([node_in(part, dtype) for part in parts], index(axis))
+    dtype = parts[0].dtype
+    if dtype not in WIDER_DTYPES or any(part.dtype != dtype for part in parts):
+        dtype = common_dtype(parts, floating=False)
+    node = function([operand_in(part, dtype) for part in parts], index(axis))
     return result(node, parts, all(part.dtype == BOOL for part in parts))
 
 

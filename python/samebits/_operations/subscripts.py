@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import BOOL, I64
+from .._arrays import BOOL, F64, I64
+from .._checks import misses
 from .._tensor import EXACT, ArrayLike, Tensor, as_tensor
 from .elementwise import round, where
 from .shapes import astype
@@ -24,8 +25,10 @@ class Subscripts(NamedTuple):
 def positions_of(given: ArrayLike) -> Tensor:
     """Arithmetic on tensors gives floats, so a tensor of whole floats will do."""
     tensor = as_tensor(given)
-    if tensor.dtype.kind == "i":
-        return tensor
+    if tensor.dtype.kind in "iu":
+        if not misses([tensor]):
+            return tensor
+        tensor = astype(tensor, F64)  # In a narrow dtype, what stands for a miss may be in range.
     if tensor.dtype.kind == "f" and tensor._traced:
         return astype(where(tensor == round(tensor), tensor, np.inf), I64)
     if tensor.dtype.kind == "f" and (isinstance(given, Tensor) or tensor.size == 0):

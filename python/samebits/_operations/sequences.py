@@ -1,0 +1,79 @@
+"""Running totals and sorting, along one axis. Integers stay integers, as in NumPy."""
+
+from operator import index
+from typing import Any
+
+from .._arrays import BOOL, I64, U64
+from .._checks import found
+from .._core import ops
+from .._tensor import ArrayLike, Tensor, as_tensor, node_in, rearrange, result, results
+from .shapes import along, astype
+
+
+def _running(name: str, x: ArrayLike, axis: int | None, dtype: Any, reverse: bool) -> Tensor:
+    tensor, own = along(x if dtype is None else astype(x, dtype), axis)
+    wide = {"b": I64, "i": I64, "u": U64}.get(tensor.dtype.kind, tensor.dtype)
+    node = node_in(found(tensor), wide)
+    totals = result(getattr(ops, name)(node, own, bool(reverse)), [tensor])
+    totals._weak = False
+    return totals if dtype is None else astype(totals, dtype)
+
+
+def cumsum(
+    x: ArrayLike, /, axis: int | None = None, dtype: Any = None, *, reverse: bool = False
+) -> Tensor:
+    """The sum of the elements up to each, along an axis or by default flattened.
+
+    With `reverse`, it is of those from each on. Integers are added in 64 bits, and wrap.
+    """
+    return _running("cumsum", x, axis, dtype, reverse)
+
+
+def cumprod(
+    x: ArrayLike, /, axis: int | None = None, dtype: Any = None, *, reverse: bool = False
+) -> Tensor:
+    """As `cumsum`, but the products."""
+    return _running("cumprod", x, axis, dtype, reverse)
+
+
+def cummax(x: ArrayLike, /, axis: int = 0, reverse: bool = False) -> Tensor:
+    """The largest of the elements up to each, or with `reverse` from each on. A NaN wins."""
+    return rearrange(ops.cummax, found(as_tensor(x)), index(axis), bool(reverse))
+
+
+def cummin(x: ArrayLike, /, axis: int = 0, reverse: bool = False) -> Tensor:
+    """As `cummax`, but the smallest."""
+    return rearrange(ops.cummin, found(as_tensor(x)), index(axis), bool(reverse))
+
+
+def sort(
+    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+) -> Tensor:
+    """In rising order along an axis, or with None flattened. NaN is the largest.
+
+    Equal elements keep their order, whatever `stable` says.
+    """
+    tensor, own = along(x, axis)
+    return rearrange(ops.sort, found(tensor), own, bool(descending))
+
+
+def argsort(
+    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+) -> Tensor:
+    """The positions of the elements that `sort` gives."""
+    tensor, own = along(x, axis)
+    return _as_positions(result(ops.argsort(found(tensor)._node, own, bool(descending)), [tensor]))
+
+
+def top_k(x: ArrayLike, /, k: int) -> tuple[Tensor, Tensor]:
+    """The `k` largest along the last axis, from the largest down, and their positions."""
+    tensor = as_tensor(x)
+    values, positions = results(ops.top_k(found(tensor)._node, index(k)), [tensor])
+    if tensor.dtype == BOOL:
+        values = Tensor(values._node, BOOL, values._traced)
+    return values, _as_positions(positions)
+
+
+def _as_positions(made: Tensor) -> Tensor:
+    made._weak = made._large = False
+    return made
