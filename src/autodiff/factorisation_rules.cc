@@ -60,8 +60,8 @@ Tensor over_gaps(const Tensor& x, const Tensor& values) {
 
 Tensor unsolve_triangular(const Tensor& solution, const Tensor& g, bool by_matrix) {
   const bool upper = solution->attributes.upper, unit = solution->attributes.values[0] != 0;
-  const Tensor by_side = solve_triangular(
-      solution->operands[0], g, {.lower = !upper, .transpose = true, .unit_diagonal = unit});
+  Tensor by_side = solve_triangular(solution->operands[0], g,
+                                    {.lower = !upper, .transpose = true, .unit_diagonal = unit});
   if (!by_matrix) return by_side;
   const Tensor whole = -matmul(by_side, turned(solution));
   return upper ? upper_triangle(whole, unit ? 1 : 0) : lower_triangle(whole, unit ? -1 : 0);

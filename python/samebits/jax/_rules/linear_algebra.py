@@ -100,7 +100,7 @@ def _geqrf(eqn: Equation, a: Node) -> list[Node]:
 def _householder_product(eqn: Equation, a: Node, taus: Node) -> list[Node]:
     def product(a: Any, taus: Any) -> Any:
         """The reflectors together are I - V T V', and T is one triangular solve away."""
-        identity = jnp.broadcast_to(jnp.eye(*a.shape[-2:], dtype=a.dtype), a.shape)
+        identity = jnp.broadcast_to(jnp.eye(a.shape[-2], a.shape[-1], dtype=a.dtype), a.shape)
         v = (jnp.tril(a, -1) + identity)[..., : taus.shape[-1]]
         scaled = taus[..., None] * v.mT
         weights = lax.linalg.triangular_solve(

@@ -59,7 +59,7 @@ def pivot_order(a: Any) -> Any:
     return _batched(of_one, a.ndim - 2)(a)
 
 
-def _to_hessenberg(a: Any) -> tuple[Any, Any]:
+def _to_hessenberg(a: Any) -> Any:
     """With the reflectors below it, as in LAPACK."""
     places = _steps(len(a))
 

@@ -6,6 +6,7 @@
 #include "backends/cpu/matrix_kernels-inl.h"
 // clang-format on
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes it.
 void add_factors(KernelSet& set) {
   set.for_floats([&]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::cholesky] = {cholesky<T>};

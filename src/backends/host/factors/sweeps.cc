@@ -18,7 +18,7 @@ struct Givens {
   Givens(double f, double g) : length(f) {
     if (g == 0) return;
     double squares = (f * f) + (g * g), scale = 1;
-    if (!(squares > 0x1p-960 && squares < 0x1p1020)) {
+    if (squares < 0x1p-960 || squares > 0x1p1020) {
       scale = squares < 1 ? 0x1p-600 : 0x1p600;
       f /= scale;
       g /= scale;
