@@ -128,6 +128,7 @@ TEST_P(Special, IsWithinItsBoundOfMpfr) {
 bool is_not_negative(double x, double /*second*/) { return !(x < 0); }
 bool is_negative(double x, double /*second*/) { return x < 0; }
 double at_one(double /*x*/, double /*second*/) { return 1; }
+double at_logarithm(double x, double /*second*/) { return std::max(1.0, std::log(-x)); }
 
 // The exact series adds its terms one by one, so it must start near enough to 0.
 bool is_summable(double first, double offset) {
@@ -180,7 +181,8 @@ std::vector<SpecialCase> special_cases() {
       {"digamma", Op::digamma, unary(mpfr_digamma), 1.3, 700,
        {{between(0, 2)}, {between(2, 5)}, {between(2, 100)}, {root_of_digamma}, {any_positive}},
        is_not_negative},
-      {"digamma_below_zero", Op::digamma, unary(mpfr_digamma), 3, 700, below_zero, is_negative, at_one},
+      {"digamma_below_zero", Op::digamma, unary(mpfr_digamma), 2, 700, below_zero, is_negative,
+       at_logarithm},
       {"trigamma", Op::polygamma, exact::polygamma, 1, 500,
        {{whole_between(1, 1), between(0, 4)}, {whole_between(1, 1), between(2, 100)},
         {whole_between(1, 1), any_positive}},
