@@ -10,10 +10,10 @@ import scipy.special
 import scipy.stats
 from jax import lax
 from jax.scipy import stats
-from whole import PLACES, bits_of, check, without_xla
 
 import samebits as sb
 import samebits.jax
+from whole import PLACES, bits_of, check, without_xla
 
 SCALES = np.repeat([0.01, 1, 10, 30, 1e3, 1e4], 150)
 CORNERS = [-1, 0, 1e-300, 0.5, 1, 2, 1e100, np.inf, np.nan]

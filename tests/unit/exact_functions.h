@@ -15,7 +15,10 @@ class Real {
   Real(double x = 0) { mpfr_init2(value_, 192), mpfr_set_d(value_, x, MPFR_RNDN); }
   explicit Real(mpfr_srcptr x) : Real() { mpfr_set(value_, x, MPFR_RNDN); }
   Real(const Real& other) : Real(other.value_) {}
-  Real& operator=(Real other) { return mpfr_swap(value_, other.value_), *this; }
+  Real& operator=(Real other) {
+    mpfr_swap(value_, other.value_);
+    return *this;
+  }
   ~Real() { mpfr_clear(value_); }
 
   template <class Function, class... Operands>

@@ -132,7 +132,8 @@ double at_logarithm(double x, double /*second*/) { return std::max(1.0, std::log
 
 // The exact series adds its terms one by one, so it must start near enough to 0.
 bool is_summable(double first, double offset) {
-  return !(first > 100) && !(offset < -100 && offset != std::floor(offset));
+  const bool is_far = offset < -100 && offset != std::floor(offset);
+  return !(first > 100) && !is_far;
 }
 
 bool is_summable_above_zero(double first, double offset) {

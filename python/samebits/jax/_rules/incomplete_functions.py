@@ -150,10 +150,7 @@ def _in_float64(function: Callable[..., Array], eqn: Equation, *operands: Node, 
     return convert(result, dtype_of(operands[0]))
 
 
-for _name, _function in {
-    "igamma": partial(_gamma, lower=True),
-    "igammac": partial(_gamma, lower=False),
-    "igamma_grad_a": _gamma_slope,
-    "regularized_incomplete_beta": _beta,
-}.items():
-    rule(_name)(partial(_in_float64, _function))
+rule("igamma")(partial(_in_float64, partial(_gamma, lower=True)))
+rule("igammac")(partial(_in_float64, partial(_gamma, lower=False)))
+rule("igamma_grad_a")(partial(_in_float64, _gamma_slope))
+rule("regularized_incomplete_beta")(partial(_in_float64, _beta))
