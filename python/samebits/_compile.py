@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import CORE_DTYPES, DTYPES, I64, U64
-from ._core import Error, Node, ops
+from ._arrays import I64, U64
+from ._core import Error, Node
 from ._messages import warn
 from ._state import State
 from ._tensor import Tensor, as_tensor, holds_large, index_checks, passing_checks
 from ._tracing import KEPT, captures, tracing
-from ._transforms import standing_for
+from ._transforms import standing_for, variable_like
 from ._tree import Structure, flatten, unflatten
 
 _ARRAYS = {np.ndarray, Tensor}
@@ -164,7 +164,7 @@ def _spelled(value: Any) -> Any:
 
 
 def _variable_for(tensor: Tensor) -> Tensor:
-    return standing_for(ops.variable(tensor.shape, CORE_DTYPES[DTYPES[tensor._node.dtype]]), tensor)
+    return standing_for(variable_like(tensor._node), tensor)
 
 
 def _nodes(leaves: list[Any]) -> list[Node]:

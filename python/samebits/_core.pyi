@@ -44,6 +44,14 @@ class _Operations:
     def switch(
         self, index: Node, branches: Sequence[_OverLists], operands: list[Node], /
     ) -> list[Node]: ...
+    def replace_nodes(
+        self, roots: list[Node], old: list[Node], new: list[Node], /
+    ) -> list[Node]: ...
+
+    # Each is its parameters and its results.
+    def same_bodies(
+        self, a: tuple[list[Node], list[Node]], b: tuple[list[Node], list[Node]], /
+    ) -> bool: ...
 
 ops: _Operations
 

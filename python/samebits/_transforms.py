@@ -9,11 +9,17 @@ import numpy as np
 
 from . import _core
 from ._arrays import F64
-from ._core import Error, Node
+from ._core import Error, Node, ops
 from ._messages import warn
 from ._tensor import Tensor, as_tensor, holds_large, index_checks, node_in, passing_checks
 from ._tracing import KEPT, PASSING, captures, tracing
 from ._tree import Structure, are_alike, flatten, unflatten
+
+
+def variable_like(node: Node, first_axis: int = 0) -> Node:
+    """A placeholder with its dtype, and its shape from that axis on."""
+    variable: Node = ops.variable(node.shape[first_axis:], _core.DType(node.dtype))
+    return variable
 
 
 def standing_for(node: Node, like: Tensor, traced: int = True) -> Tensor:

@@ -6,12 +6,11 @@ from operator import index
 from typing import Any
 
 from . import _core
-from ._arrays import CORE_DTYPES, DTYPES
 from ._checks import found
 from ._core import Error, Node, ops
 from ._tensor import Tensor, as_tensor
 from ._tracing import PASSING, tracing
-from ._transforms import finished, standing_for
+from ._transforms import finished, standing_for, variable_like
 from ._tree import describe, flatten, subtrees, unflatten
 
 
@@ -76,8 +75,7 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callab
                 if axis is not None:
                     tensor = found(as_tensor(leaves[i]))
                     rows.append(_moved("in_axes", tensor._node, axis, to_front=True))
-                    stored = CORE_DTYPES[DTYPES[tensor._node.dtype]]
-                    row.append(ops.variable(rows[-1].shape[1:], stored))
+                    row.append(variable_like(rows[-1], first_axis=1))
                     leaves[i] = standing_for(row[-1], tensor)
             counts = sorted({node.shape[0] for node in rows})
             if not counts:

@@ -2,6 +2,7 @@
 #include "ops/control.h"
 
 #include "bindings.h"
+#include "graph/same_bodies.h"
 
 namespace samebits::python {
 
@@ -11,6 +12,11 @@ void bind_control(nb::module_& module) {
                           const Tensors& operands) {
     return detail::make_switch(index, branches, operands);
   });
+  module.def("replace_nodes", detail::replace_nodes);
+  module.def("same_bodies",
+             [](const std::pair<Tensors, Tensors>& a, const std::pair<Tensors, Tensors>& b) {
+               return detail::same_bodies({a.first, a.second}, {b.first, b.second});
+             });
 }
 
 }  // namespace samebits::python

@@ -23,12 +23,15 @@ bool same_type(const Tensor& a, const Tensor& b) {
   return a.dtype() == b.dtype() && a.shape() == b.shape();
 }
 
+void need_real(std::string_view name, const Tensors& tensors) {
+  for (const Tensor& tensor : tensors)
+    operation(name, {tensor}, [&] { demand(!is_complex(tensor.dtype()), kNotComplex); });
+}
+
 Tensors traced(std::string_view name, const ListFunction& function, const Tensors& arguments) {
   const Tracing tracing;
   Tensors results = function(arguments);
-  for (const Tensor& result : results) {
-    operation(name, {result}, [&] { demand(!is_complex(result.dtype()), kNotComplex); });
-  }
+  need_real(name, results);
   return results;
 }
 
@@ -90,6 +93,7 @@ class LoopBuilder {
  public:
   LoopBuilder(Op op, const ListFunction& step, const Tensors& starts, const Tensors& rows)
       : op_(op), starts_(starts), rows_(rows) {
+    need_real(primitive(op).name, joined(starts, rows));
     for (const Tensor& start : starts) arguments_.push_back(placeholder_like(start));
     for (const Tensor& all : rows)
       arguments_.push_back(placeholder(all.dtype(), {all.shape().begin() + 1, all.shape().end()}));
@@ -211,6 +215,7 @@ Tensors make_flagged_loop(const ListFunction& step, const Tensors& starts) {
 // The condition is computed once before the loop, and then at the end of each step.
 Tensors make_while(const ListFunction& condition, const ListFunction& step, const Tensors& starts) {
   constexpr std::string_view kName = "while_loop";
+  need_real(kName, starts);
   Tensors states = starts;
   for (Tensor& state : states) state = placeholder_like(state);
   const Tensor flag = one_number(kName, traced(kName, condition, states), DType::boolean);

@@ -63,6 +63,8 @@ def test_arithmetic_still_widens_them(wrap, dtype):
         (lambda t: t.at[0].set(-300) / 1, [-300.0, 127, 0]),
         (lambda t: sb.pad(t, (1, 0), constant_values=-300) / 1, [-300.0, 100, 127, 0]),
         (lambda t: sb.full_like(t, -300) / 1, [-300.0] * 3),
+        (lambda t: sb.pure_callback(lambda v: (v + v) / 1, np.ones(3), t), [200.0, 254, 0]),
+        (lambda t: sb.full_like(t > 0, 0.5), [0.5] * 3),
         (lambda t: sb.stack([t[0], -300]) / 1, [100.0, -300]),
     ]:
         assert_equal(wrap(f)(x), np.array(expected))
@@ -74,7 +76,7 @@ def test_bools_come_in_and_go_out():
         lambda m: m.zeros(2, bool),
         lambda m: m.full(2, 3, "bool"),
         lambda m: m.eye(2, dtype=bool),
-        lambda m: m.ones_like(mask),
+        lambda m: m.ones_like(mask, bool),
         lambda m: m.asarray([0, 0.5], bool),
         lambda m: m.asarray(mask) ^ mask[::-1],
         lambda m: m.bitwise_and(mask, True),

@@ -48,6 +48,7 @@ STEPS = {
     "it grows": (lambda s, r: (sb.concatenate([s, r]), s.sum()), W[0], ROWS),
     "it appends": (lambda s, r: ([*s, r], r), [], ROWS),
     "a counter is read": (lambda s, r: (s + 1, r[: int(s)].sum()), 0, ROWS),
+    "complex numbers": (lambda s, r: (sb.dot(s, 1 + 1j), r), np.complex128(1j), ROWS),
     "a row is read": (lambda s, r: (s + r if r[0] > 0 else s, np.exp(r)), W[0], ROWS),
 }
 
@@ -61,6 +62,25 @@ def test_a_scan_has_the_bits_of_its_steps_written_out(name, reverse):
         for wrap in WRAPS:
             got = wrap(lambda rows=xs[:count]: sb.scan(f, init, rows, reverse=reverse))()
             sb.tree_map(assert_same, got, expected)
+
+
+@pytest.mark.parametrize("start", [0, W[0]])
+@pytest.mark.parametrize("noise", ["array", "number", "key", "inner loop"])
+def test_a_step_that_differs_from_call_to_call_is_written_out(start, noise):
+    def climb(x, step):
+        return sb.while_loop(lambda x: x.sum() < 9, lambda x: x + step, x)
+
+    def run(scan):
+        random, keys = np.random.default_rng(0), iter(range(99))
+        draw = {
+            "array": lambda s: random.normal(size=3),
+            "number": lambda s: random.random(),
+            "key": lambda s: sb.normal(next(keys), 3),
+            "inner loop": lambda s: climb(W[0] * s, 1 + next(keys)),
+        }[noise]
+        return scan(lambda s, r: (s * r + draw(s), s * r), start, ROWS)
+
+    sb.tree_map(assert_same, run(sb.scan), run(written_out))
 
 
 def test_a_scan_over_known_values_can_be_read_while_compiling():
@@ -221,7 +241,13 @@ def test_derivatives_of_three_orders_in_either_mode():
 def test_the_graph_does_not_grow_with_the_steps():
     def report(count):
         def last(x):
-            return sb.scan(lambda s, _: (s + sb.sin(s * x), None), 0.1, length=count)[0]
+            def step(s, _):
+                inner = sb.fold(
+                    lambda t, r: sb.cond(r > 0, sb.sin, sb.cos, t * x), s, np.arange(99.0)
+                )
+                return inner + sb.sum(s * np.ones(99)) + sb.normal(0), None
+
+            return sb.scan(step, 0.1, length=count)[0]
 
         return sb.compile(sb.grad(last)).report(np.float64(0.5)).nodes_before
 
@@ -239,6 +265,7 @@ def test_the_graph_does_not_grow_with_the_steps():
         (lambda: sb.while_loop(lambda x: None, sb.sin, W), "one number or bool, but is None"),
         (lambda: sb.while_loop(lambda x: x < 1 and x > 0, sb.sin, 0.5), "has no values"),
         (lambda: sb.grad(lambda x: sb.while_loop(lambda y: y < 9, sb.exp, x))(1.0), "Use scan"),
+        (lambda: sb.while_loop(lambda z: False, sb.copy, 1j), "take complex numbers"),
         (lambda: sb.cond(W, sb.sin, sb.cos, W), "cond: the condition must be one number"),
         (lambda: sb.cond(1, sb.sin, sb.sum, W), r"shape \(\) in one branch, but \(3, 3\)"),
         (lambda: sb.cond(1, lambda: [1], lambda: 1), r"gives \*, but the other \[\*\]"),

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._arrays import CORE_DTYPES, F64, I64, WIDER_DTYPES, named_dtype
+from .._arrays import BOOL, CORE_DTYPES, F64, I64, WIDER_DTYPES, named_dtype
 from .._core import Error, ops
 from .._tensor import ArrayLike, Shape, Tensor, as_tensor, holds_large, node_in, rearrange, result
 from .._tracing import captures
@@ -62,8 +62,10 @@ def empty(shape: Shape, dtype: Any = None) -> Tensor:
 
 
 def full_like(x: ArrayLike, fill_value: float, dtype: Any = None) -> Tensor:
-    """One value, in the shape and by default the dtype of `x`."""
+    """One value, in the shape and by default the dtype of `x`, or for bools float64."""
     like = x if isinstance(x, (Tensor, np.ndarray)) and x.dtype in CORE_DTYPES else as_tensor(x)
+    if dtype is None and like.dtype == BOOL:
+        dtype = F64
     if dtype is None and like.dtype in WIDER_DTYPES:
         dtype = holding(zeros((), like.dtype), fill_value).dtype
     return full(like.shape, fill_value, like.dtype if dtype is None else dtype)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import CORE_DTYPES, I64, WIDER_DTYPES, named_dtype
+from .._arrays import CORE_DTYPES, I64, U64, WIDER_DTYPES, named_dtype
 from .._core import Error, Node, ops
 from .._tensor import ArrayLike, Shape, Tensor, as_tensor, node_in, rearrange, result
 from .._tracing import PASSING, captures, tracing
@@ -47,7 +47,8 @@ def map(f: Callable[[Any], Any], xs: Any) -> Any:
 def pure_callback(callback: Callable[..., Any], like: Any, *args: ArrayLike) -> Tensor:
     """Calls `callback` with NumPy arrays when the graph runs. It has no derivative.
 
-    Its result must have the `shape` and `dtype` of `like`, such as an array.
+    Its result must have the `shape` and `dtype` of `like`, such as an array. Unless that is a small
+    or unsigned integer, such arguments come as int32 or int64, but for uint64.
     """
     tensors = [as_tensor(arg) for arg in args]
     dtypes = [tensor.dtype for tensor in tensors]
@@ -59,6 +60,13 @@ def pure_callback(callback: Callable[..., Any], like: Any, *args: ArrayLike) -> 
         token = captures.set(None)
         try:
             arrays = [np.asarray(Tensor(*pair)) for pair in zip(nodes, dtypes, strict=True)]
+            if own not in WIDER_DTYPES:
+                arrays = [
+                    x
+                    if x.dtype == U64
+                    else x.astype(WIDER_DTYPES.get(x.dtype, x.dtype), copy=False)
+                    for x in arrays
+                ]
             given = as_tensor(callback(*arrays))
             converts = given.dtype == own or WIDER_DTYPES.get(given.dtype, given.dtype) == own
             return node_in(given, own) if converts else given._node

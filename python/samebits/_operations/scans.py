@@ -1,16 +1,17 @@
 """Loops over rows."""
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from .._arrays import I64, DType
+from .._arrays import I64
 from .._checks import checked, misses, no_fault, worst
 from .._core import Error, Growth, Node, ops
 from .._messages import warn
 from .._tensor import Tensor, as_tensor
 from .._tracing import captures, tracing_body
-from .._transforms import finished
-from .._tree import Structure, flatten, unflatten
+from .._transforms import finished, variable_like
+from .._tree import Structure, flatten, tree_map, unflatten
 from .carries import (
     Arithmetic,
     Body,
@@ -28,64 +29,58 @@ from .shapes import concatenate, copy, stack
 Step = Callable[[Any, Any], tuple[Any, Any]]
 
 
-class _UnsteadyError(Exception):
-    """The step changes the form of the state, so it cannot stand for all steps."""
+class _Trace(NamedTuple):
+    """One step, as a graph of the leaves of the state and of the row."""
+
+    arguments: list[Node]
+    nodes: list[Node]  # The fault, and those of `likes`.
+    likes: list[Tensor]  # The leaves of the next state, and of the result.
+    structures: tuple[Structure, Structure]
+    is_steady: bool  # Whether the next state has the form of this one.
+    may_fail: bool
+    traced: int
+
+    def is_like(self, other: "_Trace") -> bool:
+        return self.structures == other.structures and ops.same_bodies(self[:2], other[:2])
+
+
+class _DiffersError(Exception):
+    """The function has given another graph, as one does that counts its calls or draws numbers."""
 
 
 class _Scan:
-    """The first steps are written out until the state keeps its form. The rest are one loop."""
+    """The first steps are written out until one can stand for the rest, which are a loop."""
 
-    def __init__(self, f: Step, xs: Any, length: int | None, reverse: bool) -> None:
-        self._f, self._reverse = f, bool(reverse)
-        self._rows, self._row_structure, self._count = rows_of("scan", xs, length)
-        if self._count < 0:
+    def __init__(self, f: Step, xs: Any, length: int | None, reverse: bool, may_cast: bool) -> None:
+        self._f, self._reverse, self._may_cast = f, bool(reverse), may_cast
+        self._rows, self._row_structure, self._left = rows_of("scan", xs, length)
+        if self._left < 0:
             raise Error(f"scan: the length is {length}, and cannot be negative")
-        self.may_cast = True
-        self._restart()
-
-    def _restart(self) -> None:
-        self._outputs: list[list[Any]] = []  # Those of the steps that were written out.
+        self._state: Any = None
+        self._written: list[list[Any]] = []  # The leaves of the results of such steps.
+        self._looped: list[Tensor] = []
         self._output_structure: Structure = None
-        self._faults: list[Node] = []
-        self._casts: dict[int, DType] = {}  # The leaves of the state that go back to integers.
-        self._floated: set[int] = set()  # Those that were integers, and go on as whole floats.
+        self._unused: list[_Trace] = []  # Each call of the function serves as a step.
+        self._floated: set[int] = set()  # The leaves that began as integers, and are whole floats.
 
     def run(self, init: Any) -> tuple[Any, Any]:
-        if self._count == 0:
-            row = unflatten(self._row_structure, [zeros(x.shape[1:], x.dtype) for x in self._rows])
-            leaves, structure = flatten(self._f(init, row)[1])
-            return init, unflatten(structure, [as_tensor(leaf)[None][:0] for leaf in leaves])
-        self._restart()
-        state = init
-        # A change may take a step to pass from each leaf to the next.
-        for _ in range(min(self._count, len(flatten(init)[0]) + 2)):
-            try:
-                with tracing_body() as bit:
-                    traced = self._trace(state, bit)
-            except _UnsteadyError:
-                state = self._cast(self._write_out_step(state))
-                continue
-            except Exception:  # It reads values, or has a mistake that its first step will show.
+        self._state = tree_map(copy, init)
+        if self._left == 0:
+            row = [zeros(x.shape[1:], x.dtype) for x in self._rows]
+            return self._state, tree_map(
+                lambda x: as_tensor(x)[None][:0], self._call(self._state, row)[1]
+            )
+        # A change of form may take a step to pass from each leaf to the next.
+        attempts = len(flatten(init)[0]) + 2
+        for _ in range(attempts):
+            if self._left == 0 or not self._attempt():
                 break
-            return self._finish(*traced)
-        if len(self._outputs) == self._count and self._faults:
-            leaves, structure = flatten(state)
-            starts = [as_tensor(leaf) for leaf in leaves]
-            return self._finish([x._node for x in starts], starts, structure, Body(0, *starts))
-        self._restart()
-        for _ in range(self._count):
-            init = self._write_out_step(init)
-        return init, self._joined([])
+        while self._left > 0:
+            self._state, output = self._call(self._state, self._next_row())
+            self._record(*flatten(output))
+        return self._state, self._stacked()
 
-    def _write_out_step(self, state: Any) -> Any:
-        done = len(self._outputs)
-        i = self._count - 1 - done if self._reverse else done
-        state, output = self._apply(state, [rows[i] for rows in self._rows])
-        leaves, self._output_structure = flatten(output)
-        self._outputs.append(leaves)
-        return state
-
-    def _apply(self, state: Any, row: list[Tensor]) -> tuple[Any, Any]:
+    def _call(self, state: Any, row: list[Tensor]) -> tuple[Any, Any]:
         pair = self._f(state, unflatten(self._row_structure, row))
         try:
             state, output = pair
@@ -93,49 +88,64 @@ class _Scan:
             raise TypeError("scan: the function must return a pair: (state, result)") from None
         return state, output
 
-    def _cast(self, state: Any) -> Any:
-        leaves, structure = flatten(state)
-        for i, dtype in self._casts.items():
-            leaves[i], fault = cast_back(as_tensor(leaves[i]), dtype, i + 1)
-            self._faults.append(fault)
-        return unflatten(structure, leaves)
+    def _next_row(self) -> list[Tensor]:
+        return [rows[self._left - 1 if self._reverse else -self._left] for rows in self._rows]
 
-    def _trace(self, state: Any, bit: int) -> tuple[list[Node], list[Tensor], Structure, Body]:
-        leaves, structure = flatten(state)
-        starts = [as_tensor(leaf) for leaf in leaves]
-        left = self._count - len(self._outputs)
-        rows = [
-            as_tensor(x)[slice(left) if self._reverse else slice(self._count - left, None)]
-            for x in self._rows
-        ]
-        body = Body(bit, *starts, *rows)
-        likes: list[Tensor] = []
-        faults: list[Node] = []
+    def _record(self, leaves: list[Any], structure: Structure) -> None:
+        self._written.append(leaves)
+        self._output_structure = structure
+        self._left -= 1
 
-        def step(nodes: list[Node]) -> list[Node]:
-            fault, *given = nodes
-            tensors = body.arguments(given, starts + rows)
-            pair = self._apply(unflatten(structure, tensors[: len(starts)]), tensors[len(starts) :])
-            leaves, own = flatten(pair[0])
-            self._casts = {}
-            if own != structure:
-                raise _UnsteadyError
-            nexts = self._as_starts([as_tensor(leaf) for leaf in leaves], starts, given, faults)
-            leaves, self._output_structure = flatten(pair[1])
-            likes[:] = nexts + [as_tensor(leaf) for leaf in leaves]
-            body.saw(likes)
-            faults.extend(misses(likes))
-            carried = map(stored_as, nexts, given)
-            return [worst([fault, *faults]), *carried, *(x._node for x in likes[len(nexts) :])]
+    def _attempt(self) -> bool:
+        """Makes the loop, or else writes out what it has traced. Tells whether to try again."""
+        looped, is_changing = None, False
+        # A function that fails here reads values, or has a mistake that its next step will show.
+        with suppress(Exception), tracing_body() as bit:
+            starts = [as_tensor(leaf) for leaf in flatten(self._state)[0]]
+            likes = starts + [as_tensor(x) for x in self._next_row()]
+            first = self._trace([variable_like(x._node) for x in likes], likes, bit)
+            is_changing = not first.is_steady
+            if first.is_steady and self._left > 1:
+                looped = self._loop(first, starts, likes, bit)
+        if looped is not None:
+            self._state, self._looped = self._finish(self._unused[-1], *looped)
+            self._output_structure, self._left = self._unused[-1].structures[1], 0
+            return False
+        while self._unused:
+            self._write_out(self._unused.pop(0))
+        return is_changing
 
-        firsts = [no_fault(), *(x._node for x in starts)]
-        fault, *nodes = ops.scan(step, firsts, [x._node for x in rows], left, self._reverse)
-        self._faults += misses(starts + rows) + ([fault] if faults else [])
-        return nodes, likes, structure, body
+    def _trace(self, arguments: list[Node], likes: list[Tensor], bit: int) -> _Trace:
+        body = Body(bit, *likes)
+        given = iter(body.arguments(arguments, likes))
+        starts, structure = flatten(self._state)
+        state, output = self._call(unflatten(structure, given), list(given))
+        nexts, next_structure = flatten(tree_map(as_tensor, state))
+        outputs, output_structure = flatten(tree_map(as_tensor, output))
+        starts = likes[: len(starts)]
+        faults = misses(nexts + outputs)
+        if len(nexts) == len(starts):
+            faults += self._cast_back(nexts, starts, arguments)
+        is_steady = next_structure == structure and list(map(form_of, nexts)) == list(
+            map(form_of, starts)
+        )
+        carried = map(stored_as, nexts, arguments) if is_steady else (x._node for x in nexts)
+        nodes = [worst([no_fault(), *faults]), *carried, *(x._node for x in outputs)]
+        if any(x.dtype.kind == "c" for x in likes + nexts + outputs):
+            raise Error("a loop takes no complex numbers")
+        body.saw(nexts + outputs)
+        structures = next_structure, output_structure
+        self._unused.append(
+            _Trace(
+                arguments, nodes, nexts + outputs, structures, is_steady, bool(faults), body.traced
+            )
+        )
+        return self._unused[-1]
 
-    def _as_starts(
-        self, nexts: list[Tensor], starts: list[Tensor], arguments: list[Node], faults: list[Node]
-    ) -> list[Tensor]:
+    def _cast_back(
+        self, nexts: list[Tensor], starts: list[Tensor], arguments: list[Node]
+    ) -> list[Node]:
+        faults = []
         for i, start in enumerate(starts):
             if (
                 start.dtype.kind not in "iu"
@@ -143,33 +153,64 @@ class _Scan:
             ):
                 continue
             # What may well outgrow its dtype goes on in floats, which have more range.
-            most = Growth.summing if start.dtype == I64 else Growth.counting
-            if not self.may_cast or made.growth > most:
+            if self._may_cast and made.growth <= (
+                Growth.summing if start.dtype == I64 else Growth.counting
+            ):
+                nexts[i], fault = cast_back(nexts[i], start.dtype, i + 1, made.hidden_steps)
+                faults.append(fault)
+            else:
                 self._floated.add(i)
-                continue
-            self._casts[i] = start.dtype
-            nexts[i], fault = cast_back(nexts[i], start.dtype, i + 1, made.hidden_steps)
-            faults.append(fault)
-        if list(map(form_of, nexts)) != list(map(form_of, starts)):
-            raise _UnsteadyError
-        return nexts
+        return faults
+
+    def _loop(
+        self, first: _Trace, starts: list[Tensor], likes: list[Tensor], bit: int
+    ) -> tuple[list[Node], list[Tensor]]:
+        """The nodes of a trace for all the steps that are left, and the tensors that they read."""
+
+        def step(nodes: list[Node]) -> list[Node]:
+            second = self._trace(nodes[1:], likes, bit)
+            if not second.is_like(first):
+                raise _DiffersError
+            fault, *rest = second.nodes
+            return [worst([nodes[0], fault]) if second.may_fail else nodes[0], *rest]
+
+        part = slice(self._left) if self._reverse else slice(-self._left, None)
+        rows = [as_tensor(x)[part] for x in self._rows]
+        firsts = [no_fault(), *(x._node for x in starts)]
+        return ops.scan(
+            step, firsts, [x._node for x in rows], self._left, self._reverse
+        ), starts + rows
+
+    def _write_out(self, trace: _Trace) -> None:
+        given = [as_tensor(leaf) for leaf in flatten(self._state)[0]] + self._next_row()
+        nodes = ops.replace_nodes(
+            trace.nodes, trace.arguments, list(map(stored_as, given, trace.arguments))
+        )
+        self._state, outputs = self._finish(trace, nodes, given)
+        self._record(outputs, trace.structures[1])
 
     def _finish(
-        self, nodes: list[Node], likes: list[Tensor], structure: Structure, body: Body
-    ) -> tuple[Any, Any]:
-        floats = [nodes[i] for i in sorted(self._floated) if likes[i].dtype.kind == "f"]
-        nodes = checked(nodes, self._faults, _refuse)
+        self, trace: _Trace, nodes: list[Node], given: list[Tensor]
+    ) -> tuple[Any, list[Tensor]]:
+        """The state and the leaves of the result."""
+        fault, *nodes = nodes
+        floats = [
+            x
+            for i, x in enumerate(nodes)
+            if i in self._floated and trace.likes[i].dtype.kind == "f"
+        ]
+        nodes = checked(nodes, misses(given) + ([fault] if trace.may_fail else []), _refuse)
         nodes = checked(nodes, list(map(are_beyond_exact, floats)), _warn_of_rounding)
-        tensors = finished(nodes, likes, body.traced)
-        return unflatten(structure, (each := iter(tensors))), self._joined(list(each))
+        tensors = iter(finished(nodes, trace.likes, trace.traced))
+        return unflatten(trace.structures[0], tensors), list(tensors)
 
-    def _joined(self, looped: list[Tensor]) -> Any:
-        steps = self._outputs[::-1] if self._reverse else self._outputs
-        written = [stack(column) for column in zip(*steps, strict=True)]
-        if written and looped:
-            pairs = zip(written, looped, strict=True)
-            looped = [concatenate(pair[::-1] if self._reverse else pair) for pair in pairs]
-        return unflatten(self._output_structure, looped or written)
+    def _stacked(self) -> Any:
+        steps = self._written[::-1] if self._reverse else self._written
+        leaves = [stack(column) for column in zip(*steps, strict=True)]
+        if leaves and self._looped:
+            pairs = zip(leaves, self._looped, strict=True)
+            leaves = [concatenate(pair[::-1] if self._reverse else pair) for pair in pairs]
+        return unflatten(self._output_structure, leaves or self._looped)
 
 
 def _refuse(code: int) -> None:
@@ -191,19 +232,16 @@ def scan(
     """As `jax.lax.scan`: `f(state, row)` gives the next state and a result.
 
     Returns the last state and the stacked results. `f` is traced, and not called for each row. An
-    integer state that counts or adds is cast back to its dtype. A step that changes the state's
-    dtype or shape otherwise, or that reads a tensor's values, is written out.
+    integer state that counts or adds is cast back to its dtype. Steps are written out if they
+    change the state's dtype or shape otherwise, read a tensor's values, or differ from call to call.
     """
-    steps = _Scan(f, xs, length, reverse)
-    leaves, structure = flatten(init)
-    state = unflatten(structure, [copy(leaf) for leaf in leaves])
     try:
-        return steps.run(state)
+        return _Scan(f, xs, length, reverse, may_cast=True).run(init)
     except LostDigitsError:
         if captures.get() is not None:
             raise
-    steps.may_cast = False  # The values are known, so the dtype may follow them.
-    return steps.run(state)
+    # The values are known, so the dtype may follow them.
+    return _Scan(f, xs, length, reverse, may_cast=False).run(init)
 
 
 def fold(f: Callable[[Any, Any], Any], init: Any, xs: Any) -> Any:
