@@ -144,6 +144,7 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::shift_right:
     case Op::count_ones:
     case Op::leading_zeros:
+    case Op::threefry:
     case Op::bitcast:
     case Op::argsort:
       return {};

@@ -2,6 +2,7 @@
 // results wrap, and the corners are XLA's.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -34,6 +35,25 @@ constexpr bool depends_on_sign(Op op) {
 template <Op kOp, class T>
 using KernelType = std::conditional_t<std::is_floating_point_v<T> || depends_on_sign(kOp),
                                       ByteIfBool<T>, BitsOf<T>>;
+
+/// Threefry-2x32 with 20 rounds (Salmon and others, 2011), on words or on vectors of them.
+template <class Words>
+[[gnu::always_inline]] constexpr void threefry_rounds(const Words& key_low, const Words& key_high,
+                                                      Words& low, Words& high) {
+  constexpr std::array<unsigned, 8> kTurns = {13, 15, 26, 6, 17, 29, 16, 24};
+  const Words parity = key_low ^ key_high ^ 0x1BD11BDAU;
+  const std::array<const Words*, 3> keys = {&key_low, &key_high, &parity};
+#pragma GCC unroll 21
+  for (unsigned round = 0; round <= 20; ++round) {
+    if (round % 4 == 0) {
+      low += *keys[round / 4 % 3];
+      high += *keys[((round / 4) + 1) % 3] + (round / 4);
+    }
+    if (round == 20) break;
+    low += high;
+    high = ((high << kTurns[round % 8]) | (high >> (32 - kTurns[round % 8]))) ^ low;
+  }
+}
 
 /// Operands past the primitive's arity are ignored.
 template <Op kOp, std::integral T>
@@ -71,6 +91,14 @@ template <Op kOp, std::integral T>
   if constexpr (kOp == Op::shift_right) {
     if constexpr (std::is_signed_v<T>) return static_cast<T>(a >> (y < kBits ? y : kBits - 1));
     return static_cast<T>(y < kBits ? x >> y : 0);
+  }
+  if constexpr (kOp == Op::threefry) {
+    const std::uint64_t key = x, counter = y;
+    auto low = static_cast<std::uint32_t>(counter),
+         high = static_cast<std::uint32_t>(counter >> 32U);
+    threefry_rounds(static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U), low,
+                    high);
+    return static_cast<T>(low | (std::uint64_t{high} << 32U));
   }
   if constexpr (kOp == Op::count_ones) return static_cast<T>(std::popcount(x));
   if constexpr (kOp == Op::leading_zeros)

@@ -67,6 +67,7 @@ enum class Op : std::uint8_t {
   shift_right,  ///< Brings in the sign, if the dtype has one.
   count_ones,
   leading_zeros,
+  threefry,  ///< Of (key, counter), as u64. Each one's low half is its first word.
   // The rest.
   input,
   constant,
@@ -203,6 +204,7 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::shift_right, "shift_right", Kind::map, 2},
     Primitive{Op::count_ones, "count_ones", Kind::map, 1},
     Primitive{Op::leading_zeros, "leading_zeros", Kind::map, 1},
+    Primitive{Op::threefry, "threefry", Kind::map, 2},
     Primitive{Op::input, "input", Kind::source, 0},
     Primitive{Op::constant, "constant", Kind::source, 0},
     Primitive{Op::stop_gradient, "stop_gradient", Kind::annotation, 1},
@@ -296,6 +298,8 @@ constexpr bool takes_integers(Op op, DType dtype) {
     case Op::sum:
     case Op::dot:
       return dtype != DType::boolean;
+    case Op::threefry:
+      return dtype == DType::u64 || dtype == DType::i64;
     default:
       return false;
   }

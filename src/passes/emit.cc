@@ -10,9 +10,12 @@ namespace {
 // An element-wise step or a term of a sum costs about this many multiply-adds of a matrix product.
 constexpr Index kStepWork = 4;
 
+constexpr int kReadElsewhere = std::numeric_limits<int>::max();
+
 class Emitter {
  public:
-  explicit Emitter(const Plan& plan) : plan_(plan), groups_(plan.values.size()) {
+  explicit Emitter(const Plan& plan)
+      : plan_(plan), groups_(plan.values.size()), ranges_(plan.values.size()) {
     for (int i = 0; i < std::ssize(plan.values); ++i) {
       if (plan.values[i].computed()) groups_[plan.values[i].group].push_back(i);
     }
@@ -25,8 +28,11 @@ class Emitter {
       Stage& stage = program_.stages.emplace_back(plan_.stages[index]);
       stage.first_instruction = static_cast<int>(program_.instructions.size());
       for (const int member : plan_.members[index]) {
+        ranges_[member].first = static_cast<int>(program_.instructions.size());
         if (plan_.is_root(member) && !plan_.values[member].called()) emit_value(member);
+        ranges_[member].second = static_cast<int>(program_.instructions.size());
       }
+      for (const int member : plan_.members[index]) note_last_reader(member);
       stage.instruction_count =
           static_cast<int>(program_.instructions.size()) - stage.first_instruction;
     }
@@ -35,6 +41,18 @@ class Emitter {
 
  private:
   [[nodiscard]] Operand window(int index) const { return plan_.window(index); }
+
+  void note_last_reader(int index) {
+    const Value& value = plan_.values[index];
+    if (value.argument >= 0 || value.owner != index) return;
+    const auto [first, end] = ranges_[index];
+    int last = end - 1;
+    for (const int reader : value.readers) {
+      if (plan_.values[reader].stage != value.stage) return;
+      last = std::max(last, ranges_[plan_.values[reader].group].second - 1);
+    }
+    for (int i = first; i < end; ++i) program_.instructions[i].last_reader = last;
+  }
 
   void emit_value(int index) {
     const Value& value = plan_.values[index];
@@ -135,6 +153,7 @@ class Emitter {
         .first_step = static_cast<int>(program_.steps.size()),
         .step_count = static_cast<int>(steps.size()),
         .temporaries = temporaries,
+        .last_reader = kReadElsewhere,
         .leaf = attributes.leaf,
         .limit = 0,
         .pitch = 0,
@@ -170,7 +189,8 @@ class Emitter {
   }
 
   const Plan& plan_;
-  std::vector<std::vector<int>> groups_;  // By root: the values of its instruction, in order.
+  std::vector<std::vector<int>> groups_;     // By root: the values of its instruction, in order.
+  std::vector<std::pair<int, int>> ranges_;  // By root: its instructions.
   ProgramStorage program_;
 };
 

@@ -61,6 +61,7 @@ struct Instruction {
   int row_axis;    ///< Negative outside a tiled stage.
   int first_operand, operand_count;
   int first_step, step_count, temporaries;
+  int last_reader;  ///< No later instruction, and nothing outside the stage, reads its result.
   Index leaf;
   Index limit, pitch;  ///< gather, scatter: the extent and the stride of the axis that is indexed.
   double number;       ///< cholesky: the least pivot. gather: the fill value.

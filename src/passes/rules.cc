@@ -198,6 +198,41 @@ Tensor broadcast_last(const Match& m) {
   return result.shape() == t.shape() ? Tensor() : broadcast_to(result, t.shape());
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
+bool is_indicator(const Tensor& t, int depth = 4) {
+  if (t->op == Op::less || t->op == Op::equal) return true;
+  const bool joins = t->op == Op::multiply || t->op == Op::maximum || t->kind() == Kind::view;
+  return joins && depth > 0 && is_indicator(t->operands[0], depth - 1) &&
+         is_indicator(t->operands.back(), depth - 1);
+}
+
+// If `t` is bools made from numbers that are all 0 or 1, those numbers, in its shape.
+Tensor indicators_behind(const Tensor& t) {
+  const bool is_view = t->kind() == Kind::view;
+  const Tensor& made = is_view ? t->operands[0] : t;
+  if (made->op != Op::convert || t.dtype() != DType::boolean || !is_indicator(made->operands[0]))
+    return {};
+  return is_view ? Tensor(t->op, made->operands, t->attributes) : made->operands[0];
+}
+
+// A comparison stays in its operands' dtype for as long as it can, so that it fuses with them.
+Tensor skip_bools(const Match& m) {
+  const Tensor& t = m.node;
+  const Op op = t->op;
+  if (op != Op::convert && op != Op::bit_and && op != Op::bit_or && op != Op::bit_xor) return {};
+  const Tensor a = indicators_behind(t->operands[0]);
+  if (!a) return {};
+  const auto converted = [&](const Tensor& x) {
+    return x.dtype() == t.dtype() ? x : Tensor(Op::convert, {x}, {.dtype = t.dtype()});
+  };
+  if (op == Op::convert) return converted(a);
+  if (op == Op::bit_xor)
+    return is_one(t->operands[1]) ? converted({Op::equal, {a, zeros_like(a)}}) : Tensor();
+  const Tensor b = indicators_behind(t->operands[1]);
+  if (!b || a.dtype() != b.dtype() || a.dtype() == DType::boolean) return {};
+  return converted({op == Op::bit_and ? Op::multiply : Op::maximum, {a, b}});
+}
+
 // Algebraic
 
 Tensor plus_zero(const Match& m) {
@@ -251,6 +286,7 @@ constexpr std::array kRules = {
     Rule{"x * 1", Level::exact, times_one},
     Rule{"x / 1", Level::exact, over_one},
     Rule{"x - 0", Level::exact, minus_zero},
+    Rule{"skip bools", Level::exact, skip_bools},
     Rule{"zeros + scalar", Level::algebraic, zeros_plus_scalar},
     Rule{"x + 0", Level::algebraic, plus_zero},
     Rule{"scalar * zeros", Level::algebraic, scalar_times_zeros},

@@ -1,6 +1,7 @@
 #include "runtime/values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/float_mode.h"
@@ -34,7 +35,6 @@ void in_batches(Values values, DType dtype, Region memory, Move move) {
 // The number that every element of a constant has, bit for bit, if there is one.
 std::optional<double> common_value(const Tensor& constant) {
   const DType dtype = constant.dtype();
-  if (!is_float(dtype)) return std::nullopt;
   std::vector<double> held = constant->attributes.values;
   const auto differs = [&](double value) {
     return std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(held[0]);
@@ -46,6 +46,7 @@ std::optional<double> common_value(const Tensor& constant) {
     if (std::ranges::any_of(held, differs)) break;
   }
   if (held.empty() || std::ranges::any_of(held, differs)) return std::nullopt;
+  if (is_integer(dtype) && std::abs(held[0]) >= 0x1p53) return std::nullopt;  // It was rounded.
   return held[0];
 }
 

@@ -4,6 +4,7 @@
 #include "backends/cpu/integer_prelude.h"
 #include "backends/cpu/prelude.h"
 #include "backends/host/factors/factors.h"
+#include "backends/scalar_elementwise.h"
 #include "tests/conformance/conformance.h"
 
 namespace samebits::detail {

@@ -42,6 +42,11 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"x * 1", [](In x) { return fma(1, x, x * Tensor(Numbers(4, 1), {4})); }},
       {"x / 1", [](In x) { return x / 1; }},
       {"x - 0", [](In x) { return x - 0; }},
+      {"skip bools",
+       [](In x) {
+         const auto above = [&](double limit) { return astype(less(limit, x), DType::boolean); };
+         return astype(bitwise_or(bitwise_and(above(2), invert(above(5))), above(9)), DType::f64);
+       }},
       {"broadcast last", [](In x) { return exp(broadcast_to(x, {2, 3, 4})); }},
       {"zeros + scalar", [](In x) { return zeros({2, 2}) + corner(x); }},
       {"x + 0", [](In x) { return x + 0; }},

@@ -48,14 +48,8 @@ void convert_plane(const Call& call) {
 }
 
 template <class To, class From>
-void convert_one(const Call& call) {
-  *call.pointer<To>(0) = convert_number<To>(*call.pointer<From>(1));
-}
-
-template <class To, class From>
 Kernel conversion(Call& call) {
-  const bool is_one = call.instruction->rank == 1 && call.extent[0] == 1;
-  return is_one ? convert_one<To, From> : over_planes(call, convert_plane<To, From>);
+  return over_planes(call, convert_plane<To, From>);
 }
 
 /// Between integers, the result's sign never matters, and the operand's only if it is widened.

@@ -46,13 +46,41 @@ template <Op kOp, class T, class Bits>
   std::memcpy(to, &x, sizeof x);
 }
 
+/// One vector or two.
+template <class T>
+[[gnu::always_inline]] inline void copy_vectors(const void* from, void* to, std::size_t bytes) {
+  constexpr std::size_t kOne = kWidth<T> * sizeof(T);
+  if (bytes == kOne) {
+    std::memcpy(to, from, kOne);
+  } else {
+    std::memcpy(to, from, 2 * kOne);
+  }
+}
+
 /// As `run_step`.
 template <Op kOp, class T>
 void run_integer_step(const Step& step, const Source<BitsOf<T>>* sources, Index count) {
   const auto a = sources[step.sources[0]], b = sources[step.sources[1]];
   const auto c = sources[step.sources[2]];
   BitsOf<T>* const result = sources[step.result].data;
-  if constexpr (kHasLanes<kOp, T>) {
+  if constexpr (kOp == Op::threefry && kWidth<T> > 1 && sizeof(T) == 8) {
+    // The two words of each number are put in separate vectors, which two vectors of numbers fill.
+    constexpr int kCount = 2 * kWidth<T>;
+    using Pairs = typename Lanes<T, kCount>::Type;
+    using Words = typename Lanes<std::uint32_t, kCount>::Type;
+    for (Index i = 0; i < count; i += kCount) {
+      const auto bytes = static_cast<std::size_t>(std::min<Index>(kCount, count - i)) * sizeof(T);
+      Pairs key{}, counter{};
+      copy_vectors<T>(a.data + (i & a.mask), &key, bytes);
+      copy_vectors<T>(b.data + (i & b.mask), &counter, bytes);
+      Words low = __builtin_convertvector(counter, Words);
+      Words high = __builtin_convertvector(counter >> 32U, Words);
+      threefry_rounds(__builtin_convertvector(key, Words),
+                      __builtin_convertvector(key >> 32U, Words), low, high);
+      counter = __builtin_convertvector(low, Pairs) | (__builtin_convertvector(high, Pairs) << 32U);
+      copy_vectors<T>(&counter, result + i, bytes);
+    }
+  } else if constexpr (kHasLanes<kOp, T>) {
     const auto run = [&](Index i, Index k) __attribute__((always_inline)) {
       apply_to_lanes<kOp, T>(a.data + (i & a.mask) + k, b.data + (i & b.mask) + k,
                              c.data + (i & c.mask) + k, result + i + k);
@@ -100,31 +128,10 @@ inline void run_steps(const Call& call, const Source<Bits>* sources, Index count
     table[static_cast<std::size_t>(step.op)](step, sources, count);
 }
 
-/// Up to this many elements, as in a counter or a random key, filling vectors costs more than the
-/// steps do.
-inline constexpr Index kFewIntegers = 7;
-
-template <class T>
-[[gnu::flatten]] void map_few_integers(const Call& call) {
-  const int operands = call.instruction->operand_count;
-  const std::span steps(call.steps, call.instruction->step_count);
-  T* const values = reinterpret_cast<T*>(call.workspace);
-  for (Index i = 0, count = call.extent[0]; i < count; ++i) {
-#pragma GCC unroll 1
-    for (int k = 1; k < operands; ++k) values[k] = call.pointer<T>(k)[i * call.stride(k, 0)];
-    T last = 0;
-    for (const auto& [op, result, from] : steps)
-      values[result] = last =
-          evaluate_integers(op, values[from[0]], values[from[1]], values[from[2]]);
-    call.pointer<T>(0)[i * call.stride(0, 0)] = last;
-  }
-}
-
 template <class T>
 Workspace prepare_integer_map(Call& call, Kernel& kernel) {
   using Bits = BitsOf<T>;
   if (is_flat<Bits>(call)) kernel = flat_map<Bits>;
-  if (call.instruction->rank == 1 && call.extent[0] <= kFewIntegers) kernel = map_few_integers<T>;
   return {MapMemory<Bits>::bytes(*call.instruction)};
 }
 

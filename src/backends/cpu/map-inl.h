@@ -6,11 +6,6 @@ inline constexpr Index kChunk = 512;
 /// Lines this long are chunks by themselves: joining them would cost more in copies than it saves.
 inline constexpr Index kLongLine = 128;
 
-/// Whether it takes so few instructions that those of its loop count.
-constexpr bool is_quick(Op op) {
-  return op < Op::sqrt || (op >= Op::add && op <= Op::maximum) || op >= Op::less;
-}
-
 /// The elements that a step handles between two looks at the masks.
 template <class T>
 inline constexpr Index kStride = 4 * kWidth<T>;

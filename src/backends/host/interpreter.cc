@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/host/scalar_code.h"
 #include "core/error.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
@@ -15,6 +16,8 @@ namespace {
 struct Slot {
   Call call;
   Kernel kernel = nullptr;
+  std::unique_ptr<ScalarCode> code;  // In place of the kernels from this one up to `next`.
+  int next = 0;
   Index workspace = 0;  // Offsets are into a worker's memory.
   // A reduction over rows keeps a stack of subtrees. Its bottom is in the partial.
   Index total_count = 0;
@@ -114,6 +117,7 @@ class Interpreter final : public Executable {
           allocate_host(worker_bytes_), {}, std::vector<std::byte*>(program_.operand_count)};
       for (const Slot& slot : slots_) {
         Call& call = worker.calls.emplace_back(slot.call);
+        if (slot.kernel == nullptr) continue;
         call.data = &worker.data[call.instruction->first_operand];
         call.workspace = worker.memory.address + slot.workspace;
       }
@@ -130,7 +134,11 @@ class Interpreter final : public Executable {
       data[reference.operand] = bindings.arguments[reference.argument].address + reference.offset;
     }
     const int end = end_of(stage);
-    for (int i = stage.first_instruction; i < end; ++i) {
+    for (int i = stage.first_instruction; i < end; i = slots_[i].next) {
+      if (slots_[i].code) {
+        slots_[i].code->run(bindings.arguments);
+        continue;
+      }
       Call& call = worker.calls[i];
       call.threads = threads;
       slots_[i].kernel(call);
@@ -194,6 +202,17 @@ class Interpreter final : public Executable {
     return stage.first_instruction + stage.instruction_count;
   }
 
+  // Sets the slot's `next` in any case.
+  bool prepare_scalar_code(const Stage& stage, int first) {
+    int end = first;
+    while (stage.rows == 0 && end < end_of(stage) && suits_scalar_code(program_, end, kernels_))
+      ++end;
+    slots_[first].next = std::max(end, first + 1);
+    if (end > first)
+      slots_[first].code = std::make_unique<ScalarCode>(program_, first, end, kernels_);
+    return end > first;
+  }
+
   void prepare(int index) {
     const Stage& stage = program_.stages[index];
     Index used = stage.tile_bytes;
@@ -203,7 +222,8 @@ class Interpreter final : public Executable {
     };
     std::vector<Slot*> sharing;  // These keep nothing in their workspace between calls.
     Index shared_bytes = 0;
-    for (int i = stage.first_instruction; i < end_of(stage); ++i) {
+    for (int i = stage.first_instruction; i < end_of(stage); i = slots_[i].next) {
+      if (prepare_scalar_code(stage, i)) continue;
       const Instruction& instruction = program_.instructions[i];
       const Kind kind = primitive(instruction.op).kind;
       Slot& slot = slots_[i];
@@ -287,6 +307,9 @@ class Interpreter final : public Executable {
       const Operand& operand = program_.operands[k];
       if (operand.space != Space::partial)
         workers_[0].data[k] = locate(operand, bindings, {}, workers_[0]);
+    }
+    for (const Slot& slot : slots_) {
+      if (slot.code) slot.code->locate(bindings.arena);
     }
     located_arena_ = bindings.arena.address;
   }

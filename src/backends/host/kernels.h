@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backends/backend.h"
+#include "backends/host/scalar_step.h"
 #include "graph/primitives.h"
 
 namespace samebits::detail {
@@ -41,6 +42,12 @@ struct Workspace {
   bool lasts = false;  ///< From one tile to the next. Otherwise instructions share it.
 };
 
+/// Whether an element-wise primitive takes so few instructions that those of its loop count.
+constexpr bool is_quick(Op op) {
+  return op < Op::sqrt || (op >= Op::add && op <= Op::maximum) ||
+         (op >= Op::less && op != Op::threefry);
+}
+
 /// How one kind of instruction runs, for one dtype.
 struct KindKernel {
   Kernel run{};
@@ -61,6 +68,8 @@ struct TypedKernels {
       by_kind{};
   /// left[i] = op(left[i], right[i]), for `add` and `maximum`.
   void (*merge)(Op op, std::byte* left, const std::byte* right, Index count){};
+  /// For floats, the kernel of an element-wise primitive. The reference has none.
+  ScalarKernel (*scalar)(Op op){};
 };
 
 struct KernelSet {

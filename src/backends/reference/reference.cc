@@ -5,14 +5,13 @@
 
 #include "backends/reference/maps.h"
 #include "backends/reference/parts.h"
+#include "backends/scalar_elementwise.h"
 #include "core/float_control.h"
-#include "math/scalar.h"
 
 namespace samebits::detail {
 namespace {
 
 using namespace scalar;
-#include "backends/elementwise-inl.h"
 #include "backends/sparse-inl.h"
 #include "graph/primitives.h"
 

@@ -12,7 +12,7 @@ from .nodes import apply, convert, equal, in_total_order, is_bool, is_float, les
 
 def _less_equal(a: Node, b: Node) -> Node:
     if is_float(a):
-        return convert(apply("add", apply("less", a, b), apply("equal", a, b)), bool)
+        return convert(apply("maximum", apply("less", a, b), apply("equal", a, b)), bool)
     return equal(apply("less", b, a), 0)
 
 

@@ -17,22 +17,10 @@ from .._table import Equation, Unsupported, call, constant, core_dtype, rule, tr
 from .nodes import apply, broadcast, concatenate, convert, cut, full, placed, reshape, width_of
 
 _WORD, _PAIR = np.dtype(np.uint32), np.dtype(np.uint64)
-_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
-_PARITY = 0x1BD11BDA
 
 
-def _threefry(key: Sequence[Node], a: Node, b: Node) -> list[Node]:
-    """Twenty rounds, with the key added before the first and after every fourth."""
-    keys = [*key, apply("bit_xor", apply("bit_xor", *key), _PARITY)]
-    a, b = apply("add", a, keys[0]), apply("add", b, keys[1])
-    for group in range(1, 6):
-        for turn in _ROTATIONS[(group - 1) % 2]:
-            a = apply("add", a, b)
-            b = apply("bit_or", apply("shift_left", b, turn), apply("shift_right", b, 32 - turn))
-            b = apply("bit_xor", a, b)
-        a = apply("add", a, keys[group % 3])
-        b = apply("add", b, apply("add", keys[(group + 1) % 3], group))
-    return [a, b]
+def _threefry(keys: Node, counters: Node) -> Node:
+    return apply("threefry", keys, counters)
 
 
 def _halves(pair: Node) -> list[Node]:
@@ -43,20 +31,20 @@ def _joined(low: Node, high: Node) -> Node:
     return apply("bit_or", convert(low, _PAIR), apply("shift_left", convert(high, _PAIR), 32))
 
 
-def _counters(shape: Sequence[int]) -> list[Node]:
-    """The high and low words of each element's row-major place."""
+def _counters(shape: Sequence[int]) -> Node:
+    """Each element's row-major place, as the second word of a pair."""
     if math.prod(shape) > 2**32:
         raise Unsupported("one key gives at most 2**32 numbers at a time")
-    low = zeros = full(shape, 0, _WORD)
+    total = full(shape, 0, _PAIR)
     for axis, extent in enumerate(shape):
         steps = np.arange(extent, dtype=_PAIR) * np.uint64(math.prod(shape[axis + 1 :]))
-        low = apply("add", low, placed(constant(steps, _WORD), [axis], len(shape)))
-    return [zeros, low]
+        total = apply("add", total, placed(constant(steps << np.uint64(32)), [axis], len(shape)))
+    return total
 
 
-def _draws(keys: Node, shape: Sequence[int]) -> list[Node]:
-    """Two words for each key and each place in the shape."""
-    return _threefry(_halves(reshape(keys, [*keys.shape, *[1] * len(shape)])), *_counters(shape))
+def _draws(keys: Node, shape: Sequence[int]) -> Node:
+    """A pair of words for each key and each place in the shape."""
+    return _threefry(reshape(keys, [*keys.shape, *[1] * len(shape)]), _counters(shape))
 
 
 def _as_before(function: Callable[..., Any], keys: Node) -> Node:
@@ -78,12 +66,13 @@ def _keys(words: Node) -> Node:
 
 @rule("threefry2x32")
 def _hash(eqn: Equation, first: Node, second: Node, a: Node, b: Node, **_: Any) -> list[Node]:
-    return [broadcast(x, eqn.outvars[0].aval.shape) for x in _threefry([first, second], a, b)]
+    pairs = _threefry(_joined(first, second), _joined(a, b))
+    return [broadcast(x, eqn.outvars[0].aval.shape) for x in _halves(pairs)]
 
 
 @rule("iota_2x32_shape")
 def _iota(eqn: Equation, *, shape: Sequence[int], **_: Any) -> list[Node]:
-    return _counters(shape)
+    return _halves(_counters(shape))
 
 
 @rule("random_wrap", "to_edtype")
@@ -110,13 +99,13 @@ def _seed(eqn: Equation, seed: Node, **_: Any) -> Node:
 
 @rule("random_fold_in")
 def _fold_in(eqn: Equation, keys: Node, data: Node, **_: Any) -> Node:
-    return _joined(*_threefry(_halves(keys), constant(0, _WORD), convert(data, _WORD)))
+    return _threefry(keys, _joined(constant(0, _WORD), convert(data, _WORD)))
 
 
 @rule("random_split")
 def _split(eqn: Equation, keys: Node, *, shape: tuple[int, ...], **_: Any) -> Node:
     if jax.config.jax_threefry_partitionable:
-        return _joined(*_draws(keys, shape))
+        return _draws(keys, shape)
     return _keys(_as_before(partial(generator_of(eqn.invars[0].aval).split, shape=shape), keys))
 
 
@@ -125,7 +114,8 @@ def _bits(eqn: Equation, keys: Node, *, bit_width: int, shape: tuple[int, ...], 
     if not jax.config.jax_threefry_partitionable:
         generator = generator_of(eqn.invars[0].aval)
         return _as_before(lambda key: generator.random_bits(key, bit_width, shape), keys)
-    a, b = _draws(keys, shape)
+    pairs = _draws(keys, shape)
+    second = apply("shift_right", pairs, 32)
     if bit_width == 64:
-        return _joined(b, a)
-    return convert(apply("bit_xor", a, b), eqn.outvars[0].aval.dtype)
+        return apply("bit_or", second, apply("shift_left", pairs, 32))
+    return convert(apply("bit_xor", pairs, second), eqn.outvars[0].aval.dtype)

@@ -6,9 +6,43 @@ Workspace prepare_map(Call& call, Kernel& kernel) {
   return {MapMemory<T>::bytes(*call.instruction)};
 }
 
+/// A function of single numbers, by the code that it has for vectors.
+template <class T>
+[[gnu::noinline]] T in_every_lane(Op op, T a, T b) {
+  std::array<std::array<T, kWidth<T>>, 3> lanes;
+  store(splat<Vector<T>>(a), lanes[1].data());
+  store(splat<Vector<T>>(b), lanes[2].data());
+  const std::array<Source<T>, 3> sources = {
+      {{lanes[0].data(), -1}, {lanes[1].data(), -1}, {lanes[2].data(), -1}}};
+  kSteps<T>[static_cast<std::size_t>(op)]({op, 0, {1, 2, 2}}, sources.data(), kWidth<T>);
+  return lanes[0][0];
+}
+
+template <Op kOp, class T>
+void scalar_step(const ScalarStep* step) {
+  const T a = step->operand<T>(0), b = step->operand<T>(1), c = step->operand<T>(2);
+  if constexpr (kOp == Op::fma) {
+    step->finish(std::fma(a, b, c));  // Only here is that one instruction.
+  } else if constexpr (is_quick(kOp) || kOp == Op::sqrt) {
+    step->finish(scalar::apply<kOp>(a, b, c));
+  } else {
+    step->finish(in_every_lane(kOp, a, b));
+  }
+}
+
+template <class T, int... kOps>
+constexpr auto scalar_table(std::integer_sequence<int, kOps...> /*ops*/) {
+  return std::array{&scalar_step<static_cast<Op>(kOps), T>...};
+}
+
 void add_maps(KernelSet& set) {
   set.for_floats([]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::map] = {map<T>, prepare_map<T>};
     kernels.merge = merge<T>;
+    kernels.scalar = [](Op op) {
+      static constexpr auto kTable =
+          scalar_table<T>(std::make_integer_sequence<int, kFloatOpCount>());
+      return kTable[static_cast<std::size_t>(op)];
+    };
   });
 }
