@@ -115,7 +115,7 @@ def test_an_endless_loop_in_another_branch_does_not_run():
 def test_a_callback_passes_any_arrays():
     def swap(tree, *, count):
         assert all(isinstance(x, jax.Array) for x in [*tree, count])
-        return [np.flip(x) for x in tree], {"count": np.asarray(count) + 1}
+        return [np.flip(np.asarray(x)) for x in tree], {"count": np.asarray(count) + 1}
 
     def function(tree):
         return jax.pure_callback(swap, (tree, {"count": jnp.int32(0)}), tree, count=np.int32(1))

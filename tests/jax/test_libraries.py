@@ -122,7 +122,7 @@ def test_lineax_solves():
 
 def test_densities_and_special_functions():
     def function(a, x):
-        share, count = jax.nn.sigmoid(x), jnp.arange(7)
+        share, count = jax.nn.sigmoid(x), jnp.arange(7.0)
         terms = [
             stats.norm.logcdf(9 * x, a),
             stats.norm.ppf(share, a),

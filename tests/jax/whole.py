@@ -38,7 +38,7 @@ def without_xla():
         yield
     finally:
         jax._src.monitoring._event_duration_secs_listeners.remove(listen)
-    assert compiled == []
+    assert not compiled, compiled
 
 
 def assert_close(ours, theirs, tolerance=None):
