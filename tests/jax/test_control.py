@@ -183,5 +183,6 @@ def test_a_callback_may_call_another_compiled_function():
 
 def test_checkify_gives_its_errors():
     checked = jit(checkify.checkify(lambda x, i: x[i], errors=checkify.index_checks))
+    assert jit(lambda x: (checkify.debug_check(x > 0, "unheard"), x)[1])(-1) == -1
     assert checked(X, 2)[0].get() is None
     assert "out-of-bounds" in checked(X, 9)[0].get()

@@ -216,6 +216,8 @@ def test_an_argument_in_half_precision_is_refused_only_if_it_is_used():
     np.testing.assert_array_equal(jit(lambda unused, x: x)(half, X), X)
     with pytest.raises(sb.Error, match=r"test_jit.py, line \d+: .* sin: the dtype float16"):
         jit(lambda x: jnp.sin(x))(half)
+    with pytest.raises(sb.Error, match="operation cumsum: the dtype float16"):
+        jit(jnp.cumsum)(half)
     with pytest.raises(sb.Error, match="result: the dtype float16"):
         jit(lambda x: x)(half)
 

@@ -76,10 +76,27 @@ def test_a_recurrent_network():
     check(step, make(jax.random.key(2)), np.arange(20) % 9, places=PLACES)
 
 
+def test_attention_and_batch_normalisation_whose_modules_hold_numbers():
+    def make(key):
+        attention = eqx.nn.MultiheadAttention(2, 4, dropout_p=0.25, key=key)
+        return attention, *eqx.nn.make_with_state(eqx.nn.BatchNorm)(5, "rows", mode="batch")
+
+    def apply(attention, norm, state, x, key):
+        def one(x):
+            y, after = norm(attention(x, x, x, key=key), state)
+            return y - jax.lax.pmax(y, "rows"), jax.tree.leaves(after)
+
+        return jax.vmap(one, out_axes=(0, None), axis_name="rows")(x)
+
+    key = jax.random.key(3)
+    attention, norm, state = jit(make)(key)
+    assert attention.dropout == eqx.nn.Dropout(0.25)
+    check(apply, attention, norm, state, normal(6, 5, 4), key, jit=eqx.filter_jit)
+
+
 def test_around_filter_jit_numbers_are_not_traced():
-    dropout, key = eqx.nn.Dropout(0.5), jax.random.key(0)
-    function = eqx.filter_jit(lambda layer, x, count: (layer(x[:count], key=key), layer))
-    assert check(function, dropout, normal(9), 7, jit=lambda f: f)[1] == dropout
+    function = eqx.filter_jit(lambda x, count: (x[:count], 0.5))
+    assert type(check(function, normal(9), 7, jit=lambda f: f)[1]) is float
 
 
 def oscillate(rates, most_steps=256):

@@ -27,23 +27,28 @@ class Refusal(Exception):
     def __str__(self) -> str:
         """It names the outermost library function on the way too, such as `fft`."""
         innermost = self.equations[0]
-        place = source_info_util.summarize(innermost.source_info) or "a JAX function"
-        names = [innermost.primitive.name]
+        place, names = None, [_name_of(innermost)]
         for eqn in self.equations:
-            if eqn is not innermost and eqn.primitive.name == "jit":
-                names[1:] = [eqn.params["name"]]
-            if (frame := next(_own_frames(eqn), None)) is not None:
-                place = f"{frame.file_name}, line {frame.line_num}"
+            own = next(_own_lines(eqn), None)
+            if place not in (None, own):
                 break
+            place = own
+            if eqn.primitive.name == "jit":
+                names[1:] = [_name_of(eqn)]
+        place = place or source_info_util.summarize(innermost.source_info) or "a JAX function"
         name = " in ".join(dict.fromkeys(names))
         return f"{place}: samebits cannot run the JAX operation {name}: {self.reason.rstrip('.')}."
 
 
-def _own_frames(eqn: Any) -> Iterator[Any]:
+def _name_of(eqn: Any) -> str:
+    return str(eqn.params["name"] if eqn.primitive.name == "jit" else eqn.primitive.name)
+
+
+def _own_lines(eqn: Any) -> Iterator[str]:
     """Those outside the libraries, the innermost first. What a rule has traced has none."""
     traceback = eqn.source_info.traceback
     frames = [] if traceback is None else traceback.frames
     for frame in takewhile(lambda frame: frame.file_name != _WALK, frames):
         name = frame.file_name
         if "-packages/" not in name and not name.startswith(_NOT_THE_USERS):
-            yield frame
+            yield f"{name}, line {frame.line_num}"

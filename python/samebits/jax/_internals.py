@@ -14,6 +14,7 @@ from jax._src.lib import xla_client
 # The settings on which a trace depends, such as 64-bit mode. They are hashable.
 settings: Callable[[], Any] = config.trace_context
 is_outside_transforms: Callable[[], bool] = core.trace_state_clean
+jaxprs_in: Callable[[Any], Any] = core.jaxprs_in_params
 
 # JAX keeps what it traces under this apart from the rest, which may hold constants of XLA's.
 ours = jax.make_user_context(False)

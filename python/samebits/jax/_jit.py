@@ -140,8 +140,8 @@ def jit(
     """Takes the place of the outermost `jax.jit`, and gives the same bits on every machine.
 
     `fun` is traced and compiled once for each set of shapes, dtypes and static values. Arguments
-    and results are pytrees. If one has a leaf that is neither an array nor a number, as Equinox's
-    modules do, then only its arrays are traced, as under `equinox.filter_jit`.
+    and results are pytrees. If a leaf is neither an array nor a number, or an Equinox module holds
+    one of Python's numbers, then only arrays are traced, as under `equinox.filter_jit`.
 
     Args:
         fun: A JAX function. Without it, the result is a decorator.

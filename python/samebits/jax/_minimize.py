@@ -12,7 +12,7 @@ from .._arrays import Array
 from .._core import Error
 from .._optimise.variables import Variables
 from ._program import Program
-from ._trees import Layout, is_array, is_foreign
+from ._trees import Layout, is_array, is_filtered
 from ._values import from_numpy
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ class Problem(Variables):
             x0 = np.array(x0, float)
         self._fun, self._bound, self._args = fun, bound, args
         self._leaves, self._tree = jax.tree.flatten(x0)
-        is_filtered = fun._keeps_numbers or any(map(is_foreign, self._leaves))
-        self._places = [i for i, x in enumerate(self._leaves) if _varies(x, is_filtered)]
+        only_floats = fun._keeps_numbers or is_filtered(x0, self._leaves)
+        self._places = [i for i, x in enumerate(self._leaves) if _varies(x, only_floats)]
         if not self._places:
             raise Error("x0 has no array of floats to vary")
         arrays = [_as_floats(self._leaves[i]) for i in self._places]
@@ -84,11 +84,11 @@ class Problem(Variables):
         return with_gradient
 
 
-def _varies(leaf: Any, is_filtered: bool) -> bool:
-    if is_filtered and not is_array(leaf):
+def _varies(leaf: Any, only_floats: bool) -> bool:
+    if only_floats and not is_array(leaf):
         return False
     dtype = leaf.dtype if is_array(leaf) else np.asarray(leaf).dtype
-    return bool(jnp.issubdtype(dtype, jnp.inexact if is_filtered else jnp.number))
+    return bool(jnp.issubdtype(dtype, jnp.inexact if only_floats else jnp.number))
 
 
 def _as_floats(leaf: Any) -> Array:

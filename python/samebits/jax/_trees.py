@@ -1,5 +1,6 @@
 """A pytree, as the leaves that are traced and a hashable layout with all the rest."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from .._core import Error
 
 _NUMBERS = (bool, int, float, complex)
 _ARRAYS = (jax.Array, np.ndarray, np.generic)
-# The types that have been seen to be arrays or numbers, since isinstance is slow for JAX's.
-_TRACED: set[type] = {*_NUMBERS, np.ndarray}
+# Those that have been met, since isinstance is slow for JAX's.
+_ARRAY_TYPES: set[type] = {np.ndarray}
 
 
 class Static:
@@ -57,26 +58,38 @@ def is_array(leaf: Any) -> bool:
     return isinstance(leaf, _ARRAYS)
 
 
-def is_foreign(leaf: Any) -> bool:
-    """Whether `jax.jit` would refuse it, as it does the activation function of a module."""
-    return not (isinstance(leaf, (*_NUMBERS, *_ARRAYS, Static)) or hasattr(leaf, "__array__"))
+def is_filtered(tree: Any, leaves: list[Any]) -> bool:
+    """Whether it is one for `equinox.filter_jit`, which traces arrays alone.
+
+    It is if `jax.jit` would refuse a leaf, such as a function, or if a module holds one of Python's
+    numbers, such as a width or a flag.
+    """
+    kinds = set(map(type, leaves))
+    if not all(
+        issubclass(kind, (*_NUMBERS, Static)) or hasattr(kind, "__array__") for kind in kinds
+    ):
+        return True
+    if kinds.isdisjoint(_NUMBERS) or (equinox := sys.modules.get("equinox")) is None:
+        return False
+    parts = jax.tree.leaves(tree, is_leaf=lambda part: isinstance(part, equinox.Module))
+    modules = [part for part in parts if isinstance(part, equinox.Module)]
+    return any(type(leaf) in _NUMBERS for leaf in jax.tree.leaves(modules))
 
 
 def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
-    """Python's numbers are traced, unless the tree is one for `equinox.filter_jit`."""
+    """Python's numbers are traced, unless they are to be kept or the tree is filtered."""
     leaves, structure = jax.tree_util.tree_flatten(tree)
-    if not keeps_numbers and _TRACED.issuperset(map(type, leaves)):
-        return Layout(structure, (), False), leaves
-    keeps_numbers = keeps_numbers or any(map(is_foreign, leaves))
+    if _ARRAY_TYPES.issuperset(map(type, leaves)):
+        return Layout(structure, (), keeps_numbers), leaves
+    keeps_numbers = keeps_numbers or is_filtered(tree, leaves)
     statics: list[Static | None] = []
     traced = []
     for leaf in leaves:
-        if type(leaf) in _TRACED and type(leaf) not in _NUMBERS:
+        if type(leaf) in _ARRAY_TYPES:
             pass
         elif is_array(leaf):
-            if not isinstance(leaf, jax.core.Tracer):
-                _TRACED.add(type(leaf))
-        elif hasattr(leaf, "__array__") and not isinstance(leaf, type):
+            _ARRAY_TYPES.add(type(leaf))
+        elif hasattr(type(leaf), "__array__"):
             leaf = np.asarray(leaf)
         elif keeps_numbers or isinstance(leaf, Static):
             statics.append(leaf if isinstance(leaf, Static) else Static(leaf))

@@ -15,10 +15,10 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import core
 
 from ..._arrays import Array
 from ..._core import Error, Node, ops
+from .._internals import jaxprs_in
 from .._table import RULES, Equation, constant, core_dtype, rule, stored_dtype
 from .._values import to_jax
 from .nodes import bitcast, convert, cut, reshape
@@ -55,8 +55,7 @@ def may_call_back(eqn: Equation) -> bool:
     name = eqn.primitive.name
     if name in _WITH_RESULTS or name in _WITHOUT_RESULTS or name not in RULES:
         return True
-    inner = core.jaxprs_in_params(eqn.params)
-    return any(may_call_back(each) for jaxpr in inner for each in jaxpr.eqns)
+    return any(may_call_back(each) for jaxpr in jaxprs_in(eqn.params) for each in jaxpr.eqns)
 
 
 @rule(*_WITH_RESULTS)

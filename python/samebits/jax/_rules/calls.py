@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from jax import lax
+
 from ..._core import Node
 from .._internals import definition_of
 from .._table import Equation, Unsupported, call, composed, rule
@@ -13,7 +15,7 @@ _ONE_DEVICE = "sharding and collective operations are not supported"
 _REASONS = {
     ("fft",): "Fourier transforms are not supported",
     ("complex", "real", "imag", "conj", "eig", "schur"): "complex numbers are not supported",
-    ("shard", "reshard", "psum", "pmax", "pmin", "ppermute", "all_", "axis_index"): _ONE_DEVICE,
+    ("shard", "reshard", "psum", "ppermute", "all_", "axis_index"): _ONE_DEVICE,
     ("rng_",): "its numbers differ by machine. Use jax.random, with the default kind of key",
     ("ffi_call", "pallas_call", "call_exported"): "it runs code that is compiled for XLA",
     ("custom_lin",): "a custom_vjp function has no forward derivative",
@@ -45,6 +47,23 @@ def _empty(eqn: Equation, **_: Any) -> Node:
 def _token(eqn: Equation, *tokens: Node, **_: Any) -> Node:
     """Callbacks keep their order without these."""
     return full((), False, bool)
+
+
+@rule("psum", "pmax", "pmin")
+def _over_batch(eqn: Equation, *nodes: Node, axes: Any, **_: Any) -> list[Node]:
+    """`vmap` puts the number of an axis in place of its name."""
+    if not all(isinstance(axis, int) for axis in axes):
+        raise Unsupported(_ONE_DEVICE)
+    reduce = getattr(lax, f"reduce_{eqn.primitive.name[1:]}")
+    return composed(lambda *xs: [reduce(x, axes) for x in xs], eqn, *nodes)
+
+
+@rule("check")
+def _check(eqn: Equation, *nodes: Node, debug: bool, **_: Any) -> list[Node]:
+    """`checkify.debug_check` does nothing outside `checkify`."""
+    if not debug:
+        raise Unsupported("a check can be compiled only under checkify.checkify")
+    return []
 
 
 @rule("*")
