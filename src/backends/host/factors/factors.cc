@@ -45,18 +45,17 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
   }
 }
 
-// Matrices of a batch that are factored at one time each need a workspace.
-struct BatchRoom {
-  Index bytes, copies;
-};
-
 template <class T>
-BatchRoom room_for_batch(const Call& call) {
-  constexpr Index kMostCopies = 64, kMostBytes = Index{32} << 20;
+Index bytes_for_one(const Call& call) {
   Scratch scratch;
   with_factoriser<T>(call, scratch, [](const auto& /*factoriser*/) {});
-  const Index affordable = std::clamp<Index>(kMostBytes / scratch.bytes(), 1, kMostCopies);
-  return {scratch.bytes(), std::min(call.extent[0], affordable)};
+  return scratch.bytes();
+}
+
+// Matrices of a batch that are factored at one time each need a workspace.
+Index workspace_count(const Call& call, Index bytes) {
+  constexpr Index kMostCopies = 64, kMostBytes = Index{32} << 20;
+  return std::min(call.extent[0], std::clamp<Index>(kMostBytes / bytes, 1, kMostCopies));
 }
 
 // Calls `body(algebra, task, first, end)` on at most `most_tasks` runs of the batch. With only one,
@@ -110,9 +109,9 @@ void run_factorisation(const Call& call, const MatrixKernels<T>& kernels) {
   const Index rows = call.extent[1], columns = call.extent[2];
   const PackedExtents packed = packed_extents(call.instruction->op, rows, columns,
                                               static_cast<Index>(call.instruction->number));
-  const BatchRoom room = room_for_batch<T>(call);
+  const Index bytes = bytes_for_one<T>(call);
   const auto run = [&](const Algebra<T>& algebra, Index task, Index first, Index end) {
-    Scratch scratch(call.workspace + (task * room.bytes));
+    Scratch scratch(call.workspace + (task * bytes));
     with_factoriser<T>(call, scratch, [&](auto factoriser) {
       for (Index number = first; number < end && !interrupted(); ++number) {
         factoriser.run(algebra, matrix_in<T>(call, 1, number, rows, columns),
@@ -120,13 +119,13 @@ void run_factorisation(const Call& call, const MatrixKernels<T>& kernels) {
       }
     });
   };
-  share_batch(call, kernels, room.copies, run);
+  share_batch(call, kernels, workspace_count(call, bytes), run);
 }
 
 template <class T>
 Workspace prepare_factorisation(Call& call, Kernel& /*kernel*/) {
-  const BatchRoom room = room_for_batch<T>(call);
-  return {room.bytes * room.copies};
+  const Index bytes = bytes_for_one<T>(call);
+  return {bytes * workspace_count(call, bytes)};
 }
 
 template void run_triangular_solve(const Call&, const MatrixKernels<double>&);
