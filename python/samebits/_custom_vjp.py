@@ -23,7 +23,7 @@ class custom_vjp:
     def __init__(self, fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:
         functools.update_wrapper(self, fun, updated=())
         self._fun, self._fixed = fun, sorted(nondiff_argnums)
-        self._rule: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+        self._vjp_rule: tuple[Callable[..., Any], Callable[..., Any]] | None = None
 
     def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
         """`fwd` takes the function's arguments, and gives (result, residuals).
@@ -31,11 +31,17 @@ class custom_vjp:
         `bwd` takes any arguments at `nondiff_argnums`, the residuals and the result's cotangent. It
         gives a tuple with a cotangent for each other argument, where None stands for zeros.
         """
-        self._rule = fwd, bwd
+        self._vjp_rule = fwd, bwd
+
+    def __reduce__(self) -> Any:
+        name = getattr(self._fun, "__name__", "")
+        if getattr(self._fun, "__globals__", {}).get(name) is self:
+            return name  # As a decorator, it has taken the function's name.
+        return custom_vjp, (self._fun, self._fixed), {"_vjp_rule": self._vjp_rule}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         name = getattr(self._fun, "__name__", "the function")
-        if self._rule is None:
+        if self._vjp_rule is None:
             raise Error(f"custom_vjp: {name} has no rule yet. Call its defvjp first.")
         bound = inspect.signature(self._fun).bind(*args, **kwargs)
         bound.apply_defaults()
@@ -49,7 +55,7 @@ class custom_vjp:
         call = _CustomCall(name, bound.args, self._fixed)
         if captures.get() is None:
             return self._fun(*call.arguments(call.inputs))
-        return call.with_rule(self._fun, *self._rule)
+        return call.with_rule(self._fun, *self._vjp_rule)
 
 
 class _CustomCall:

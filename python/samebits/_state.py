@@ -24,6 +24,7 @@ _IMMUTABLE_TYPE = 1 << 8  # Among the flags of a type.
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 # Code calls these without naming them, and with those it may read any attribute.
 _IMPLICIT = {"__call__", "__getitem__", "__iter__", "__getattr__", "__array__", "__matmul__"}
+_IMPLICIT |= {"_vjp_rule"}  # The two functions of a `custom_vjp`.
 _DYNAMIC = {"getattr", "vars", "__dict__", "asdict", "astuple"}
 
 # Every call pays for looking, so it looks at no more than these of one array or container.

@@ -15,8 +15,8 @@ namespace {
 
 using MappedAxes = std::vector<std::optional<int>>;
 
-MappedAxes axis_for_each(const MappedAxes& axes, const Tensors& tensors, std::string_view option) {
-  if (axes.size() == 1) return MappedAxes(tensors.size(), axes[0]);
+MappedAxes axis_for_each(MappedAxes axes, const Tensors& tensors, std::string_view option) {
+  if (axes.size() == 1) axes = MappedAxes(tensors.size(), axes[0]);
   if (axes.size() != tensors.size()) {
     fail("vmap: {} names {} for {}", option, axes.size(), counted(std::ssize(tensors), "tensor"));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/equal_nodes.h"
 #include "graph/primitives.h"
@@ -72,8 +73,11 @@ Tensor batched_node(const Tensor& node, Tensors operands, Index count) {
 
 class Batch {
  public:
-  Batch(const Tensors& results, const Tensors& row, const Tensors& rows)
-      : results_(results), row_(row), rows_(rows), count_(rows[0].shape()[0]) {
+  Batch(const Tensors& results, Tensors row, Tensors rows)
+      : results_(results),
+        row_(std::move(row)),
+        rows_(std::move(rows)),
+        count_(rows_[0].shape()[0]) {
     for (Tensor& each : row_) each = parts_of(each);
     for (Tensor& each : rows_) each = parts_of(each);
     for (const Tensor& each : row_) varying_.insert(each.node());

@@ -157,7 +157,7 @@ Tensors with_custom_rule(const ListFunction& function, PullBack pull_back,
     captured = captured_by(results, stopped);
     body = [=] { return with_parameters_for(captured, trace()); };
   }
-  const Tensors parts =
+  Tensors parts =
       packing.unpack(node_with_rule(joined(joined({value}, arguments), captured), body));
   if (results.size() == 1) return parts;
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -179,7 +179,8 @@ Tensors pull_back_by_custom_rule(const Tensor& node, const Tensor& cotangent) {
 Tensor batched_custom_rule(const Tensor& node, Tensors operands, Index count) {
   operands[0] = with_rows(operands[0], node->operands[0], count);
   std::vector<bool> varies = which_have_rows(operands, node->operands);
-  std::rotate(varies.begin(), varies.begin() + 1, varies.end());  // The cotangent is as the value.
+  varies.erase(varies.begin());
+  varies.push_back(true);  // The cotangent is as the value.
   return node_with_rule(std::move(operands), [of_row = rule_of(node).body, varies, count] {
     const Body own = of_row();
     Body batched = for_all_rows(own, varies, count);

@@ -77,7 +77,9 @@ WholeNumbers whole_numbers_in(const Tensor& x, const Tensors& arguments) {
   for (const Tensor& t : post_order({x}, is_source)) {
     facts[t.node()] = is_source(t) ? facts_of_source(t) : facts_of_step(t, facts);
     if (is_source(t)) continue;
-    if (multiplies(t)) hide(t);
+    const bool is_wide = t->op == Op::convert && is_integer(t->operands[0].dtype()) &&
+                         size_of(t->operands[0].dtype()) == 8;
+    if (is_wide || multiplies(t)) hide(t);
     if (is_one_of(t, {Op::divide, Op::remainder})) hide(t->operands[0]);
   }
   WholeNumbers last = facts.at(x.node());

@@ -1,5 +1,6 @@
 """vmap against a loop over rows, and jacobian, hessian, custom_vjp and tree_map against PyTorch."""
 
+import pickle
 from collections import namedtuple
 from functools import partial
 
@@ -204,6 +205,16 @@ def with_rule(f, fwd, bwd):
     custom = sb.custom_vjp(f)
     custom.defvjp(fwd, bwd)
     return custom
+
+
+def test_compile_sees_a_change_that_only_the_rule_reads():
+    settings = {"gain": 2.0}
+    f = with_rule(sb.sin, lambda x: (x, None), lambda _, g: (g * settings["gain"],))
+    slope = sb.compile(sb.grad(f))
+    assert slope(1.0).item() == 2
+    settings["gain"] = 3.0
+    assert slope(1.0).item() == 3
+    assert pickle.loads(pickle.dumps(root)) is root
 
 
 def sine_with(fwd=lambda x: (x, None), bwd=lambda _, g: (g,)):

@@ -134,6 +134,7 @@ def test_no_integer_is_rounded_in_silence():
         (lambda i: i / 2, 8, "leaf 2 of the state.*a fraction"),
         (lambda i: i + 1, 2**53 - 3, r"passed 2\*\*53"),
         (lambda i: (i * 3**25 + 1) % 2**31, 8, r"passed 2\*\*53"),
+        (lambda i: (i << 55) - (i << 55 ^ 1), 8, r"passed 2\*\*53"),
         (lambda i: i + 100, np.int8(0), "out of range"),
         (lambda i: i.astype(int) << 1, np.uint8(1), "out of range"),
         (lambda b: b + 1, False, "would lose digits"),
@@ -147,6 +148,19 @@ def test_a_while_loop_refuses_to_change_its_state(wrap, body, start, message):
 
     with pytest.raises(sb.Error, match=message):
         wrap(endless)(start)
+
+
+@pytest.mark.parametrize("wrap", WRAPS)
+def test_differences_of_timestamps_add_up_exactly(wrap):
+    def spans(times):
+        def step(s, _=None):
+            return s[0] + 1, s[1] + (sb.take(times, s[0] + 1) - sb.take(times, s[0]))
+
+        return sb.fold(step, (0, 0), np.ones(2))[1], sb.while_loop(
+            lambda s: s[0] < 2, step, (0, 0)
+        )[1]
+
+    assert [x.item() for x in wrap(spans)(2**60 + np.array([1, 2, 6]))] == [5, 5]
 
 
 def test_while_loops_nest_and_take_pythons_numbers():

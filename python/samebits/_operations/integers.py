@@ -58,6 +58,8 @@ def exact_sum(rounded: Any, operands: Sequence[Any], sign: int) -> Any:
     pairs = ops.stack(wide, -1)
     signs = ops.broadcast_to(as_tensor(np.array([1, sign]))._node, pairs.shape)
     exact = node_in(Tensor(ops.batch_dot(pairs, signs), I64), np.dtype(float))
+    # A loop's check for lost digits stops at this, and so does not count those of `rounded`.
+    rounded = ops.elementwise("canonical", [rounded])
     return ops.where(ops.less(ops.abs(rounded), 2.0**62), exact, rounded)  # Integers would wrap.
 
 

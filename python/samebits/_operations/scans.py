@@ -232,8 +232,8 @@ def scan(
     """As `jax.lax.scan`: `f(state, row)` gives the next state and a result.
 
     Returns the last state and the stacked results. `f` is traced, and not called for each row. An
-    integer state that counts or adds is cast back to its dtype. Steps are written out if they
-    change the state's dtype or shape otherwise, read a tensor's values, or differ from call to call.
+    integer state that counts or adds is cast back to its dtype. A step is written out if it changes
+    the state's dtype or shape otherwise, reads a tensor's values, or differs from call to call.
     """
     try:
         return _Scan(f, xs, length, reverse, may_cast=True).run(init)
