@@ -12,6 +12,7 @@ from .nodes import (
     extents,
     full,
     grouped,
+    is_bool,
     moved,
     reshape,
     result_of_zeros,
@@ -53,7 +54,8 @@ def _convolution(
 
     windows = math.prod(line.windows for line in lines)
     if (
-        any(spacing > 1 for spacing in lhs_dilation)
+        not is_bool(x)
+        and any(spacing > 1 for spacing in lhs_dilation)
         and all(stride == 1 for stride in window_strides)
         and 0 < math.prod(grid) * math.prod(size) <= _FEW_TERMS * windows
     ):
