@@ -7,7 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import samebits as sb
 import samebits.jax
+from whole import arrays_of, bits_of, without_xla
 
 SEED = 0
 # Unfused loops at the lowest level are the quickest to compile.
@@ -117,15 +119,19 @@ class Cases:
     def check(self):
         functions, arguments, *_ = zip(*self._cases, strict=True)
         together = jax.jit(lambda all: [f(*xs) for f, xs in zip(functions, all, strict=True)])
-        ours = samebits.jax.jit(together)(arguments)
+        compiled = samebits.jax.jit(together)
+        with without_xla():
+            ours = compiled(arguments)
+        with sb.using(threads=1, isa="scalar"):
+            assert bits_of(compiled(arguments)) == bits_of(ours)
         theirs = together.lower(arguments).compile(QUICKLY)(arguments)
         faults = [
             f"{label}: {fault}"
             for (_, _, ulps, zero_signs, label), own, other in zip(
                 self._cases, ours, theirs, strict=True
             )
-            for a, b in zip(jax.tree.leaves(own), jax.tree.leaves(other), strict=True)
-            if (fault := difference(np.asarray(a), np.asarray(b), ulps, zero_signs))
+            for a, b in zip(arrays_of(own), arrays_of(other), strict=True)
+            if (fault := difference(a, b, ulps, zero_signs))
         ]
         assert not faults, "\n".join(faults)
 

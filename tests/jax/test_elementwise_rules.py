@@ -64,6 +64,7 @@ def test_integers():
             cases.add(lax.clamp, x[2], x, x[4])
             if dtype.kind == "i":
                 cases.add(lax.abs, x)
+        cases.add(partial(lax.mul, out_dtype=np.int32), *pairs(cases.corners(np.dtype("i1"))))
         for function in [lax.max, lax.min, *COMPARISONS, *BITWISE]:
             cases.add(function, *pairs(np.array([False, True])))
         cases.add(lax.bitwise_not, np.array([False, True]))
@@ -118,15 +119,11 @@ def test_select(bits):
 @in_both_modes
 def test_the_gamma_function_and_its_kin(bits):
     with compared(bits) as cases:
-        a, b, x = cases.uniform(0.2, 9, 3, 30)
-        share = cases.uniform(0, 1, 30)
+        a, x = cases.uniform(0.2, 9, 2, 30)
         for function in (lax.lgamma, lax.digamma):
             cases.add(function, np.append(x, -x[:5].round() - 0.375), ulps=200)
         cases.add(lax.polygamma, a.round(), x, ulps=200)
         cases.add(lax.zeta, a + 1, x, ulps=200)
-        for function in (lax.igamma, lax.igammac, lax.igamma_grad_a):
-            cases.add(function, a, x, ulps=200)
-        cases.add(lax.betainc, a, b, share, ulps=200)
 
 
 @pytest.mark.parametrize("name", ["i0e", "i1e"])

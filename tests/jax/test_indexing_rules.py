@@ -62,7 +62,7 @@ def add_with_either_indices(cases, function, x, indices, *rest, **options):
 @in_both_modes
 def test_gather(bits):
     with compared(bits) as cases:
-        for _ in range(50):
+        for _ in range(80):
             x, indices, numbers, sizes, _ = draw_blocks(cases)
             gather = partial(
                 lax.gather,
@@ -77,7 +77,7 @@ def test_gather(bits):
 @in_both_modes
 def test_scatter(bits):
     with compared(bits) as cases:
-        for _ in range(50):
+        for _ in range(80):
             x, indices, numbers, _, blocks = draw_blocks(cases)
             updates = cases.whole(blocks, x.dtype, most=2)
             kinds = SCATTERS + ([] if x.dtype == bool else [lax.scatter_add, lax.scatter_sub])
@@ -157,3 +157,17 @@ def test_indices_and_fills_that_a_double_cannot_hold():
         cases.add(lambda x, i: x.at[i].get(mode="fill", fill_value=2**61 + 1), x, np.array([1, 5]))
         starts = np.array([2**63 + 1, 1], np.uint64)
         cases.add(lambda x, i: [lax.dynamic_slice(x, [start], [1]) for start in i], x, starts)
+
+
+def test_random_keys_move_as_other_elements_do():
+    def moves(keys, i):
+        taken = keys[i], keys.at[i].get(mode="fill"), keys[i[0]], keys[::-2]
+        return (
+            *taken,
+            keys.at[i].set(keys[:4]),
+            jnp.where(i > 2, keys[:4], keys[2:]),
+            keys != keys[0],
+        )
+
+    with compared(32) as cases:
+        cases.add(moves, jax.random.split(jax.random.key(0), 6), np.array([1, 9, -1, 3], np.int32))

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from agreement import compared, in_both_modes
 from jax import lax
 from jax.scipy import linalg
 
 import samebits as sb
 import samebits.jax
+from agreement import compared, in_both_modes
 
 SHAPES = [(4, 4), (2, 5, 3), (3, 5)]
 EMPTY = [(0, 0), (0, 3), (3, 0), (0, 2, 2)]

@@ -47,6 +47,13 @@ def test_products_of_many_rows_or_many_axes():
             add_product(cases, [2] * 2, [2] * 3, [2] * 3, [2] * 3, dtype)
 
 
+def test_products_in_another_dtype():
+    with compared() as cases:
+        for left, right, result in [("f4", "f8", "f8"), ("f8", "f8", "f4"), ("i1", "i1", "f4")]:
+            product = partial(lax.dot, preferred_element_type=np.dtype(result))
+            cases.add(product, cases.whole([2, 3], left, 100), cases.whole([3, 4], right, 100))
+
+
 def test_ragged_products():
     with compared(32) as cases:
         sizes = np.array([2, 0, 3], np.int32)

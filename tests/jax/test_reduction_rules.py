@@ -82,6 +82,8 @@ def test_running_totals(bits):
             cases.add(partial(lax.cumprod, **along), np.where(x > 0, 1, -1).astype(x.dtype))
             for function in (lax.cummax, lax.cummin):
                 cases.add(partial(function, **along), with_corners(cases, shape, x.dtype))
+        for function in (lax.cumsum, lax.cumlogsumexp, jnp.sort):
+            cases.add(partial(function, axis=0), cases.whole([0, 3]))
         logs = cases.normal(2, 11)
         logs[0, :2] = logs[1, 5] = -np.inf
         for reverse in (False, True):

@@ -42,7 +42,7 @@ def add_convolution(cases, dtype):
 @in_both_modes
 def test_convolution(bits):
     with compared(bits) as cases:
-        for _ in range(25):
+        for _ in range(40):
             add_convolution(cases, cases.pick([*cases.floats, cases.float, np.dtype(np.int32)]))
 
 
@@ -90,7 +90,7 @@ def along_tangent(function, x, tangent):
 @in_both_modes
 def test_pooling(bits):
     with compared(bits) as cases:
-        for _ in range(25):
+        for _ in range(40):
             shape = cases.shape(cases.between(1, 4), 6)
             x = cases.whole(shape, cases.dtype(cases.numbers), most=20)
             monoid, dilated = cases.pick([lax.add, lax.max, lax.min]), cases.chance(0.3)
@@ -100,8 +100,14 @@ def test_pooling(bits):
                 cases.add(partial(along_tangent, function), x, cases.whole(shape, x.dtype))
                 if not dilated:
                     cases.add_gradient(function, x)
+        cropped = {"window_dimensions": [2, 3], "window_strides": [1, 2]}
+        cases.add(
+            partial(pool, monoid=lax.add, padding=[(-1, 1), (2, -1)], **cropped),
+            cases.whole([5, 6]),
+        )
         deep = {"window_dimensions": [1, 1, 2, *[1] * 5], "window_strides": [1] * 8}
-        cases.add(partial(pool, monoid=lax.max, padding="SAME", **deep), cases.whole([2] * 8))
+        for add in (cases.add, cases.add_gradient):
+            add(partial(pool, monoid=lax.max, padding="SAME", **deep), cases.whole([2] * 8))
 
 
 def test_pooling_by_a_function():
@@ -155,8 +161,6 @@ def test_transposed_convolution():
                 rhs_dilation=cases.between(1, 2, rank),
             )
             cases.add_transformed(transposed, x, kernel)
-        cases.add(
-            partial(lax.conv_transpose, strides=[2], padding="SAME"),
-            cases.whole([1, 60, 1]),
-            cases.whole([50, 1, 1]),
-        )
+        doubled = partial(lax.conv_transpose, strides=[2], padding="SAME")
+        cases.add(doubled, cases.whole([1, 4, 2], bool), cases.whole([3, 2, 1], bool))
+        cases.add(doubled, cases.whole([1, 60, 1]), cases.whole([50, 1, 1]))

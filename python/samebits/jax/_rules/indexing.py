@@ -37,7 +37,7 @@ from .nodes import (
     squeeze,
     take,
 )
-from .scalar_functions import call_on_vectors, over_vectors
+from .scalar_functions import call_function, over_arrays
 
 # The compiler tiles an axis that is longer than this.
 _MANY_ROWS = 512
@@ -280,7 +280,7 @@ def _scatter(
     clamps = mode == lax.GatherScatterMode.CLIP
     blocks = _many_blocks(x, indices, updates.shape, dimension_numbers, clamps)
     if name == "scatter" and update_jaxpr is not None:
-        return _apply_at(over_vectors(update_jaxpr, update_consts), x, blocks)
+        return _apply_at(over_arrays(update_jaxpr, update_consts), x, blocks)
     if name == "scatter-sub":
         updates = apply("negate", updates)
     return _scatter_blocks(_SCATTERS[name], x, blocks, updates)
@@ -296,4 +296,4 @@ def _apply_at(function: Callable[..., Any], x: Node, blocks: _Blocks) -> Node:
         return lax.fori_loop(np.int32(0), counts.max(initial=0), once_more, values)
 
     zeros, ones = full(x.shape, 0, np.int32), full(blocks.shape, 1, np.int32)
-    return call_on_vectors(repeated, x, _scatter_blocks("scatter", zeros, blocks, ones))[0]
+    return call_function(repeated, x, _scatter_blocks("scatter", zeros, blocks, ones))[0]

@@ -24,7 +24,7 @@ from .nodes import (
     squeeze,
     with_extent,
 )
-from .scalar_functions import call_on_vectors, over_vectors
+from .scalar_functions import call_function, over_arrays
 
 # Takes the left operands and then the right ones.
 _Combine: TypeAlias = Callable[..., Sequence[Node]]
@@ -66,8 +66,8 @@ def _pairwise(combine: _Combine, operands: Sequence[Node], axis: int) -> Sequenc
 def reduce_by(
     function: Callable[..., Any], operands: Sequence[Node], starts: Sequence[Node], axis: int
 ) -> Sequence[Node]:
-    """By a JAX function of vectors. The starts are joined last, from the left."""
-    combine = partial(call_on_vectors, function)
+    """By an element-wise JAX function. The starts are joined last, from the left."""
+    combine = partial(call_function, function)
     starts = [broadcast(start, with_extent(operands[0].shape, axis, 1)) for start in starts]
     if operands[0].shape[axis] == 0:
         return starts
@@ -121,5 +121,5 @@ def _reduce(
     count = len(nodes) // 2
     groups = [other_axes(nodes[0], dimensions), sorted(dimensions)]
     operands = [grouped(x, groups) for x in nodes[:count]]
-    results = reduce_by(over_vectors(jaxpr), operands, nodes[count:], 1)
+    results = reduce_by(over_arrays(jaxpr), operands, nodes[count:], 1)
     return [reshape(result, eqn.outvars[0].aval.shape) for result in results]

@@ -36,7 +36,7 @@ from .nodes import (
     with_extent,
 )
 from .reductions import argmax_along, max_along, reduce_by, sum_along
-from .scalar_functions import over_vectors
+from .scalar_functions import over_arrays
 from .shapes import pad
 
 # Up to so many taps along an axis are joined in a chain, which is one instruction over views.
@@ -228,7 +228,7 @@ def _reduce_window(
     operands, starts = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
     pool = _Pool(_lines(operands[0], **params))
     packed = list(map(pool.pack, operands, starts))
-    results = reduce_by(over_vectors(jaxpr, consts), packed, starts, pool.tap_axis)
+    results = reduce_by(over_arrays(jaxpr, consts), packed, starts, pool.tap_axis)
     return [reshape(result, pool.counts) for result in results]
 
 
