@@ -17,7 +17,7 @@ from jax import Array, lax
 from ..._core import Node
 from .._table import Equation, dtype_of, rule
 from .nodes import broadcast, convert
-from .scalar_functions import call_on_vectors
+from .scalar_functions import call_function
 
 # At the mean, a fraction needs about 6 times the cube root of a parameter.
 _MOST_TERMS = 100_000
@@ -144,7 +144,7 @@ def _beta(a: Array, b: Array, x: Array) -> Array:
 def _in_float64(function: Callable[..., Array], eqn: Equation, *operands: Node, **_: Any) -> Node:
     shape = eqn.outvars[0].aval.shape
     with jax.enable_x64(True):
-        (result,) = call_on_vectors(
+        (result,) = call_function(
             function, *(broadcast(convert(x, np.dtype("f8")), shape) for x in operands)
         )
     return convert(result, dtype_of(operands[0]))
