@@ -40,7 +40,7 @@ def begin(seed: jax.Array) -> tuple[Any, Any, jax.Array]:
     """The first weights and the points are results too, so they are made by the engine."""
     weights, places = jax.random.split(jax.random.key(seed))
     model = eqx.nn.MLP(2, "scalar", 12, 2, jnp.tanh, key=weights)
-    return model, ADAM.init(eqx.filter(model, eqx.is_array)), jax.random.uniform(places, (300, 2))
+    return model, ADAM.init(eqx.filter(model, eqx.is_array)), jax.random.uniform(places, (150, 2))
 
 
 def adam_step(model: Any, state: Any, points: jax.Array) -> tuple[Any, Any, jax.Array]:
@@ -57,12 +57,12 @@ def largest_error(model: Any) -> jax.Array:
 def main() -> None:
     model, state, points = samebits.jax.jit(begin)(0)
     step = samebits.jax.jit(adam_step)
-    for _ in range(200):
+    for _ in range(100):
         model, state, value = step(model, state, points)
     print(f"loss after Adam      {value:.2e}")
 
     objective = samebits.jax.jit(loss)
-    result = sb.minimize(objective, model, args=(points,), update="ssbroyden", maxiter=400)
+    result = sb.minimize(objective, model, args=(points,), update="ssbroyden", maxiter=300)
     print(f"loss after minimize  {result.fun:.2e}")
     print(f"largest error        {samebits.jax.jit(largest_error)(result.x):.2e}")
 

@@ -96,7 +96,7 @@ def test_attention_and_batch_normalisation_whose_modules_hold_numbers():
 
 def test_around_filter_jit_numbers_are_not_traced():
     function = eqx.filter_jit(lambda x, count: (x[:count], 0.5))
-    assert type(check(function, normal(9), 7, jit=lambda f: f)[1]) is float
+    assert type(check(function, normal(9), 7, jit=eqx.filter_jit)[1]) is float
 
 
 def oscillate(rates, most_steps=256):

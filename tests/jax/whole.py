@@ -7,6 +7,7 @@ import numpy as np
 
 import samebits as sb
 import samebits.jax
+from agreement import QUICKLY
 
 PLACES = [{"threads": 3}, *({"threads": 1, "isa": isa} for isa in sb.info()["isas"])]
 COMPILING = "/jax/core/compile/backend_compile_duration"
@@ -58,12 +59,12 @@ def assert_close(ours, theirs, tolerance=None):
             np.testing.assert_array_equal(a, b)
 
 
-def check(function, *args, tolerance=None, jit=jax.jit, places=()):
-    """Gives our result."""
+def check(function, *args, tolerance=None, jit=jax.jit, places=(), options=QUICKLY):
+    """Gives our result. The options are XLA's."""
     compiled = samebits.jax.jit(function)
     with without_xla():
         ours = compiled(*args)
-    assert_close(ours, jit(function)(*args), tolerance)
+    assert_close(ours, jit(function, compiler_options=options)(*args), tolerance)
     for place in places:
         with sb.using(**place):
             assert bits_of(compiled(*args)) == bits_of(ours), place

@@ -15,6 +15,7 @@ from jax._src.lib import xla_client
 settings: Callable[[], Any] = config.trace_context
 is_outside_transforms: Callable[[], bool] = core.trace_state_clean
 jaxprs_in: Callable[[Any], Any] = core.jaxprs_in_params
+DropVar = core.DropVar  # A result that nothing reads.
 
 # JAX keeps what it traces under this apart from the rest, which may hold constants of XLA's.
 ours = jax.make_user_context(False)

@@ -5,9 +5,9 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax import lax
-from jax.extend import core
 
 from ..._core import Node, ops
+from .._internals import DropVar
 from .._table import Equation, composed, rule
 from .nodes import convert, cut, less, reshape, select, transpose
 from .stepwise import pivot_order
@@ -31,7 +31,7 @@ def _column(a: Node, number: int) -> Node:
 
 
 def _is_unread(eqn: Equation, number: int) -> bool:
-    return isinstance(eqn.outvars[number], core.DropVar)
+    return isinstance(eqn.outvars[number], DropVar)
 
 
 def _unread(eqn: Equation, number: int, like: Node) -> Node:
