@@ -211,6 +211,21 @@ def test_what_is_lacking_is_named_with_the_users_line(function, line, words):
         jit(function)(X)
 
 
+def test_other_errors_name_the_users_code_too():
+    line = inspect.currentframe().f_lineno + 2
+    with pytest.raises(sb.Error, match=f"test_jit.py, line {line}: .* fft"):
+        jit(jnp.fft.irfft)(X)
+    with pytest.raises(TypeError, match=r"tracing the function <lambda> at \S+test_jit.py"):
+        jit(lambda count: jnp.ones(count))(3)
+
+
+def test_a_mutable_array_from_outside_is_refused():
+    outer = jax.new_ref(jnp.asarray(X))
+    for call in (jit(lambda: outer[...]), partial(jit(lambda given: given[...]), outer)):
+        with pytest.raises(sb.Error, match="must be made inside the function"):
+            call()
+
+
 def test_an_argument_in_half_precision_is_refused_only_if_it_is_used():
     half = X.astype(np.float16)
     np.testing.assert_array_equal(jit(lambda unused, x: x)(half, X), X)

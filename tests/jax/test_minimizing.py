@@ -102,6 +102,14 @@ def test_a_modules_arrays_of_floats_vary_and_the_rest_stays():
     assert jit(loss)(result.x, X) == pytest.approx(result.fun)
 
 
+def test_l1_may_be_a_pytree():
+    start = eqx.nn.Linear(2, 1, key=jax.random.key(0))
+    l1 = eqx.tree_at(lambda m: (m.weight, m.bias), start, (np.array([[0, 9.0]]), np.ones(1)))
+    loss = jit(lambda m: jnp.sum((m.weight - 1) ** 2) + jnp.sum((m.bias - 1) ** 2))
+    found = sb.minimize(loss, start, l1=l1).x
+    np.testing.assert_allclose([*found.weight[0], *found.bias], [1, 0, 0.5], atol=1e-8)
+
+
 def test_dtypes_are_jaxs():
     start = {"narrow": np.zeros(2, np.float32), "wide": np.zeros(2)}
     loss = jit(lambda p: jnp.sum((p["narrow"] - 1) ** 2 + (p["wide"] - 2) ** 2))

@@ -6,8 +6,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from jax.extend import source_info_util
-
 _PACKAGE = str(Path(__file__).parent)
 _WALK = str(Path(_PACKAGE, "_table.py"))
 _NOT_THE_USERS = (_PACKAGE, sysconfig.get_path("stdlib"), "<frozen")
@@ -24,18 +22,21 @@ class Refusal(Exception):
         self.reason = reason
         self.equations = [equation]
 
-    def __str__(self) -> str:
-        """It names the outermost library function on the way too, such as `fft`."""
+    def explain(self, caller: Any) -> str:
+        """It names the outermost library function on the way too, such as `fft`.
+
+        The caller's place serves if the function has no line of the user's.
+        """
         innermost = self.equations[0]
         place, names = None, [_name_of(innermost)]
         for eqn in self.equations:
-            own = next(_own_lines(eqn), None)
+            own = next(_own_lines(eqn.source_info), None)
             if place not in (None, own):
                 break
             place = own
             if eqn.primitive.name == "jit":
                 names[1:] = [_name_of(eqn)]
-        place = place or source_info_util.summarize(innermost.source_info) or "a JAX function"
+        place = place or next(_own_lines(caller), "a JAX function")
         name = " in ".join(dict.fromkeys(names))
         return f"{place}: samebits cannot run the JAX operation {name}: {self.reason.rstrip('.')}."
 
@@ -44,9 +45,9 @@ def _name_of(eqn: Any) -> str:
     return str(eqn.params["name"] if eqn.primitive.name == "jit" else eqn.primitive.name)
 
 
-def _own_lines(eqn: Any) -> Iterator[str]:
+def _own_lines(source: Any) -> Iterator[str]:
     """Those outside the libraries, the innermost first. What a rule has traced has none."""
-    traceback = eqn.source_info.traceback
+    traceback = source.traceback
     frames = [] if traceback is None else traceback.frames
     for frame in takewhile(lambda frame: frame.file_name != _WALK, frames):
         name = frame.file_name

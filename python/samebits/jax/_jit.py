@@ -36,7 +36,7 @@ class Jitted:
         layout, leaves = self._split(args, kwargs)
         if _internals.ours.value:  # Inside another, of whose program it becomes a part.
             flat = _Flat(self._fun, layout)
-            results = jax.jit(flat)(*leaves)
+            results = jax.jit(lambda *xs: flat(*xs))(*leaves)
             return flat.results.fill(results)
         program, flat = self._cached(layout, leaves, lambda: self._compile(layout, leaves))
         return flat.results.fill(program(leaves))
@@ -90,11 +90,12 @@ class _Flat:
     results: Layout  # Known once it has been called.
 
     def __init__(self, fun: Callable[..., Any], arguments: Layout) -> None:
-        self._fun, self._arguments = fun, arguments
+        self.__wrapped__, self._arguments = fun, arguments
 
     def __call__(self, *leaves: Any) -> list[Any]:
         args, kwargs = self._arguments.fill(leaves)
-        self.results, traced = split(self._fun(*args, **kwargs), self._arguments.keeps_numbers)
+        results = self.__wrapped__(*args, **kwargs)
+        self.results, traced = split(results, self._arguments.keeps_numbers)
         return traced
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import _core
-from .._arrays import Array
+from .._arrays import F64, Array
 from .._core import Error
 from .._optimise.variables import Variables
 from ._program import Program
@@ -44,6 +44,11 @@ class Problem(Variables):
         if [np.shape(leaf) for leaf in leaves] == self._shapes:
             return super().join(leaves, name, dtype)
         return super().join(np.asarray(x) if np.iterable(x) and _are_numbers(x) else x, name, dtype)
+
+    def each(self, given: Any, name: str) -> Array:
+        if jax.tree.structure(given) == self._tree and not jax.tree_util.all_leaves([given]):
+            return self.join(given, name, F64)
+        return super().each(given, name)
 
     def split(self, vector: Any) -> Any:
         return self._with(self._parts(vector))

@@ -1,12 +1,13 @@
 """A JAX function from arrays to a list of arrays, traced for one signature and compiled."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import core
+from jax.extend import core, source_info_util
 from jax.interpreters import partial_eval
 
 from .. import _core
@@ -23,14 +24,13 @@ _FIRST_TOKEN = constant(np.zeros(1, TOKEN))
 class Program:
     def __init__(self, function: Callable[..., Sequence[Any]], args: Sequence[Any]) -> None:
         with _internals.ours(True), jax.disable_jit(False):
-            # A new function, since JAX would not trace again one that it has met.
-            closed = jax.make_jaxpr(lambda *xs: function(*xs))(*args)
+            closed = jax.make_jaxpr(_anew(function))(*args)
             closed = _internals.without_references(closed)
             jaxpr, used = _pruned(closed)
             variables = list(map(_variable, jaxpr.in_avals))
             token = ops.variable((1,), core_dtype(TOKEN))
             with ordered_after(token) as order:
-                results = translate(jaxpr, variables)
+                results = translate(jaxpr, variables, source_info_util.current())
         self._reads = [(i, closed.in_avals[i].dtype) for i in used]
         self._avals = closed.out_avals
         self._calls_back = order.token is not token
@@ -46,6 +46,16 @@ class Program:
     def __call__(self, args: Sequence[Any]) -> list[Any]:
         results = zip(self.compiled.run(self.operands(args)), self._avals, strict=False)
         return [to_jax(node.numpy(), aval) for node, aval in results]
+
+
+def _anew(function: Callable[..., Any]) -> Any:
+    """JAX would not trace again a function that it has met. Its errors name the wrapped one."""
+
+    def fresh(*leaves: Any) -> Any:
+        return function(*leaves)
+
+    vars(fresh).update(__signature__=inspect.signature(fresh), __wrapped__=function)
+    return fresh
 
 
 def _pruned(closed: Any) -> tuple[Any, list[int]]:

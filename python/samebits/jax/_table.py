@@ -152,17 +152,19 @@ def traced(function: Callable[..., Any], *avals: Any) -> Any:
     return without_dead_code(jax.make_jaxpr(lambda *xs: function(*xs))(*operands))
 
 
-def translate(jaxpr: Any, nodes: Sequence[Node]) -> list[Node]:
+def translate(jaxpr: Any, nodes: Sequence[Node], caller: Any) -> list[Node]:
     """As `call`, for a whole program: a refusal becomes the error that the user sees."""
     try:
         return call(jaxpr, *nodes)
     except Refusal as refusal:
-        raise Error(str(refusal)) from None
+        raise Error(refusal.explain(caller)) from None
     except Unsupported as reason:
         raise Error(f"samebits.jax.jit cannot give this function's result: {reason}.") from None
 
 
 def _constant_like(value: Any, aval: Any) -> Node:
+    if not isinstance(aval, jax.core.ShapedArray):
+        raise Unsupported("a mutable array must be made inside the function")
     return constant(value, stored_dtype(aval.dtype))
 
 

@@ -89,6 +89,8 @@ def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
             pass
         elif is_array(leaf):
             _ARRAY_TYPES.add(type(leaf))
+        elif isinstance(leaf, jax.Ref):
+            raise Error("an argument is a mutable array, which must be made inside the function")
         elif hasattr(type(leaf), "__array__"):
             leaf = np.asarray(leaf)
         elif keeps_numbers or isinstance(leaf, Static):
