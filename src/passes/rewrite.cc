@@ -57,9 +57,9 @@ class Round {
   }
 
   [[nodiscard]] std::array<bool, 2> owned_operands(const Tensor& original) const {
-    if (!users_.contains(original.node()) || original->operands.size() < 2) return {};
+    if (!users_.contains(original.node()) || original->operands.empty()) return {};
     return {users_.at(original->operands[0].node()) == 1,
-            users_.at(original->operands[1].node()) == 1};
+            original->operands.size() > 1 && users_.at(original->operands[1].node()) == 1};
   }
 
   Tensor apply_first_rule(const Match& match) {
@@ -101,13 +101,21 @@ class Round {
 static_assert(static_cast<Level>(Rewrites::exact) == Level::exact &&
               static_cast<Level>(Rewrites::algebraic) == Level::algebraic);
 
+// Whether a rule that needs a count of users might apply.
+bool counts_users(const Tensors& graph, Rewrites rewrites) {
+  if (rewrites != Rewrites::exact) return rewrites == Rewrites::algebraic;
+  return std::ranges::any_of(post_order(graph), [](const Tensor& tensor) {
+    return tensor->op == Op::transpose && tensor->operands[0]->op == Op::matmul;
+  });
+}
+
 Tensors apply_rules(const Tensors& outputs, const PassOptions& options, RuleCounts* counts) {
   const bool folds = options.evaluator != nullptr && options.rewrites != Rewrites::none;
   Tensors graph = outputs;
   for (;;) {
     graph = Round(options.rewrites, counts).run(graph, false);
     Tensors next = folds ? fold_constants(graph, options.evaluator, counts) : graph;
-    if (options.rewrites == Rewrites::algebraic && same_nodes(next, graph)) {
+    if (same_nodes(next, graph) && counts_users(graph, options.rewrites)) {
       next = Round(options.rewrites, counts).run(graph, true);
     }
     if (same_nodes(next, graph)) return graph;

@@ -154,6 +154,17 @@ Tensor transpose_to_flag(const Match& m) {
   return {};
 }
 
+// Each result is the same chain either way, and its readers find it in their own order.
+Tensor transposed_product(const Match& m) {
+  const Tensor& t = m.node;
+  if (t->op != Op::transpose || t.rank() != 2 || t->attributes.order[0] == 0) return {};
+  const Tensor& product = t->operands[0];
+  if (product->op != Op::matmul || !m.owns[0]) return {};
+  Attributes attributes = product->attributes;
+  attributes.transposed = {!attributes.transposed[1], !attributes.transposed[0]};
+  return {Op::matmul, {product->operands[1], product->operands[0]}, std::move(attributes)};
+}
+
 // A sum of one term only turns -0 into +0, which any other sum does as well.
 Tensor drop_sum_of_one(const Match& m) {
   const Tensor& t = m.node;
@@ -281,6 +292,7 @@ constexpr std::array kRules = {
     Rule{"repeat to broadcast", Level::exact, repeat_to_broadcast},
     Rule{"copy before reshape", Level::required, copy_before_reshape},
     Rule{"transpose into matmul", Level::exact, transpose_to_flag},
+    Rule{"transposed product", Level::exact, transposed_product},
     Rule{"one-axis sum", Level::exact, drop_sum_of_one},
     Rule{"scalar * ones", Level::exact, scalar_times_ones},
     Rule{"x * 1", Level::exact, times_one},

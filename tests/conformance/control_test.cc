@@ -167,6 +167,28 @@ TEST(Control, HasTheDerivativesOfTheStepsWrittenOut) {
   }
 }
 
+// Its steps are scalar code on every back end but the reference.
+TEST(Control, ABodyOfAFewNumbersKeepsTheOrderOfItsSums) {
+  Random random(1);
+  for (Index count = 1; count <= 17; ++count) {
+    const DType dtype = kDTypes[count % 2];
+    const auto step = [&](const Tensors& given) {
+      const Tensor x = given[0] * given[1];
+      const Tensor row = reshape(x, {1, count});
+      const Tensor turned = concatenate({slice(x, 0, 1, count), exp(slice(x, 0, 0, 1))});
+      return Tensors{turned,
+                     sum(x),
+                     sum(-abs(x) * 0),
+                     dot(x, turned),
+                     max(x),
+                     matmul(row, transpose(row)),
+                     astype(x * 9, DType::i8)};
+    };
+    expect_conformance(make_scan(step, {random.tensor(dtype, {count})},
+                                 {random.tensor(dtype, {9, count})}, 9, false));
+  }
+}
+
 TEST(Control, LoopsForAsLongAsItsConditionHolds) {
   const auto halvings = [](double from) {
     return make_while([](const Tensors& x) { return Tensors{greater(x[0], 1)}; },

@@ -158,6 +158,21 @@ TEST(Conformance, TotalsThatFeedBackIntoTheRows) {
   }
 }
 
+// No axis is long enough for rows, so each instruction is shared by itself.
+TEST(Conformance, ThreadsShareLargeInstructionsOutsideAPass) {
+  Random random(10);
+  for (const DType dtype : kDTypes) {
+    const Tensor x = random.tensor(dtype, {21, 101, 67});
+    const Tensor inner = slice(slice(x, 1, 1, 100), 2, 0, 65);
+    const Tensor weights = random.tensor(dtype, {67, 19});
+    expect_conformance({inner * slice(slice(x, 1, 0, 99), 2, 2, 67), tanh(reshape(x, {21, 6767})),
+                        sum_along(x, 0), max_along(x, 2), astype(x * 100, DType::i32),
+                        take(x, std::vector<Index>(90, 7), 1),
+                        matmul(x, random.tensor(dtype, {21, 67, 5})),
+                        matmul(reshape(slice(x, 0, 0, 5), {505, 67}), weights)});
+  }
+}
+
 // The operands of + are evaluated in opposite orders by g++ and clang. The walk of the graph fixes
 // the order of the cotangents' sum all the same: from the last operand to the first.
 TEST(Conformance, CotangentsAddInTheGraphsOwnOrder) {

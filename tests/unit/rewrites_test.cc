@@ -1,6 +1,7 @@
 // Each rule fires where it should, and not where it would change a result.
 #include <map>
 
+#include "graph/primitives.h"
 #include "ops/sparse.h"
 #include "passes/rules.h"
 #include "samebits/samebits.h"
@@ -37,6 +38,7 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"repeat to broadcast", [](In x) { return x + repeat(slice(x, 0, 1, 2), 3, 0); }},
       {"copy before reshape", [](In x) { return reshape(transpose(x), {12}); }},
       {"transpose into matmul", [](In x) { return matmul(transpose(x), x); }},
+      {"transposed product", [](In x) { return transpose(matmul(x, reshape(x, {4, 3}))); }},
       {"one-axis sum", [](In x) { return sum(reshape(x, {12, 1})); }},
       {"scalar * ones", [](In x) { return corner(x) * ones({2, 2}); }},
       {"x * 1", [](In x) { return fma(1, x, x * Tensor(Numbers(4, 1), {4})); }},
@@ -44,7 +46,9 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"x - 0", [](In x) { return x - 0; }},
       {"skip bools",
        [](In x) {
-         const auto above = [&](double limit) { return astype(less(limit, x), DType::boolean); };
+         const auto above = [&](double limit) {
+           return Tensor(Op::convert, {less(limit, x)}, {.dtype = DType::boolean});
+         };
          return astype(bitwise_or(bitwise_and(above(2), invert(above(5))), above(9)), DType::f64);
        }},
       {"broadcast last", [](In x) { return exp(broadcast_to(x, {2, 3, 4})); }},

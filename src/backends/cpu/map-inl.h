@@ -106,7 +106,8 @@ class MapRun {
   void run() {
     const Index length = call_.extent[inner_];
     const Index lines = inner_ == 0 ? 1 : call_.extent[outer_];
-    const Index lines_at_once = length >= kLongLine ? 1 : kChunk / length;
+    const Index lines_at_once =
+        length >= kLongLine || (length >= kLongLine / 2 && has_gaps()) ? 1 : kChunk / length;
     do {
       for (Index line = 0; line < lines; line += lines_at_once) {
         position_[outer_] = line;
@@ -126,15 +127,32 @@ class MapRun {
     return call_.pointer<T>(operand) + offset_of(position_, stride, instruction_.rank);
   }
 
+  // Whether most operands would be copied to join their lines.
+  [[nodiscard]] bool has_gaps() const {
+    int count = 0;
+    for (int k = 0; k < instruction_.operand_count; ++k)
+      count +=
+          call_.stride(k, inner_) == 1 && call_.stride(k, outer_) > call_.extent[inner_] ? 1 : 0;
+    return 2 * count >= instruction_.operand_count;
+  }
+
   // Whether the chunk's elements are evenly spaced, `step` apart.
   [[nodiscard]] bool spaced(int operand, Index step) const {
     return call_.stride(operand, inner_) == step &&
            (lines_ == 1 || call_.stride(operand, outer_) == step * length_);
   }
 
+  // Whether a last vector may reach past the line, into numbers of the same array that nobody is
+  // writing.
+  [[nodiscard]] bool may_read_on(int operand) const {
+    return inner_ > 0 && lines_ == 1 && position_[outer_] + 1 < call_.extent[outer_] &&
+           call_.stride(operand, outer_) >= kWidth<T> &&
+           (instruction_.row_axis < 0 || instruction_.row_axis == outer_);
+  }
+
   [[nodiscard]] Source<T> fetch(int operand, bool whole_vectors) const {
     T* const first = address(operand);
-    if (whole_vectors && spaced(operand, 1)) return {first, -1};
+    if ((whole_vectors || may_read_on(operand)) && spaced(operand, 1)) return {first, -1};
     const bool maskable = length_ >= kStride<T> && (length_ & (length_ - 1)) == 0;
     if (maskable && call_.stride(operand, inner_) == 1 && call_.stride(operand, outer_) == 0) {
       return {first, length_ - 1};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/host/pieces.h"
 #include "backends/host/scalar_code.h"
 #include "core/error.h"
 #include "core/interruption.h"
@@ -18,7 +19,8 @@ struct Slot {
   Kernel kernel = nullptr;
   std::unique_ptr<ScalarCode> code;  // In place of the kernels from this one up to `next`.
   int next = 0;
-  Index workspace = 0;  // Offsets are into a worker's memory.
+  std::unique_ptr<Pieces> pieces;  // With them, `call` is for one.
+  Index workspace = 0;             // Offsets are into a worker's memory.
   // A reduction over rows keeps a stack of subtrees. Its bottom is in the partial.
   Index total_count = 0;
   Index stack = 0;
@@ -44,6 +46,7 @@ struct Worker {
   Buffer memory;  // One tile's intermediates, then stacks and workspaces.
   std::vector<Call> calls;
   std::vector<std::byte*> data;
+  std::vector<std::byte*> piece_data;
 };
 
 // An operand of a pass that lies outside the tile, and has the rows.
@@ -79,11 +82,10 @@ void run_batch(const Call& batch) {
 }
 
 // A loop may give its body the same memory for a state and for its update.
-bool may_copy_in_place(const Call& call) {
-  const Operand& to = call.operands[0];
-  const Operand& from = call.operands[1];
-  return call.instruction->op == Op::copy && call.instruction->step_count == 1 &&
-         to.space == Space::argument && from.space == Space::argument && to.stride == from.stride;
+bool may_copy_in_place(const Instruction& instruction, const Operand* operands) {
+  return instruction.op == Op::copy && instruction.step_count == 1 &&
+         operands[0].space == Space::argument && operands[1].space == Space::argument &&
+         operands[0].stride == operands[1].stride;
 }
 
 void copy_unless_in_place(const Call& call) {
@@ -113,8 +115,10 @@ class Interpreter final : public Executable {
 
   void reserve(int workers) override {
     while (std::ssize(workers_) < workers) {
-      Worker worker{
-          allocate_host(worker_bytes_), {}, std::vector<std::byte*>(program_.operand_count)};
+      Worker worker{allocate_host(worker_bytes_),
+                    {},
+                    std::vector<std::byte*>(program_.operand_count),
+                    std::vector<std::byte*>(most_piece_operands_)};
       for (const Slot& slot : slots_) {
         Call& call = worker.calls.emplace_back(slot.call);
         if (slot.kernel == nullptr) continue;
@@ -127,6 +131,7 @@ class Interpreter final : public Executable {
 
   void run_once(int index, const Bindings& bindings, int threads) override {
     const Stage& stage = program_.stages[index];
+    if (threads > 1 && most_piece_operands_ > 0) reserve(threads);
     Worker& worker = workers_[0];
     if (bindings.arena.address != located_arena_) locate_fixed(bindings);
     std::byte** const data = worker.data.data();
@@ -141,7 +146,7 @@ class Interpreter final : public Executable {
       }
       Call& call = worker.calls[i];
       call.threads = threads;
-      slots_[i].kernel(call);
+      slots_[i].pieces ? run_pieces(i, threads) : slots_[i].kernel(call);
       if (stage.work >= kWorkPerThread && interrupted()) return;
     }
   }
@@ -202,6 +207,43 @@ class Interpreter final : public Executable {
     return stage.first_instruction + stage.instruction_count;
   }
 
+  // Each thread takes one run of them, and so tends to read what it wrote itself.
+  void run_pieces(int index, int threads) {
+    const Slot& slot = slots_[index];
+    const Pieces& pieces = *slot.pieces;
+    const int axis = pieces.piece.row_axis;
+    const Index length = pieces.piece.extent[axis];
+    const Index count = ceil_div(pieces.extent, length);
+    const Index tasks = std::min({Index{threads}, count, pieces.work / kWorkPerShare});
+    std::byte* const* const whole = workers_[0].calls[index].data;
+    parallel_for(threads, tasks, [&](Index task, int worker) {
+      Call call = workers_[worker].calls[index];
+      call.data = workers_[worker].piece_data.data();
+      call.threads = 1;
+      for (Index piece = count * task / tasks; piece < count * (task + 1) / tasks && !interrupted();
+           ++piece) {
+        const Index first = piece * length;
+        for (int k = 0; k < pieces.piece.operand_count; ++k)
+          call.data[k] =
+              whole[k] + (first * call.stride(k, axis) * size_of(call.operands[k].dtype));
+        call.extent[axis] = std::min(length, pieces.extent - first);
+        slot.kernel(call);
+        call.warm = true;
+      }
+    });
+  }
+
+  // The instruction that a slot's kernel sees.
+  const Instruction& prepare_pieces(const Stage& stage, int index) {
+    const Instruction& whole = program_.instructions[index];
+    const std::optional<Pieces> pieces =
+        stage.rows == 0 ? cut_into_pieces(program_, whole) : std::nullopt;
+    if (!pieces || may_copy_in_place(whole, program_.operands + whole.first_operand)) return whole;
+    most_piece_operands_ = std::max(most_piece_operands_, whole.operand_count);
+    slots_[index].pieces = std::make_unique<Pieces>(*pieces);
+    return slots_[index].pieces->piece;
+  }
+
   // Sets the slot's `next` in any case.
   bool prepare_scalar_code(const Stage& stage, int first) {
     int end = first;
@@ -224,7 +266,7 @@ class Interpreter final : public Executable {
     Index shared_bytes = 0;
     for (int i = stage.first_instruction; i < end_of(stage); i = slots_[i].next) {
       if (prepare_scalar_code(stage, i)) continue;
-      const Instruction& instruction = program_.instructions[i];
+      const Instruction& instruction = prepare_pieces(stage, i);
       const Kind kind = primitive(instruction.op).kind;
       Slot& slot = slots_[i];
       const KindKernel& own = kernels_.of(instruction.dtype)[kind];
@@ -239,7 +281,7 @@ class Interpreter final : public Executable {
       const auto [bytes, lasts] = workspace;
       if (instruction.batch_rank > 0 && !slot.call.whole_batch)
         slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
-      if (may_copy_in_place(slot.call))
+      if (may_copy_in_place(instruction, slot.call.operands))
         slot.call.each_matrix = std::exchange(slot.kernel, copy_unless_in_place);
       if (stage.rows == 0 || !lasts) {
         sharing.push_back(&slot);
@@ -361,6 +403,7 @@ class Interpreter final : public Executable {
   std::vector<std::vector<Mover>> movers_;          // By stage.
   const std::byte* located_arena_ = nullptr;
   Index worker_bytes_ = 0;
+  int most_piece_operands_ = 0;
   std::vector<Worker> workers_;
 };
 

@@ -4,13 +4,14 @@
 #include <map>
 #include <ranges>
 
+#include "backends/host/costs.h"
+
 namespace samebits::detail {
 namespace {
 
 // A kernel's start, and each of its steps, in scalar steps.
 constexpr Index kKernelCost = 30;
 constexpr Index kKernelStepCost = 3;
-constexpr Index kFunctionCost = 8;  // Of one such as exp.
 
 // Up to here, some lanes of a leaf stay empty.
 constexpr Index kMostScalarTerms = kLanes / 2;
@@ -186,9 +187,7 @@ bool suits_scalar_code(const Program& program, int instruction, const KernelSet&
   if (kind == Kind::reduce && own.extent[own.rank - 1] > kMostScalarTerms) return false;
   if (kind == Kind::reduce || kind == Kind::matmul) return count <= kKernelCost;
   if (kind != Kind::map && kind != Kind::convert) return false;
-  Index each = 0;
-  for (const Step& step : std::span(program.steps + own.first_step, own.step_count))
-    each += is_quick(step.op) ? 1 : kFunctionCost;
+  const Index each = step_cost(program, own);
   return count * std::max<Index>(1, each) <=
          kKernelCost + (kKernelStepCost * own.step_count) + each;
 }
