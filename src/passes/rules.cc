@@ -238,7 +238,8 @@ Tensor skip_bools(const Match& m) {
   };
   if (op == Op::convert) return converted(a);
   if (op == Op::bit_xor)
-    return is_one(t->operands[1]) ? converted({Op::equal, {a, zeros_like(a)}}) : Tensor();
+    return uniform_value(t->operands[1]) > 0 ? converted({Op::equal, {a, zeros_like(a)}})
+                                             : Tensor();
   const Tensor b = indicators_behind(t->operands[1]);
   if (!b || a.dtype() != b.dtype() || a.dtype() == DType::boolean) return {};
   return converted({op == Op::bit_and ? Op::multiply : Op::maximum, {a, b}});

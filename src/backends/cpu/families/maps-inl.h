@@ -35,7 +35,7 @@ constexpr auto scalar_table(std::integer_sequence<int, kOps...> /*ops*/) {
   return std::array{&scalar_step<static_cast<Op>(kOps), T>...};
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): one source file includes it, once for each target.
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes it.
 void add_maps(KernelSet& set) {
   set.for_floats([]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::map] = {map<T>, prepare_map<T>};

@@ -35,7 +35,7 @@ Workspace prepare_product(Call& call, Kernel& kernel) {
   return {plan->packed * Index{sizeof(T)}, plan->b_is_fixed};
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): one source file includes it, once for each target.
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes it.
 void add_sums(KernelSet& set) {
   set.for_floats([]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::reduce] = {reduce<T>, prepare_reduction<T>};
