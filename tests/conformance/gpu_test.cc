@@ -144,6 +144,24 @@ TEST_F(Gpu, ACallbackRunsOnTheCpuWithOneLoggedLine) {
   EXPECT_EQ(log, line);
 }
 
+TEST_F(Gpu, AFunctionThatItCannotRunGoesToTheCpuWithOneLoggedLine) {
+  const Tensor x = on_gpu([] { return eval(Tensor(Random(9).numbers(700), {700})); });
+  const auto step = [](const Tensor& state, const Tensor& row) { return sin(state + row); };
+  const std::vector<std::pair<std::string, TensorFunction>> cases = {
+      {"scan", [&](const Tensor& rows) { return fold(step, zeros({}), rows); }},
+      {"cumsum", [](const Tensor& rows) { return cumsum(exp(rows)); }},
+      {"the dtype i8", [](const Tensor& rows) { return astype(rows * 99, DType::i8); }}};
+  for (const auto& [cause, function] : cases) {
+    const Compiled compiled = compile(function);
+    const auto run = [&] { return compiled(x).values(); };
+    EXPECT_TRUE(same_bits(on_gpu(run), run()));
+    EXPECT_TRUE(same_bits(on_gpu(run), run()));
+    EXPECT_EQ(std::exchange(log, {}),
+              std::vector{"a function with " + cause + " runs on the CPU, not on " +
+                          std::string(gpu_under_test()->device())});
+  }
+}
+
 // Computes every leaf alone, as the ranks of a cluster may.
 class LeafByLeaf final : public RowExecutor {
  public:
