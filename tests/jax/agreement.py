@@ -9,11 +9,9 @@ import pytest
 
 import samebits as sb
 import samebits.jax
-from whole import arrays_of, bits_of, without_xla
+from whole import QUICKLY, arrays_of, bits_of, without_xla
 
 SEED = 0
-# Unfused loops at the lowest level are the quickest to compile.
-QUICKLY = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 in_both_modes = pytest.mark.parametrize("bits", [32, 64])
 

@@ -7,9 +7,10 @@ import numpy as np
 
 import samebits as sb
 import samebits.jax
-from agreement import QUICKLY
 
 PLACES = [{"threads": 3}, *({"threads": 1, "isa": isa} for isa in sb.info()["isas"])]
+# Unfused loops at the lowest level are the quickest to compile.
+QUICKLY = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 COMPILING = "/jax/core/compile/backend_compile_duration"
 
 
