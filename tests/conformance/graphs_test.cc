@@ -169,6 +169,7 @@ TEST(Conformance, ThreadsShareLargeInstructionsOutsideAPass) {
                         sum_along(x, 0), max_along(x, 2), astype(x * 100, DType::i32),
                         take(x, std::vector<Index>(90, 7), 1),
                         matmul(x, random.tensor(dtype, {21, 67, 5})),
+                        matmul(slice(x, 0, 0, 9), random.tensor(dtype, {9, 67, 35})),
                         matmul(reshape(slice(x, 0, 0, 5), {505, 67}), weights)});
   }
 }

@@ -30,7 +30,8 @@ Index block_cost(Index rows, Index row_parts, Index vectors, Index vector_parts)
 bool is_fixed(const Call& call, const ProductPlan& plan) {
   const Instruction& instruction = *call.instruction;
   for (int axis = 3; axis < 3 + instruction.batch_rank; ++axis) {
-    if (instruction.extent[axis] > 1 && call.stride(plan.b, axis) != 0) return false;
+    const bool moves = instruction.extent[axis] > 1 || axis == instruction.row_axis;
+    if (moves && call.stride(plan.b, axis) != 0) return false;
   }
   if (instruction.row_axis == plan.column_axis || instruction.row_axis == 2) return false;
   return instruction.row_axis >= 0 || instruction.batch_rank > 0;
