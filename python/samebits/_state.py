@@ -85,14 +85,15 @@ def _names_in(code: types.CodeType) -> Iterable[str]:
 
 
 class _Walk:
-    def __init__(self, fun: Any, arguments: list[Any]) -> None:
+    def __init__(self, fun: Any, arguments: list[Any], reads_arrays: bool = True) -> None:
+        self._reads_arrays = reads_arrays
         self._package = str(getattr(fun, "__module__", "")).partition(".")[0]
         self._names = set(_IMPLICIT)
         count = 0
         while count < len(self._names):  # A function that is found late may name what was passed.
             count = len(self._names)
             self.places: dict[Any, Place] = {}
-            self._visited: dict[tuple[int, bool], Any] = {}
+            self.visited: dict[tuple[int, bool], Any] = {}
             self._pending = [(fun, getattr(fun, "__name__", "self"), False)]
             self._pending += [(each, type(each).__name__, False) for each in arguments]
             while self._pending:
@@ -122,11 +123,11 @@ class _Walk:
     def _visit(self, value: Any, path: str, is_attribute: bool) -> None:
         if value is _MISSING or isinstance(value, _SCALARS):
             return
-        if (id(value), is_attribute) in self._visited:
+        if (id(value), is_attribute) in self.visited:
             return
-        self._visited[id(value), is_attribute] = value
+        self.visited[id(value), is_attribute] = value
         if _is_array(value):
-            if is_attribute or math.prod(value.shape) <= _MOST_ELEMENTS:
+            if self._reads_arrays and (is_attribute or math.prod(value.shape) <= _MOST_ELEMENTS):
                 read = functools.partial(_elements, value)
                 self._note((id(value), is_attribute), path, read, not is_attribute)
         elif isinstance(value, (list, tuple, dict, set)):
@@ -190,6 +191,11 @@ class _Walk:
                 self._pending.append((held, f"{path}.{name}", True))
             elif name in space or (inherited is not _MISSING and not callable(inherited)):
                 self._follow(space, name, f"{path}.{name}", True)
+
+
+def objects_in_reach(fun: Any) -> list[Any]:
+    """All but the numbers and texts that the function may read, and so also write to."""
+    return list(_Walk(fun, [], reads_arrays=False).visited.values())
 
 
 class State:

@@ -177,9 +177,11 @@ class Tensor:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if self._traced:
+            advice = " To index an array by it, first pass the array to `asarray`."
             raise TypeError(
                 f"{self!r} has no values, so it cannot become an array, a number or a bool. Use "
                 "samebits' operations in place of NumPy's, and `where` in place of `if`."
+                + (advice if self.dtype.kind in "iu" else "")
             )
         values = self._node.numpy()
         return np.array(values != 0 if self.dtype == BOOL else values, dtype, copy=copy)

@@ -12,7 +12,7 @@ from ._arrays import F64
 from ._core import Error, Node, ops
 from ._messages import warn
 from ._tensor import Tensor, as_tensor, holds_large, index_checks, node_in, passing_checks
-from ._tracing import KEPT, PASSING, captures, tracing
+from ._tracing import KEPT, PASSING, bodies, captures, tracing
 from ._tree import Structure, are_alike, flatten, unflatten
 
 
@@ -82,6 +82,11 @@ class _Call:
             output, self._aux = output
         leaves, self.output_structure = flatten(output)
         self.outputs = [_varying(leaf) for leaf in leaves]
+        if any(x._traced >> bodies.get() > 1 for x in self.outputs):  # Its slopes would be 0.
+            raise Error(
+                "the result depends on a tensor that the function of a loop or a branch has "
+                "stored elsewhere. Return it from that function."
+            )
         return [tensor._node for tensor in self.outputs]
 
     def finish(self, *parts: tuple[list[Node], list[Tensor]]) -> list[Any]:

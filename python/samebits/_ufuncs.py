@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _operations as sb
-from ._arrays import F32, Array, to_numpy
+from ._arrays import F32, F64, WIDER_DTYPES, Array, to_numpy
 from ._tensor import Tensor
 
 _LN2 = float.fromhex("0x1.62e42fefa39efp-1")
@@ -43,8 +43,22 @@ _OWN: dict[Any, Callable[..., Tensor]] = {
 }
 
 
+def _at_full_width(computed: Array, function: Any, operands: tuple[Any, ...]) -> Array:
+    """NumPy takes small integers as float16 or float32, but a tensor's become float64."""
+    if computed.dtype.kind != "f" or computed.dtype.itemsize >= 8 or function.nout > 1:
+        return computed
+    are_small = [type(x) is Tensor and x.dtype in WIDER_DTYPES for x in operands]
+    if not any(are_small):
+        return computed
+    pairs = zip(operands, are_small, strict=True)
+    with np.errstate(all="ignore"):
+        wide = np.asarray(function(*[np.asarray(x, F64) if small else x for x, small in pairs]))
+    return wide if wide.shape == computed.shape else computed
+
+
 def with_own_bits(computed: Array, function: Any, arguments: tuple[Any, ...]) -> Array:
     """In place of what a ufunc has `computed`."""
+    computed = _at_full_width(computed, function, arguments[: function.nin])
     if function not in _OWN or computed.dtype.kind != "f" or computed.dtype.itemsize > 8:
         return computed
     dtype = np.promote_types(computed.dtype, F32)

@@ -158,3 +158,23 @@ def test_einsum_has_the_bits_of_the_products_that_it_spells():
     assert_equal(sb.einsum("...i,...i", a, b), np.asarray(sb.batch_dot(a, b)))
     by_vector_first = sb.matmul(a[0], sb.matmul(b[0], a[1, 0]))
     assert_equal(sb.einsum("ij,jk,k", a[0], b[0], a[1, 0]), np.asarray(by_vector_first))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+def test_numpys_functions_take_small_integers_as_float64(dtype):
+    x = np.array([3, 120], dtype)
+    assert_equal(np.exp(sb.asarray(x)), np.asarray(sb.exp(x.astype(float))))
+    assert_equal(np.sqrt(sb.asarray(x)), np.sqrt(x.astype(float)))
+
+
+@pytest.mark.parametrize("wrap", WRAPS)
+def test_unsigned_dtypes_are_compared_exactly(wrap):
+    x, y = whole_range(np.uint64), whole_range(np.uint32)
+    assert_equal(wrap(operator.gt)(x, y), x > y)
+
+
+def test_the_options_that_change_nothing_are_taken():
+    assert_equal(sb.argsort([1, 0, 1], kind="stable"), np.array([1, 0, 2]))
+    assert_equal(sb.sort([1, 0, 1], kind="stable"), np.array([0, 1, 1]))
+    assert_equal(sb.solve_triangular([[2]], [1], check_finite=False), np.array([0.5]))

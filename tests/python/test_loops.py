@@ -83,6 +83,42 @@ def test_a_step_that_differs_from_call_to_call_is_written_out(start, noise):
     sb.tree_map(assert_same, run(sb.scan), run(written_out))
 
 
+@pytest.mark.parametrize("wrap", WRAPS)
+@pytest.mark.parametrize("start", [0, W[0]])
+def test_a_step_that_stores_a_tensor_is_written_out(wrap, start):
+    def run(fold, rows):
+        path, total = [], 0.0
+
+        def inner(s, x):
+            nonlocal total
+            total = total + sb.grad(lambda y: sb.sum(y**3))(s * x)
+            return s + x
+
+        def outer(s, row):
+            path.append(s * row)
+            return fold(inner, s, row)
+
+        fold(outer, start, rows)
+        return sb.sum(sb.stack(path)) + sb.sum(total)
+
+    def by_hand(f, init, xs):
+        return written_out(lambda s, r: (f(s, r), None), init, xs)[0]
+
+    for transform in (lambda f: f, sb.grad):
+        got = wrap(transform(lambda rows: run(sb.fold, rows)))(ROWS)
+        assert_same(got, transform(lambda rows: run(by_hand, rows))(ROWS))
+
+
+def test_a_tensor_that_leaves_a_branch_has_no_derivative():
+    def leaky(x):
+        kept = []
+        sb.cond(x > 0, lambda y: kept.append(y * y), lambda y: None, x)
+        return kept[0]
+
+    with pytest.raises(sb.Error, match="stored elsewhere"):
+        sb.grad(leaky)(2.0)
+
+
 def test_a_scan_over_known_values_can_be_read_while_compiling():
     def repeated(x):
         return sb.tile(x, int(sb.fold(sb.add, 0.0, np.ones(3))))
@@ -120,6 +156,8 @@ def test_no_integer_is_rounded_in_silence():
         assert float(fibonacci(90)) == pytest.approx(2880067194370816120, rel=1e-15)
     with pytest.raises(sb.Error, match=r"scan: leaf 2 of the state.*2\*\*53"):
         sb.compile(lambda: fibonacci(90))()
+    with pytest.warns(UserWarning, match=r"scan.*2\*\*53"):
+        sb.scan(lambda s, _: ((s * 1103515245 + 12345) % 2**31, s), 42, length=5, unroll=2)
     for wrap in WRAPS:
         with pytest.warns(UserWarning, match=r"scan.*2\*\*53"):
             wrap(lambda xs: sb.fold(sb.multiply, 1, xs))(np.arange(1, 26))

@@ -19,13 +19,17 @@ from .._transforms import standing_for
 class LostDigitsError(Error):
     """A cast back to integers has changed a number."""
 
+    code = 0  # Which leaf, from 1.
+
 
 def lost_digits(name: str, code: int, what: str = "state") -> LostDigitsError:
-    return LostDigitsError(
+    error = LostDigitsError(
         f"{name}: leaf {code} of the {what} is cast back to its integer dtype, but would lose "
         "digits: it is a fraction, or out of range, or its arithmetic in floats has passed 2**53. "
         "Make it a float from the start, or convert it with astype to accept the loss."
     )
+    error.code = code
+    return error
 
 
 def form_of(x: Tensor) -> tuple[Any, ...]:

@@ -64,8 +64,11 @@ def exact_sum(rounded: Any, operands: Sequence[Any], sign: int) -> Any:
 
 
 def are_unsigned(operands: Sequence[Any]) -> bool:
-    """Whether they are tensors of uint64, and numbers that it holds."""
-    return all(x.dtype is U64 if type(x) is Tensor else fits(x, U64) for x in operands)
+    """Whether they are a tensor of uint64, and unsigned tensors or numbers that it holds."""
+    has_widest = any(type(x) is Tensor and x.dtype is U64 for x in operands)
+    return has_widest and all(
+        x.dtype.kind == "u" if type(x) is Tensor else fits(x, U64) for x in operands
+    )
 
 
 def within_int64(x: Tensor, dtype: DType) -> Tensor:

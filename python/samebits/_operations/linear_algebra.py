@@ -99,8 +99,13 @@ def solve_triangular(
     trans: int | str = 0,
     lower: bool = False,
     unit_diagonal: bool = False,
+    *,
+    check_finite: bool = False,
 ) -> Tensor:
-    """As `solve`, from one triangle of `a`. With `trans` of 1 or "T", it is for `a` transposed."""
+    """As `solve`, from one triangle of `a`. With `trans` of 1 or "T", it is for `a` transposed.
+
+    NaN and infinities pass through, whatever `check_finite` says.
+    """
     if trans not in (0, 1, 2, "N", "T", "C"):
         raise Error(f"solve_triangular: trans is {trans!r}, but must be 0, 1, 2, 'N', 'T' or 'C'")
     options = bool(lower), trans not in (0, "N"), bool(unit_diagonal)

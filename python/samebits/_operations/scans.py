@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from .._arrays import I64
 from .._checks import checked, misses, no_fault, worst
 from .._core import Error, Growth, Node, ops
 from .._messages import warn
+from .._state import objects_in_reach
 from .._tensor import Tensor, as_tensor
 from .._tracing import captures, tracing_body
 from .._transforms import finished, variable_like
@@ -39,6 +41,7 @@ class _Trace(NamedTuple):
     is_steady: bool  # Whether the next state has the form of this one.
     may_fail: bool
     traced: int
+    stored: list[Tensor]  # What the function has put elsewhere, as by appending to a list.
 
     def is_like(self, other: "_Trace") -> bool:
         return self.structures == other.structures and ops.same_bodies(self[:2], other[:2])
@@ -62,6 +65,8 @@ class _Scan:
         self._output_structure: Structure = None
         self._unused: list[_Trace] = []  # Each call of the function serves as a step.
         self._floated: set[int] = set()  # The leaves that began as integers, and are whole floats.
+        self.may_round: set[int] = set()  # The codes of those that are cast back after a rounding.
+        self.warns = True
 
     def run(self, init: Any) -> tuple[Any, Any]:
         self._state = tree_map(copy, init)
@@ -104,8 +109,8 @@ class _Scan:
             starts = [as_tensor(leaf) for leaf in flatten(self._state)[0]]
             likes = starts + [as_tensor(x) for x in self._next_row()]
             first = self._trace([variable_like(x._node) for x in likes], likes, bit)
-            is_changing = not first.is_steady
-            if first.is_steady and self._left > 1:
+            is_changing = not first.is_steady and not first.stored
+            if first.is_steady and not first.stored and self._left > 1:
                 looped = self._loop(first, starts, likes, bit)
         if looped is not None:
             self._state, self._looped = self._finish(self._unused[-1], *looped)
@@ -119,7 +124,9 @@ class _Scan:
         body = Body(bit, *likes)
         given = iter(body.arguments(arguments, likes))
         starts, structure = flatten(self._state)
+        before = _traced_in_reach(self._f)
         state, output = self._call(unflatten(structure, given), list(given))
+        stored = [x for key, x in _traced_in_reach(self._f).items() if key not in before]
         nexts, next_structure = flatten(tree_map(as_tensor, state))
         outputs, output_structure = flatten(tree_map(as_tensor, output))
         starts = likes[: len(starts)]
@@ -133,11 +140,12 @@ class _Scan:
         nodes = [worst([no_fault(), *faults]), *carried, *(x._node for x in outputs)]
         if any(x.dtype.kind == "c" for x in likes + nexts + outputs):
             raise Error("a loop takes no complex numbers")
-        body.saw(nexts + outputs)
+        likes = nexts + outputs
+        body.saw(likes + stored)
         structures = next_structure, output_structure
         self._unused.append(
             _Trace(
-                arguments, nodes, nexts + outputs, structures, is_steady, bool(faults), body.traced
+                arguments, nodes, likes, structures, is_steady, bool(faults), body.traced, stored
             )
         )
         return self._unused[-1]
@@ -158,6 +166,8 @@ class _Scan:
             ):
                 nexts[i], fault = cast_back(nexts[i], start.dtype, i + 1, made.hidden_steps)
                 faults.append(fault)
+                if made.hidden_steps:
+                    self.may_round.add(i + 1)
             else:
                 self._floated.add(i)
         return faults
@@ -169,7 +179,7 @@ class _Scan:
 
         def step(nodes: list[Node]) -> list[Node]:
             second = self._trace(nodes[1:], likes, bit)
-            if not second.is_like(first):
+            if second.stored or not second.is_like(first):
                 raise _DiffersError
             fault, *rest = second.nodes
             return [worst([nodes[0], fault]) if second.may_fail else nodes[0], *rest]
@@ -183,9 +193,13 @@ class _Scan:
 
     def _write_out(self, trace: _Trace) -> None:
         given = [as_tensor(leaf) for leaf in flatten(self._state)[0]] + self._next_row()
-        nodes = ops.replace_nodes(
-            trace.nodes, trace.arguments, list(map(stored_as, given, trace.arguments))
-        )
+        values = list(map(stored_as, given, trace.arguments))
+        for x in trace.stored:
+            nodes = ops.replace_nodes([x._node], trace.arguments, values)
+            with suppress(Error):  # One that an inner transform has traced never had values.
+                (own,) = finished(nodes, [x], trace.traced)
+                x._node, x._traced = own._node, own._traced
+        nodes = ops.replace_nodes(trace.nodes, trace.arguments, values)
         self._state, outputs = self._finish(trace, nodes, given)
         self._record(outputs, trace.structures[1])
 
@@ -197,7 +211,7 @@ class _Scan:
         floats = [
             x
             for i, x in enumerate(nodes)
-            if i in self._floated and trace.likes[i].dtype.kind == "f"
+            if self.warns and i in self._floated and trace.likes[i].dtype.kind == "f"
         ]
         nodes = checked(nodes, misses(given) + ([fault] if trace.may_fail else []), _refuse)
         nodes = checked(nodes, list(map(are_beyond_exact, floats)), _warn_of_rounding)
@@ -213,11 +227,15 @@ class _Scan:
         return unflatten(self._output_structure, leaves or self._looped)
 
 
+def _traced_in_reach(f: Step) -> dict[int, Tensor]:
+    return {id(x): x for x in objects_in_reach(f) if type(x) is Tensor and x._traced}
+
+
 def _refuse(code: int) -> None:
     raise lost_digits("scan", code)
 
 
-def _warn_of_rounding(_code: int) -> None:
+def _warn_of_rounding(_code: int = 0) -> None:
     warn(
         [
             "scan: a state that began as integers has passed 2**53 in float64, which loses digits "
@@ -227,23 +245,39 @@ def _warn_of_rounding(_code: int) -> None:
 
 
 def scan(
-    f: Step, init: Any, xs: Any = None, length: int | None = None, reverse: bool = False
+    f: Step,
+    init: Any,
+    xs: Any = None,
+    length: int | None = None,
+    reverse: bool = False,
+    unroll: int = 1,
 ) -> tuple[Any, Any]:
     """As `jax.lax.scan`: `f(state, row)` gives the next state and a result.
 
     Returns the last state and the stacked results. `f` is traced, and not called for each row. An
     integer state that counts or adds is cast back to its dtype. A step is written out if it changes
-    the state's dtype or shape otherwise, reads a tensor's values, or differs from call to call.
+    the state's dtype or shape otherwise, reads a tensor's values, stores a tensor elsewhere, or
+    differs from call to call. `unroll` changes nothing.
     """
+    casting = _Scan(f, xs, length, reverse, may_cast=True)
     try:
-        return _Scan(f, xs, length, reverse, may_cast=True).run(init)
-    except LostDigitsError:
+        return casting.run(init)
+    except LostDigitsError as error:
         if captures.get() is not None:
             raise
+        has_rounded = error.code in casting.may_round
     # The values are known, so the dtype may follow them.
-    return _Scan(f, xs, length, reverse, may_cast=False).run(init)
+    floating = _Scan(f, xs, length, reverse, may_cast=False)
+    if has_rounded:  # After a remainder, the last state would not show it.
+        _warn_of_rounding()
+        floating.warns = False
+    return floating.run(init)
 
 
 def fold(f: Callable[[Any, Any], Any], init: Any, xs: Any) -> Any:
     """The last state of a `scan` whose `f(state, row)` gives only the next state."""
-    return scan(lambda state, row: (f(state, row), None), init, xs)[0]
+    return scan(partial(_without_result, f), init, xs)[0]
+
+
+def _without_result(f: Callable[[Any, Any], Any], state: Any, row: Any) -> tuple[Any, None]:
+    return f(state, row), None

@@ -47,18 +47,30 @@ def cummin(x: ArrayLike, /, axis: int = 0, reverse: bool = False) -> Tensor:
 
 
 def sort(
-    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
 ) -> Tensor:
     """In rising order along an axis, or with None flattened. NaN is the largest.
 
-    Equal elements keep their order, whatever `stable` says.
+    Equal elements keep their order, whatever `kind` and `stable` say.
     """
     tensor, own = along(x, axis)
     return rearrange(ops.sort, found(tensor), own, bool(descending))
 
 
 def argsort(
-    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
 ) -> Tensor:
     """The positions of the elements that `sort` gives."""
     tensor, own = along(x, axis)
