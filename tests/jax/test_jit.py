@@ -184,6 +184,12 @@ def test_under_a_transform_it_says_to_move_outermost(transform):
         transform(doubled)(X if transform is jax.vmap else 1.0)
 
 
+@pytest.mark.parametrize("transform", [sb.grad, sb.compile])
+def test_under_a_native_transform_it_says_to_use_jaxs(transform):
+    with pytest.raises(sb.Error, match="samebits' own transforms"):
+        transform(doubled)(np.float32(1))
+
+
 def in_a_loop(x):
     return lax.fori_loop(0, 2, lambda _, y: jnp.fft.ifft(y).real, x)
 

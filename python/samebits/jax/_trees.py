@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from .._core import Error
+from .._tensor import Tensor
 
 _NUMBERS = (bool, int, float, complex)
 _ARRAYS = (jax.Array, np.ndarray, np.generic)
@@ -91,6 +92,11 @@ def split(tree: Any, keeps_numbers: bool) -> tuple[Layout, list[Any]]:
             _ARRAY_TYPES.add(type(leaf))
         elif isinstance(leaf, jax.Ref):
             raise Error("an argument is a mutable array, which must be made inside the function")
+        elif type(leaf) is Tensor and leaf._traced:
+            raise Error(
+                "a function of samebits.jax.jit is called under one of samebits' own transforms. "
+                "Use JAX's inside it, as in samebits.jax.jit(jax.grad(f))."
+            )
         elif hasattr(type(leaf), "__array__"):
             leaf = np.asarray(leaf)
         elif keeps_numbers or isinstance(leaf, Static):
