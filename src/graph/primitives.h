@@ -305,6 +305,15 @@ constexpr bool takes_integers(Op op, DType dtype) {
   }
 }
 
+/// Whether an element-wise primitive takes so few instructions that those of its loop count.
+constexpr bool is_quick(Op op) {
+  return op < Op::sqrt || (op >= Op::add && op <= Op::maximum) ||
+         (op >= Op::less && op != Op::threefry);
+}
+
+/// Roughly what one takes, in additions.
+constexpr int cost_of(Op op) { return is_quick(op) ? 1 : 16; }
+
 constexpr bool takes_floats(Op op) { return op < Op::bit_and || op >= Op::input; }
 
 /// Whether a sparse primitive adds its rows up.

@@ -2,8 +2,8 @@
 #include <functional>
 
 #include "backends/cpu/integer_prelude.h"
+#include "backends/cpu/matrix_prelude.h"
 #include "backends/cpu/prelude.h"
-#include "backends/host/factors/factors.h"
 #include "backends/scalar_elementwise.h"
 #include "tests/conformance/conformance.h"
 
@@ -130,6 +130,7 @@ Whole join(const Half& lower, const Half& upper) {
 #include "backends/cpu/families/factors-inl.h"
 #include "backends/cpu/families/integers-inl.h"
 #include "backends/cpu/families/maps-inl.h"
+#include "backends/cpu/families/products-inl.h"
 #include "backends/cpu/families/sequences-inl.h"
 #include "backends/cpu/families/sums-inl.h"
 #include "backends/cpu/kernel_set-inl.h"

@@ -13,3 +13,7 @@ inline constexpr Index kWidth =
 #include "backends/cpu/map-inl.h"
 #include "backends/cpu/micro_kernels-inl.h"
 // clang-format on
+
+/// In the family of large products, on one thread.
+void multiply(const Product<double>& product);
+void multiply(const Product<float>& product);

@@ -46,15 +46,20 @@ template <Op kOp, class T, class Bits>
   std::memcpy(to, &x, sizeof x);
 }
 
-/// One vector or two.
-template <class T>
-[[gnu::always_inline]] inline void copy_vectors(const void* from, void* to, std::size_t bytes) {
-  constexpr std::size_t kOne = kWidth<T> * sizeof(T);
-  if (bytes == kOne) {
-    std::memcpy(to, from, kOne);
-  } else {
-    std::memcpy(to, from, 2 * kOne);
-  }
+/// Every other word of the two, from the first or from the second on.
+template <int kFirst, class Words, int... kLanes>
+[[gnu::always_inline]] inline Words alternate(const Words& a, const Words& b,
+                                              std::integer_sequence<int, kLanes...> /*lanes*/) {
+  return {__builtin_shufflevector(a.all, b.all, ((2 * kLanes) + kFirst)...)};
+}
+
+/// The inverse, for one half.
+template <int kHalf, class Words, int... kLanes>
+[[gnu::always_inline]] inline Words interleave(const Words& a, const Words& b,
+                                               std::integer_sequence<int, kLanes...> /*lanes*/) {
+  constexpr int kCount = sizeof...(kLanes);
+  return {__builtin_shufflevector(
+      a.all, b.all, ((kHalf * kCount / 2) + (kLanes / 2) + (kLanes % 2 * kCount))...)};
 }
 
 /// As `run_step`.
@@ -66,19 +71,22 @@ void run_integer_step(const Step& step, const Source<BitsOf<T>>* sources, Index 
   if constexpr (kOp == Op::threefry && kWidth<T> > 1 && sizeof(T) == 8) {
     // The two words of each number are put in separate vectors, which two vectors of numbers fill.
     constexpr int kCount = 2 * kWidth<T>;
-    using Pairs = typename Lanes<T, kCount>::Type;
-    using Words = typename Lanes<std::uint32_t, kCount>::Type;
+    constexpr auto kEach = std::make_integer_sequence<int, kCount>();
+    using Words = Lanes<std::uint32_t, kCount>;
     for (Index i = 0; i < count; i += kCount) {
-      const auto bytes = static_cast<std::size_t>(std::min<Index>(kCount, count - i)) * sizeof(T);
-      Pairs key{}, counter{};
-      copy_vectors<T>(a.data + (i & a.mask), &key, bytes);
-      copy_vectors<T>(b.data + (i & b.mask), &counter, bytes);
-      Words low = __builtin_convertvector(counter, Words);
-      Words high = __builtin_convertvector(counter >> 32U, Words);
-      threefry_rounds(__builtin_convertvector(key, Words),
-                      __builtin_convertvector(key >> 32U, Words), low, high);
-      counter = __builtin_convertvector(low, Pairs) | (__builtin_convertvector(high, Pairs) << 32U);
-      copy_vectors<T>(&counter, result + i, bytes);
+      const Index second = i + kWidth<T> < count ? kWidth<T> : 0;
+      const auto split = [&](const Source<BitsOf<T>>& from) __attribute__((always_inline)) {
+        Words x, y;
+        std::memcpy(&x, from.data + (i & from.mask), sizeof x);
+        std::memcpy(&y, from.data + (i & from.mask) + second, sizeof y);
+        return std::pair(alternate<0>(x, y, kEach), alternate<1>(x, y, kEach));
+      };
+      const auto [key_low, key_high] = split(a);
+      auto [low, high] = split(b);
+      threefry_rounds(key_low.all, key_high.all, low.all, high.all);
+      const Words x = interleave<0>(low, high, kEach), y = interleave<1>(low, high, kEach);
+      std::memcpy(result + i, &x, sizeof x);
+      std::memcpy(result + i + second, &y, sizeof y);
     }
   } else if constexpr (kHasLanes<kOp, T>) {
     const auto run = [&](Index i, Index k) __attribute__((always_inline)) {

@@ -9,6 +9,7 @@ inline KernelSet kernel_set(std::string_view isa) {
   // Most of a small second-level cache. Shorter tiles lose more to overhead than they save in
   // misses.
   KernelSet set{isa, {.cache_bytes = Index{448} << 10, .split_leaves = true}};
+  set.tile_policy.joins_maps = set.tile_policy.cuts_leaves = true;
   add_maps(set);
   add_sums(set);
   add_factors(set);

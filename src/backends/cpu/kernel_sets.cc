@@ -25,6 +25,7 @@ std::vector<KernelSet> cpu_kernels() {
     sets.push_back(N_AVX2::kernel_set("avx2"));
   }
 #endif
+  for (KernelSet& set : sets) set.generates_code = true;
 #if HWY_TARGETS & HWY_NEON
   sets.push_back(N_NEON::kernel_set("neon"));  // Every AArch64 processor has it.
 #endif

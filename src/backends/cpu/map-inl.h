@@ -18,6 +18,11 @@ struct Source {
   Index mask;
 };
 
+/// The functions that gain from two vectors at a time. The longer ones would run out of registers.
+constexpr bool runs_in_twins(Op op) {
+  return (op >= Op::exp && op <= Op::expm1) || op == Op::cbrt || op == Op::erf;
+}
+
 /// `count` is a multiple of the vector width.
 template <Op kOp, class T>
 void run_step(const Step& step, const Source<T>* sources, Index count) {
@@ -36,6 +41,16 @@ void run_step(const Step& step, const Source<T>* sources, Index count) {
     for (; i + kStride<T> <= count; i += kStride<T>) {
 #pragma GCC unroll 4
       for (Index k = 0; k < kStride<T>; k += kWidth<T>) run(i, k);
+    }
+  } else if constexpr (runs_in_twins(kOp) && requires { twin(load(result), load(result)); }) {
+#pragma GCC unroll 1
+    for (; i + (2 * kWidth<T>) <= count; i += 2 * kWidth<T>) {
+      const T* const x = a.data + (i & a.mask);
+      const T* const y = b.data + (i & b.mask);
+      const auto second = twin(load(y), load(y + kWidth<T>));
+      const auto both = apply<kOp>(twin(load(x), load(x + kWidth<T>)), second, second);
+      store(both.low, result + i);
+      store(both.high, result + i + kWidth<T>);
     }
   }
 #pragma GCC unroll 1
@@ -168,14 +183,18 @@ class MapRun {
     const Index count = round_up(lines_ * length_, kWidth<T>);
     const bool whole_vectors = count == lines_ * length_;
     Source<T>* const sources = memory_.sources();
-    for (int i = 1; i < instruction_.operand_count; ++i) sources[i] = fetch(i, whole_vectors);
-    T* const result = address(0);
-    const bool direct = whole_vectors && spaced(0, 1);
-    sources[0].data = direct ? result : memory_.staging(0);
+    const int results = instruction_.result_count;
+    const auto is_direct = [&](int result) { return whole_vectors && spaced(result, 1); };
+    for (int i = 0; i < results; ++i)
+      sources[i] = {is_direct(i) ? address(i) : memory_.staging(i), -1};
+    for (int i = results; i < instruction_.operand_count; ++i) sources[i] = fetch(i, whole_vectors);
     run_steps(call_, sources, count);
-    for (Index line = 0; !direct && line < lines_; ++line) {
-      scatter(memory_.staging(0) + (line * length_), length_,
-              result + (line * call_.stride(0, outer_)), call_.stride(0, inner_));
+    for (int i = 0; i < results; ++i) {
+      T* const result = is_direct(i) ? nullptr : address(i);
+      for (Index line = 0; result != nullptr && line < lines_; ++line) {
+        scatter(memory_.staging(i) + (line * length_), length_,
+                result + (line * call_.stride(i, outer_)), call_.stride(i, inner_));
+      }
     }
   }
 
@@ -200,7 +219,7 @@ bool is_flat(const Call& call) {
   Index count = 1;
   for (int axis = instruction.rank - 1; axis >= 0; --axis) {
     for (int i = 0; i < instruction.operand_count; ++i) {
-      const bool moves = i == 0 || call.stride(i, instruction.rank - 1) != 0;
+      const bool moves = i < instruction.result_count || call.stride(i, instruction.rank - 1) != 0;
       if (call.stride(i, axis) != (moves ? count : 0)) return false;
     }
     count *= instruction.extent[axis];
@@ -221,7 +240,7 @@ void flat_map(const Call& call) {
     sources[i] = call.stride(i, 0) == 0 ? memory.repeated(i, *first) : Source<T>{first, -1};
   }
   Index left = call.stride(0, 0) * call.extent[0];
-  for (; left > kChunk && instruction.temporaries > 0; left -= kChunk) {
+  for (; left > kChunk && instruction.step_count > 1; left -= kChunk) {
     run_steps(call, sources, kChunk);
     for (int i = 0; i < instruction.operand_count; ++i) sources[i].data += kChunk & sources[i].mask;
   }

@@ -30,6 +30,7 @@ class ProductRun {
         leaves_(terms_ <= call.instruction->leaf ? 1 : ceil_div(terms_, call.instruction->leaf)),
         rows_(call.extent[plan.row_axis]),
         columns_(call.extent[plan.column_axis]),
+        narrow_rows_(narrow_vectors(kRegisters, columns_) * kWidth<T>),
         c_row_(call.stride(0, plan.row_axis)),
         c_column_(call.stride(0, plan.column_axis)),
         panels_(ceil_div(columns_, kWidth<T>), plan.block_vectors) {
@@ -41,7 +42,7 @@ class ProductRun {
     if (call.ahead.bytes == 0) return;
     block_.ahead = call.ahead.address;
     const Index blocks =
-        ceil_div(rows_, plan.narrow ? kNarrowRows : plan.block_rows) * panels_.count();
+        ceil_div(rows_, plan.narrow ? narrow_rows_ : plan.block_rows) * panels_.count();
     block_.ahead_step = ceil_div(call.ahead.bytes, blocks * terms_);
   }
 
@@ -53,11 +54,11 @@ class ProductRun {
         rows_ <= plan_.block_rows
             ? rows_
             : round_up(std::max(kLeastBand, ceil_div(kBandBytes / Index{sizeof(T)}, terms_)),
-                       plan_.block_rows * kNarrowRows);
+                       plan_.block_rows * narrow_rows_);
     for (Index first = 0; first < rows_ && (first == 0 || !interrupted()); first += band) {
       const Index rows = std::min(band, rows_ - first);
-      const Index narrow_blocks = plan_.narrow ? rows / kNarrowRows : 0;
-      const Parts parts(rows - (narrow_blocks * kNarrowRows), plan_.block_rows);
+      const Index narrow_blocks = plan_.narrow ? rows / narrow_rows_ : 0;
+      const Parts parts(rows - (narrow_blocks * narrow_rows_), plan_.block_rows);
       column_ = 0;
       for (Index panel = 0; panel < panels_.count(); panel += block_.panels) {
         if (terms_ * columns_ > kBandBytes && interrupted()) return;
@@ -161,23 +162,22 @@ class ProductRun {
 
   void run_narrow(Index count) {
     for (Index blocks = 0; count > 0; count -= blocks) {
-      blocks = room_for(count, kNarrowRows * width_);
-      sum_leaves(narrow_kernel<T>(width_), kNarrowRows, blocks, width_, false);
+      blocks = room_for(count, narrow_rows_ * width_);
+      sum_leaves(narrow_kernel<T>(width_), narrow_rows_, blocks, width_, false);
       const T* sums = stack_.data();
-      for (Index i = 0; i < blocks; ++i, row_ += kNarrowRows) {
-        for (Index j = 0; j < width_; ++j, sums += kNarrowRows)
-          scatter(sums, kNarrowRows, c_block() + (j * c_column_), c_row_);
+      for (Index i = 0; i < blocks; ++i, row_ += narrow_rows_) {
+        for (Index j = 0; j < width_; ++j, sums += narrow_rows_)
+          scatter(sums, narrow_rows_, c_block() + (j * c_column_), c_row_);
       }
     }
   }
 
   static constexpr Index kTermsAhead = 8;
-  static constexpr Index kNarrowRows = narrow_vectors(kRegisters) * kWidth<T>;
 
   const Call& call_;
   const ProductPlan& plan_;
   T* packed_;
-  Index terms_, leaves_, rows_, columns_, c_row_, c_column_;
+  Index terms_, leaves_, rows_, columns_, narrow_rows_, c_row_, c_column_;
   Parts panels_;
   const T* panel_ = nullptr;
   Index row_ = 0, column_ = 0, vectors_ = 0, width_ = 0;

@@ -1,5 +1,36 @@
 // The kernels of backends/host/factors/matrix.h. Vectors run across results.
 
+/// to[j] -= factors[k * factor_step] * rows[k * step + j] for each k below `terms`, in order, for
+/// as many whole groups of `kVectors` vectors as `count` holds. Returns how many elements that was.
+template <int kVectors, class T>
+inline Index subtract_rows(const T* factors, Index factor_step, const T* rows, Index step,
+                           Index terms, T* to, Index count) {
+  Index j = 0;
+  for (; j + (kVectors * kWidth<T>) <= count; j += kVectors * kWidth<T>) {
+    Registers<Vector<T>, kVectors> rest;
+    for (int v = 0; v < kVectors; ++v) rest[v] = load(to + j + (v * kWidth<T>));
+    for (Index k = 0; k < terms; ++k) {
+      const auto factor = splat<Vector<T>>(-factors[k * factor_step]);
+      for (int v = 0; v < kVectors; ++v) {
+        rest[v] = fma(factor, load(rows + (k * step) + j + (v * kWidth<T>)), rest[v]);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) store(rest[v], to + j + (v * kWidth<T>));
+  }
+  return j;
+}
+
+template <class T>
+inline void subtract_all_rows(const T* factors, Index factor_step, const T* rows, Index step,
+                              Index terms, T* to, Index count) {
+  Index j = subtract_rows<8>(factors, factor_step, rows, step, terms, to, count);
+  j += subtract_rows<1>(factors, factor_step, rows + j, step, terms, to + j, count - j);
+  for (Index k = 0; k < terms; ++k) {
+    for (Index i = j; i < count; ++i)
+      to[i] = std::fma(-factors[k * factor_step], rows[(k * step) + i], to[i]);
+  }
+}
+
 /// For results too narrow for vectors. Several chains go side by side, to hide their latency.
 template <int kRows, class T>
 Index subtract_in_scalars(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Index i) {
@@ -19,119 +50,6 @@ Index subtract_in_scalars(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T
   return i;
 }
 
-/// A product, in blocks that stay in the caches. A chain is carried from block to block in C.
-template <class T>
-class BlockedSubtraction {
- public:
-  void run(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
-    const Index band = round_up(ceil_div(c.rows, ceil_div(c.rows, kBand)), kHeight);
-    const Index depth = ceil_div(a.columns, ceil_div(a.columns, kTerms));
-    for (Index k = 0; k < a.columns; k += depth) {
-      const Index terms = std::min(depth, a.columns - k);
-      for (Index i = 0; i < c.rows; i += band) {
-        if (k + i > 0 && interrupted()) return;
-        const Index rows = std::min(band, c.rows - i);
-        const Matrix<T> own = packed_band(a.part(i, k, rows, terms), c.columns);
-        for (Index j = 0; j < c.columns; j += kColumns) {
-          const Index columns = std::min(kColumns, c.columns - j);
-          pack_panel(b.part(k, j, terms, columns));
-          run_panel(c.part(i, j, rows, columns), own);
-        }
-      }
-    }
-  }
-
- private:
-  // A's terms are made adjacent, and its rows too where many panels will read them.
-  Matrix<T> packed_band(const Matrix<T>& a, Index columns) {
-    if (a.column_step == -1 && a.columns > 1) return mirrored(packed_copy(mirrored(a)));
-    if (a.column_step == 1 && columns <= 8 * kColumns) return a;
-    return packed_copy(a);
-  }
-
-  static Matrix<T> mirrored(const Matrix<T>& a) { return a.transposed().flipped().transposed(); }
-
-  Matrix<T> packed_copy(const Matrix<T>& a) {
-    if (a.row_step == -1 && a.rows > 1) return packed_rows(a.flipped()).flipped();
-    return packed_rows(a);
-  }
-
-  Matrix<T> packed_rows(const Matrix<T>& a) {
-    gather_lines(a.data, a.row_step, a.column_step, a.rows, a.columns, band_.data(), a.columns);
-    return {band_.data(), a.rows, a.columns, a.columns};
-  }
-
-  // Negated, so that the kernels of the product subtract.
-  void pack_panel(const Matrix<T>& b) {
-    const auto minus_one = splat<Vector<T>>(-1);
-    T* const to = panel_.data();
-    if (b.column_step == 1 && b.columns == kColumns) {
-      for (Index k = 0; k < b.rows; ++k) {
-        for (Index j = 0; j < kColumns; j += kWidth<T>) {
-          __builtin_prefetch(b.at(k) + kColumns + j, 0, 2);
-          store(load(b.at(k) + j) * minus_one, to + (k * kColumns) + j);
-        }
-      }
-      return;
-    }
-    if (b.columns < kColumns) std::fill_n(to, b.rows * kColumns, T{0});
-    gather_lines(b.data, b.row_step, b.column_step, b.rows, b.columns, to, kColumns);
-    for (Index i = 0; i < b.rows * kColumns; i += kWidth<T>)
-      store(load(to + i) * minus_one, to + i);
-  }
-
-  void run_panel(const Matrix<T>& c, const Matrix<T>& a) {
-    if (c.columns >= kWidth<T>) return run_rectangles(c, a);
-    const Matrix<T> padded{edge_.data(), c.rows, kWidth<T>, kWidth<T>};
-    padded.fill(0);
-    padded.strip(0, c.columns).assign(c);
-    run_rectangles(padded, a);
-    c.assign(padded);
-  }
-
-  void run_rectangles(const Matrix<T>& c, const Matrix<T>& a) {
-    Block<T> block{};
-    block.a_row = a.row_step;
-    block.a_term = a.column_step;
-    block.b = panel_.data();
-    block.b_term = kColumns;
-    block.c_row = c.row_step;
-    block.terms = a.columns;
-    block.b_last = block.c_last = c.columns - kWidth<T>;
-    block.resume = true;
-    block.panels = 1;
-    block.ahead = reinterpret_cast<const std::byte*>(panel_.data());
-    block.c_ahead = kColumns;
-    const auto run_stack = [&](Index first, Index height, Index count) {
-      if (height * count == 0) return;
-      block.a = a.at(first);
-      block.c = c.at(first);
-      block.repeats = count;
-      rectangle_kernel<T>(height, ceil_div(c.columns, kWidth<T>))(block);
-    };
-    run_stack(0, kHeight, c.rows / kHeight);
-    run_stack(c.rows - (c.rows % kHeight), c.rows % kHeight, 1);
-  }
-
-  static constexpr Index kVectors = kRegisters == 16 ? 3 : 4;
-  static constexpr Index kColumns = kVectors * kWidth<T>;
-  static constexpr Index kHeight = block_rows_for(kVectors, kRegisters);
-  // A panel of B for the first-level cache, and a band of A for the second.
-  static constexpr Index kTerms = 128, kBand = 192;
-
-  alignas(kCacheLine) std::array<T, kBand * kTerms> band_;
-  alignas(kCacheLine) std::array<T, kTerms * kColumns> panel_;
-  alignas(kCacheLine) std::array<T, kBand * kWidth<T>> edge_;
-};
-
-// Apart, so that small products do not pay for its frame.
-template <class T>
-[[gnu::noinline]] void subtract_in_blocks(const Matrix<T>& c, const Matrix<T>& a,
-                                          const Matrix<T>& b) {
-  BlockedSubtraction<T> product;
-  product.run(c, a, b);
-}
-
 template <class T>
 void subtract_product(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
   const Index terms = a.columns;
@@ -147,7 +65,7 @@ void subtract_product(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b
       }
     }
   } else {
-    subtract_in_blocks(c, a, b);
+    multiply(Product<T>{c, a, b, terms, true, true});
   }
 }
 

@@ -77,7 +77,7 @@ struct Rectangle {
 template <class T, int kCountOfColumns>
 struct Narrow {
   using V = Vector<T>;
-  static constexpr int kVectors = narrow_vectors(kRegisters);
+  static constexpr int kVectors = narrow_vectors(kRegisters, kCountOfColumns);
   static constexpr int kHeight = kVectors * kWidth<T>;
   static constexpr Index kColumns = kCountOfColumns;
   static constexpr int kCount = kVectors * kColumns;
@@ -104,13 +104,26 @@ struct Narrow {
 
   [[gnu::always_inline]] static void add_terms(V* sums, const Block<T>& block, const T*& a,
                                                const T*& b, Index /*repeat*/) {
-    Registers<V, kVectors * kTerms> columns;
-#pragma GCC unroll 2
-    for (Index v = 0; v < kVectors; ++v)
-      transpose_four<kWidth<T>>(a + (v * kWidth<T> * block.a_row), block.a_row,
-                                columns + (v * kTerms), kWidth<T>);
+    if constexpr (kColumns <= 2) {
 #pragma GCC unroll 4
-    for (int k = 0; k < kTerms; ++k) add_column(sums, columns + k, kTerms, b + (k * kColumns));
+      for (Index v = 0; v < kVectors; ++v) {
+        Registers<V, kTerms> terms;
+        transpose_four<kWidth<T>>(a + (v * kWidth<T> * block.a_row), block.a_row, terms, kWidth<T>);
+#pragma GCC unroll 64
+        for (int i = 0; i < kTerms * kColumns; ++i) {
+          V& sum = sums[(i % kColumns * kVectors) + v];
+          sum = fma(terms[i / kColumns], splat<V>(b[i]), sum);
+        }
+      }
+    } else {
+      Registers<V, kVectors * kTerms> columns;
+#pragma GCC unroll 2
+      for (Index v = 0; v < kVectors; ++v)
+        transpose_four<kWidth<T>>(a + (v * kWidth<T> * block.a_row), block.a_row,
+                                  columns + (v * kTerms), kWidth<T>);
+#pragma GCC unroll 4
+      for (int k = 0; k < kTerms; ++k) add_column(sums, columns + k, kTerms, b + (k * kColumns));
+    }
     a += kTerms;
     b += kTerms * kColumns;
   }

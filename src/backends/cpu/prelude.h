@@ -11,7 +11,9 @@
 #include <span>
 #include <utility>
 
+#include "backends/cpu/blocking.h"
 #include "backends/cpu/product_plan.h"
+#include "backends/host/grid.h"
 #include "backends/host/kernels.h"
 #include "core/float_control.h"
 #include "core/interruption.h"

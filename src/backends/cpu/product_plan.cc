@@ -77,13 +77,14 @@ Costed plan_oriented(const Call& call, bool transposed, Index width, int registe
   if (call.stride(0, plan.column_axis) != 1 || columns < width) cost += kMoveCost * rows * columns;
 
   // Those kernels cannot carry their sums from tile to tile, and have a fixed number of columns.
-  const Index height = narrow_vectors(registers) * width;
+  const Index height = narrow_vectors(registers, columns) * width;
   if (columns > kMostNarrowColumns || width < kLeastNarrowWidth || rows < height ||
       call.stride(plan.a, 2) != 1 || instruction.row_axis == 2 ||
       instruction.row_axis == plan.column_axis) {
     return {plan, cost};
   }
-  const Index per_term = std::max(kChainCost, narrow_vectors(registers) * (columns + kTurnCost));
+  const Index per_term =
+      std::max(kChainCost, narrow_vectors(registers, columns) * (columns + kTurnCost));
   Index narrow = ceil_div(rows, height) * per_term * terms;
   if (!plan.b_is_fixed) narrow += kMoveCost * terms * columns;
   if (call.stride(0, plan.row_axis) != 1) narrow += kMoveCost * rows * columns;

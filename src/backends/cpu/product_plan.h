@@ -21,7 +21,9 @@ constexpr int block_rows_for(int vectors, int registers) {
 /// Limits of the kernels for a few columns, and the vectors of rows that they take at once.
 inline constexpr int kMostNarrowColumns = 10;
 inline constexpr int kLeastNarrowWidth = 4;
-constexpr int narrow_vectors(int registers) { return registers / 16; }
+constexpr int narrow_vectors(int registers, Index columns) {
+  return columns <= 2 ? 4 : registers / 16;  // So few chains would wait for each other.
+}
 
 /// The product is computed as C = A B, with vectors along the columns of B and C and single
 /// elements of A. Since a * b = b * a, that may be the instruction's product or its transpose.

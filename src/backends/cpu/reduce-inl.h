@@ -179,16 +179,21 @@ class ReduceRun {
     const Index step_a = length * call_.stride(1, terms_);
     const Index step_b = length * call_.stride(kSecond, terms_);
     std::array<std::array<T, kAcross<T>>, kMaxTreeDepth> stack;
-    for (Index first = 0; first < call_.extent[results_]; first += kAcross<T>) {
-      const Index width = std::min(kAcross<T>, call_.extent[results_] - first);
+    const Index results = call_.extent[results_];
+    const bool is_plain = !call_.resume && !call_.suspend && results >= kWidth<T> &&
+                          call_.stride(1, results_) == 1 && call_.stride(kSecond, results_) == 1;
+    for (Index first = 0; first < results; first += kAcross<T>) {
+      if (is_plain) first = std::min(first, results - kWidth<T>);
+      const Index width = std::min(kAcross<T>, results - first);
       const auto start = [&](int operand) {
         return address(operand) + (first * call_.stride(operand, results_));
       };
       walk_tree(
           leaves,
           [&](Index leaf, int slot) {
-            leaf_across(start(1) + (leaf * step_a), start(kSecond) + (leaf * step_b),
-                        std::min(length, count - (leaf * length)), width, stack[slot].data());
+            const auto run = is_plain ? &ReduceRun::plain_leaf_across : &ReduceRun::leaf_across;
+            (this->*run)(start(1) + (leaf * step_a), start(kSecond) + (leaf * step_b),
+                         std::min(length, count - (leaf * length)), width, stack[slot].data());
           },
           [&](int slot) {
             merge_into<kMerge>(stack[slot].data(), stack[slot + 1].data(), kAcross<T>);
@@ -229,6 +234,52 @@ class ReduceRun {
     if (!call_.suspend) return lanes.total();
     lanes.park(parked_);
     return 0;
+  }
+
+  // For at least one vector of adjacent results. A lane takes all its terms in registers, and then
+  // joins the lanes that are ready for it: the tree is walked depth first.
+  void plain_leaf_across(const T* a, const T* b, Index count, Index width, T* result) const {
+    constexpr int kVectors = kAcross<T> / kWidth<T>;
+    static constexpr auto kOrder = [] {
+      std::array<Index, kLanes> order{};
+      for (Index size = 1; size < kLanes; size *= 2) {
+        for (Index i = 0; i < size; ++i) order[size + i] = order[i] + (kLanes / 2 / size);
+      }
+      return order;
+    }();
+    const V start = splat<V>(kLaneStart<kOp, T>);
+    const Index step_a = call_.stride(1, terms_), step_b = call_.stride(kSecond, terms_);
+    std::array<Index, kVectors> places;  // The last ones may overlap.
+    for (int v = 0; v < kVectors; ++v) places[v] = std::min(v * kWidth<T>, width - kWidth<T>);
+    // A lane without terms could only turn -0 into +0, as joining one at the end does.
+    const Index lanes = std::min<Index>(kLanes, std::bit_ceil(static_cast<std::size_t>(count)));
+    const int shift = bits_below(kLanes / lanes);
+    alignas(kCacheLine) std::array<T, tree_depth(kLanes) * kAcross<T>> stack;
+    T* top = stack.data();
+    Registers<V, kVectors> sums;
+    for (Index turn = 0; turn < lanes; ++turn, top += kAcross<T>) {
+      for (V& sum : sums) sum = start;
+      for (Index i = kOrder[turn] >> shift; i < count; i += kLanes) {
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          sums[v] = accumulate<kOp>(sums[v], load(a + (i * step_a) + places[v]),
+                                    load(b + (i * step_b) + places[v]));
+        }
+      }
+      for (Index rest = turn; rest % 2 == 1; rest /= 2) {
+        top -= kAcross<T>;
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v)
+          sums[v] = apply<kMerge>(load(top + (v * kWidth<T>)), sums[v], start);
+      }
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) store(sums[v], top + (v * kWidth<T>));
+    }
+    for (int v = 0; v < kVectors; ++v) store(start, result + (v * kWidth<T>));
+    for (int v = 0; v < kVectors; ++v) {
+      const V total = load(stack.data() + (v * kWidth<T>));
+      store(lanes < kLanes ? apply<kMerge>(total, start, start) : total, result + places[v]);
+    }
   }
 
   void leaf_across(const T* a, const T* b, Index count, Index width, T* result) const {

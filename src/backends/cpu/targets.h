@@ -24,8 +24,19 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class T>
 using Vector = hn::Vec<hn::ScalableTag<T>>;
 
+/// Two vectors can stand for one: see twins-inl.h.
 template <class V>
-using Lane = hn::TFromV<V>;
+concept IsTwin = requires { typename V::Half; };
+template <class V>
+concept IsSingle = !IsTwin<V>;
+
+template <class V>
+struct LaneOf {
+  using Type = hn::TFromV<V>;
+};
+
+template <class V>
+using Lane = typename LaneOf<V>::Type;
 
 constexpr int kRegisters = HWY_TARGET == HWY_AVX2 ? 16 : 32;
 
@@ -39,7 +50,7 @@ HWY_INLINE void store(Vector<T> vector, T* to) {
   hn::StoreU(vector, hn::ScalableTag<T>(), to);
 }
 
-template <class V>
+template <IsSingle V>
 HWY_INLINE V splat(Lane<V> value) {
   return hn::Set(hn::DFromV<V>(), value);
 }
@@ -59,12 +70,12 @@ HWY_INLINE V select(Mask condition, V yes, V no) {
   return hn::IfThenElse(condition, yes, no);
 }
 
-template <class V, class Mask>
+template <IsSingle V, class Mask>
 HWY_INLINE bool any(Mask condition) {
   return !hn::AllFalse(hn::DFromV<V>(), condition);
 }
 
-template <class V, class Mask>
+template <IsSingle V, class Mask>
 HWY_INLINE bool all(Mask condition) {
   return hn::AllTrue(hn::DFromV<V>(), condition);
 }
@@ -74,7 +85,7 @@ HWY_INLINE auto to_bits(V value) {
   return hn::BitCast(hn::RebindToUnsigned<hn::DFromV<V>>(), value);
 }
 
-template <class V, class Bits>
+template <IsSingle V, class Bits>
 HWY_INLINE V from_bits(Bits bits) {
   return hn::BitCast(hn::DFromV<V>(), bits);
 }
@@ -114,6 +125,8 @@ HWY_INLINE Whole join(const Half& lower, const Half& upper) {
   return {hn::Combine(whole, Part{upper.all}, Part{lower.all}).raw};
 }
 
+#include "backends/cpu/twins-inl.h"
+// The elementary functions take either.
 #include "math/elementary-inl.h"
 // The kernels build on the elementary functions.
 #include "backends/cpu/common-inl.h"

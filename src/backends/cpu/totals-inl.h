@@ -13,12 +13,49 @@ bool runs_across(const Plane<T>& results, const Plane<T>& terms, Index lines) {
   return lines >= 4 && results.line_stride == 1 && terms.line_stride == 1;
 }
 
+/// Adds the whole lines of terms whose places lie from `begin` up to `end`. They are listed first,
+/// so that their memory can be fetched ahead.
+template <Op kOp, class T>
+void scatter_lines(const Call& call, Index begin, Index end) {
+  constexpr Index kBatch = 512, kAhead = 8, kMostFetched = 4 * kCacheLine / sizeof(T);
+  const auto [lines, length] = plane_size(call);
+  const Plane<T> terms(call, 2);
+  const Plane<Index> indices(call, 1);
+  const Index limit = call.instruction->limit, pitch = call.instruction->pitch;
+  std::array<std::pair<T*, const T*>, kBatch> listed;
+  for (Index line = 0; line < lines;) {
+    Index count = 0;
+    for (; line < lines && count < kBatch; ++line) {
+      const Index place = indexed_offset(indices[line][0], limit, 1);
+      const bool is_own = static_cast<std::uint64_t>(place - begin) < std::uint64_t(end - begin);
+      listed[count] = {call.pointer<T>(0) + ((is_own ? place : 0) * pitch), terms[line].first};
+      count += is_own ? 1 : 0;
+    }
+    for (Index i = 0; i < count; ++i) {
+      const auto [next_to, next_from] = listed[std::min(i + kAhead, count - 1)];
+      for (Index j = 0; j < std::min(length, kMostFetched); j += kCacheLine / sizeof(T)) {
+        __builtin_prefetch(next_to + j);
+        __builtin_prefetch(next_from + j);
+      }
+      join_terms<kOp>(listed[i].first, listed[i].second, length);
+    }
+  }
+}
+
+/// Threads take places of their own, so each place still gets its terms in order.
 template <Op kOp, class T>
 void scatter_plane(const Call& call) {
+  constexpr Index kLeastSharedLine = 8;  // Every thread reads all the indices.
   const auto [lines, length] = joined_plane_size(call);
   const Plane<T> results(call, 0), all_terms(call, 2);
   const Plane<Index> all_indices(call, 1);
   const Index limit = call.instruction->limit, pitch = call.instruction->pitch;
+  if (lines > kLanes && length >= kLeastSharedLine && limit > 0 && results.line_stride == 0 &&
+      all_indices.stride == 0 && results.stride == 1 && all_terms.stride == 1) {
+    return in_parts(
+        parts_for(call.threads, lines * length / 4), limit,
+        [&](Index, Index begin, Index end) { scatter_lines<kOp, T>(call, begin, end); });
+  }
   for (Index line = 0; line < lines; ++line) {
     const Line<T> to = results[line], terms = all_terms[line];
     const Line<Index> indices = all_indices[line];

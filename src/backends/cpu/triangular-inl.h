@@ -1,99 +1,70 @@
 // Cholesky factors and triangular solves. Vectors run across results, so each result is still one
 // FMA chain in index order. Results are dense and row-major, as those of every untiled instruction.
 
-/// to[j] -= factors[k * factor_step] * rows[k * step + j] for each k below `terms`, in order, for
-/// as many whole groups of `kVectors` vectors as `count` holds. Returns how many elements that was.
-template <int kVectors, class T>
-inline Index subtract_rows(const T* factors, Index factor_step, const T* rows, Index step,
-                           Index terms, T* to, Index count) {
-  Index j = 0;
-  for (; j + (kVectors * kWidth<T>) <= count; j += kVectors * kWidth<T>) {
-    Registers<Vector<T>, kVectors> rest;
-    for (int v = 0; v < kVectors; ++v) rest[v] = load(to + j + (v * kWidth<T>));
-    for (Index k = 0; k < terms; ++k) {
-      const auto factor = splat<Vector<T>>(-factors[k * factor_step]);
-      for (int v = 0; v < kVectors; ++v) {
-        rest[v] = fma(factor, load(rows + (k * step) + j + (v * kWidth<T>)), rest[v]);
-      }
-    }
-    for (int v = 0; v < kVectors; ++v) store(rest[v], to + j + (v * kWidth<T>));
-  }
-  return j;
-}
-
 template <class T>
-inline void subtract_all_rows(const T* factors, Index factor_step, const T* rows, Index step,
-                              Index terms, T* to, Index count) {
-  Index j = subtract_rows<8>(factors, factor_step, rows, step, terms, to, count);
-  j += subtract_rows<1>(factors, factor_step, rows + j, step, terms, to + j, count - j);
-  for (Index k = 0; k < terms; ++k) {
-    for (Index i = j; i < count; ++i)
-      to[i] = std::fma(-factors[k * factor_step], rows[(k * step) + i], to[i]);
+void factor_by_rows(const Matrix<T>& u, T least) {
+  for (Index i = 0; i < u.rows; ++i) {
+    T* const diagonal = u.at(i, i);
+    subtract_all_rows(u.at(0, i), u.row_step, u.at(0, i), u.row_step, i, diagonal, u.rows - i);
+    std::array<T, kWidth<T>> pivot;
+    store(sqrt(maximum(splat<Vector<T>>(*diagonal), splat<Vector<T>>(least))), pivot.data());
+    *diagonal = pivot[0];
+    for (Index j = 1; j < u.rows - i; ++j) diagonal[j] /= pivot[0];
   }
 }
 
-/// The rows of a factor that take the earlier ones' terms together, as a matrix product.
-inline constexpr Index kCholeskyBand = 24;
-
-/// Takes the rows above `first` out of the `height` from there on, from that column on.
+/// The upper triangle of `c` loses that of a'a. The threads take bands of equal area.
 template <class T>
-void subtract_rows_above(T* u, Index size, Index first, Index height) {
-  constexpr Index kTerms = 128, kVectors = kRegisters == 16 ? 3 : 4;
-  constexpr Index kHeight = block_rows_for(kVectors, kRegisters);
-  std::array<T, kTerms * kCholeskyBand> factors;
-  Block<T> block{};
-  block.a_row = block.panels = block.repeats = 1;
-  block.a_term = kCholeskyBand;
-  block.b_term = block.c_row = size;
-  block.b_ahead = 8 * size;
-  block.resume = true;
-  block.ahead = reinterpret_cast<const std::byte*>(u);
-  for (Index top = 0; top < first; top += kTerms) {
-    block.terms = std::min(kTerms, first - top);
-    for (Index k = 0; k < block.terms; ++k) {
-      for (Index r = 0; r < height; ++r)
-        factors[(k * kCholeskyBand) + r] = -u[((top + k) * size) + first + r];
-    }
-    // Whole vectors end at the last column, and may begin below the diagonal.
-    for (Index end = size; end > first;) {
-      const Index vectors = std::min(kVectors, ceil_div(end - first, kWidth<T>));
-      end -= vectors * kWidth<T>;
-      block.b = u + (top * size) + end;
-      block.b_last = block.c_last = (vectors - 1) * kWidth<T>;
-      for (Index r = 0; r < height; r += kHeight) {
-        block.a = factors.data() + r;
-        block.c = u + ((first + r) * size) + end;
-        rectangle_kernel<T>(std::min(kHeight, height - r), vectors)(block);
-      }
-    }
-  }
+void subtract_gram(const Matrix<T>& c, const Matrix<T>& a, int threads) {
+  const Index tasks =
+      std::clamp<Index>(c.rows * c.rows * a.rows / (8 * kWorkPerThread), 1, threads);
+  const auto edge = [&](Index task) {
+    const double below = std::sqrt(static_cast<double>(tasks - task) / static_cast<double>(tasks));
+    return c.rows - static_cast<Index>(static_cast<double>(c.rows) * below);
+  };
+  parallel_for(threads, tasks, [&](Index task, int /*worker*/) {
+    const Index first = edge(task), count = edge(task + 1) - first;
+    if (count == 0) return;
+    multiply(Product<T>{c.from(first, first).band(0, count), a.strip(first, count).transposed(),
+                        a.from(0, first), a.rows, true, true, true});
+  });
+}
+
+/// In place, by halves. It spoils what lies below the diagonal.
+template <class T>
+// NOLINTNEXTLINE(misc-no-recursion)
+void factor_upper(const Algebra<T>& algebra, const Matrix<T>& u, T least) {
+  if (u.rows <= 48) return factor_by_rows(u, least);
+  const Index half = round_up(u.rows / 2, 16);
+  const Matrix<T> top = u.part(0, 0, half, half), side = u.band(0, half).from(0, half);
+  factor_upper(algebra, top, least);
+  if (interrupted()) return;
+  substitute_forward(algebra, top.transposed(), side, false);
+  subtract_gram(u.from(half, half), side, algebra.threads);
+  factor_upper(algebra, u.from(half, half), least);
 }
 
 template <class T>
 void cholesky_one(const Call& call, Index batch) {
-  static_assert(kCholeskyBand >= kWidth<T>);
+  constexpr Index kBand = 16;
   const Index size = call.extent[1];
-  const auto least = static_cast<T>(call.instruction->number);
-  const T* const a = call.pointer<T>(1) + (batch * call.stride(1, 0));
-  T* const u = call.pointer<T>(0) + (batch * size * size);
-  for (Index first = 0; first < size && !interrupted(); first += kCholeskyBand) {
-    const Index end = std::min(size, first + kCholeskyBand);
-    for (Index i = first; i < end; ++i) {
-      gather(a + (i * (call.stride(1, 1) + call.stride(1, 2))), call.stride(1, 2), size - i,
-             u + (i * size) + i);
-    }
-    subtract_rows_above(u, size, first, end - first);
-    for (Index i = first; i < end; ++i) {
-      T* const diagonal = u + (i * size) + i;
-      const T* const above = u + (first * size) + i;
-      std::fill(diagonal - i, diagonal, T{0});
-      subtract_all_rows(above, size, above, size, i - first, diagonal, size - i);
-      std::array<T, kWidth<T>> pivot;
-      store(sqrt(maximum(splat<Vector<T>>(*diagonal), splat<Vector<T>>(least))), pivot.data());
-      *diagonal = pivot[0];
-      for (Index j = 1; j < size - i; ++j) diagonal[j] /= pivot[0];
-    }
-  }
+  const Matrix<T> a{call.pointer<T>(1) + (batch * call.stride(1, 0)), size, size, call.stride(1, 1),
+                    call.stride(1, 2)};
+  const Matrix<T> u{call.pointer<T>(0) + (batch * size * size), size, size, size};
+  const auto in_bands = [&](const auto& visit) {
+    parallel_for(
+        size * size < kWorkPerThread ? 1 : call.threads, ceil_div(size, kBand),
+        [&](Index band, int) { visit(band * kBand, std::min(kBand, size - (band * kBand))); });
+  };
+  in_bands([&](Index first, Index count) {
+    gather_lines(a.at(first, first), a.row_step, a.column_step, count, size - first,
+                 u.at(first, first), size);
+  });
+  const MatrixKernels<T> kernels{subtract_product<T>, nullptr, nullptr};
+  factor_upper(Algebra<T>{&kernels, call.threads}, u, static_cast<T>(call.instruction->number));
+  in_bands([&](Index first, Index count) {
+    for (Index i = first; i < first + count; ++i) std::fill_n(u.at(i), i, T{0});
+  });
 }
 
 /// Each unknown, once found, is taken out of the equations that remain. That is fastest when the

@@ -42,18 +42,18 @@ struct Workspace {
   bool lasts = false;  ///< From one tile to the next. Otherwise instructions share it.
 };
 
-/// Whether an element-wise primitive takes so few instructions that those of its loop count.
-constexpr bool is_quick(Op op) {
-  return op < Op::sqrt || (op >= Op::add && op <= Op::maximum) ||
-         (op >= Op::less && op != Op::threefry);
-}
-
 /// How one kind of instruction runs, for one dtype.
 struct KindKernel {
   Kernel run{};
   /// If there is one, it is called once for each instruction. It may fill in `plan`, or choose a
   /// kernel that suits the instruction better.
   Workspace (*prepare)(Call& call, Kernel& kernel){};
+};
+
+/// Some lines of numbers. The strides are in elements.
+struct Lines {
+  std::byte* first;
+  Index line_stride, stride;
 };
 
 /// The kernels whose results have one dtype.
@@ -70,6 +70,9 @@ struct TypedKernels {
   void (*merge)(Op op, std::byte* left, const std::byte* right, Index count){};
   /// For floats, the kernel of an element-wise primitive. The reference has none.
   ScalarKernel (*scalar)(Op op){};
+  /// For generated code, such a primitive on arrays with room for whole vectors, and a copy.
+  void (*apply)(Op op, std::byte* result, std::byte* a, std::byte* b, Index count){};
+  void (*move_lines)(Lines from, Lines to, Index lines, Index length){};
 };
 
 struct KernelSet {
@@ -77,6 +80,7 @@ struct KernelSet {
   TilePolicy tile_policy;
   std::array<TypedKernels, kDTypeCount> by_dtype{};
   SpanDots span_dots{};
+  bool generates_code = false;  ///< For x86 with AVX2 and FMA.
 
   [[nodiscard]] const TypedKernels& of(DType dtype) const {
     return by_dtype[static_cast<std::size_t>(dtype)];

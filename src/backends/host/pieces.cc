@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/host/costs.h"
+#include "backends/host/grid.h"
 
 namespace samebits::detail {
 namespace {
@@ -38,7 +39,9 @@ std::optional<Pieces> cut_into_pieces(const Program& program, const Instruction&
     const int batch = rank > 3 ? axis_to_cut(instruction, 3, rank) : 0;
     const bool is_tall = extent[0] >= 2 * std::max(extent[1], kLeastProductRows);
     axis = is_tall && extent[batch] < kEnoughPieces ? 0 : batch;
-    if (axis == 0 && !is_tall) return std::nullopt;
+    const bool is_large =
+        is_large_product(instruction, program.operands + instruction.first_operand);
+    if (axis == 0 && (is_large || !is_tall)) return std::nullopt;
     if (axis == 0) unit = kLeastProductRows;
   } else if (kind <= Kind::gather || kind == Kind::reduce) {
     const int free = kind == Kind::reduce ? rank - 1 : rank;
@@ -46,6 +49,9 @@ std::optional<Pieces> cut_into_pieces(const Program& program, const Instruction&
     const bool has_long_terms =
         kind == Kind::reduce && program.operands[instruction.first_operand + 1].stride[axis] > 1;
     if (axis == free - 1) unit = has_long_terms ? kLanes : kLeastLine;
+  } else if (kind == Kind::scatter && rank > 1 && extent[0] >= kEnoughPieces &&
+             program.operands[instruction.first_operand].stride[0] != 0) {
+    axis = 0;  // Its entries share no place.
   } else {
     return std::nullopt;
   }

@@ -9,7 +9,7 @@ namespace samebits::detail {
 
 /// Work, as in `Stage`, that pays for a thread's part in one instruction. It is more than a pass
 /// needs, since the operands must come from another core's cache.
-inline constexpr Index kWorkPerShare = 200'000;
+inline constexpr Index kWorkPerShare = 100'000;
 
 struct Pieces {
   Instruction piece;  ///< As if in a pass, with one piece for a tile.

@@ -103,7 +103,8 @@ void add_reference_factors(KernelSet& set) {
   set.for_floats([&]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::cholesky] = {cholesky<T>};
     kernels[Kind::substitute] = {substitute<T>};
-    add_factorisations<T, subtract_product<T>, rotate_rows<T>, solve<T>>(set, kernels);
+    add_factorisations<T, subtract_product<T>, rotate_rows<T>>(set, kernels);
+    kernels[Kind::solve].run = solve<T>;
   });
 }
 

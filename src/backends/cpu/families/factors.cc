@@ -1,4 +1,3 @@
-#include "backends/host/factors/factors.h"
-
 #define SAMEBITS_KERNELS "backends/cpu/families/factors-inl.h"
-#include "backends/cpu/targets.h"  // IWYU pragma: keep
+#include "backends/cpu/matrix_prelude.h"  // IWYU pragma: keep
+#include "backends/cpu/targets.h"         // IWYU pragma: keep

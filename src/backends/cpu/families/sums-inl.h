@@ -22,11 +22,31 @@ Workspace prepare_gram(Call& call, Kernel& /*kernel*/) {
 }
 
 template <class T>
+void large_product(const Call& call) {
+  const int down = call.stride(0, 1) == 1 ? 0 : 1, across = 1 - down;
+  const auto matrix = [&](int operand, int rows, int columns) {
+    return Matrix<T>{call.pointer<T>(operand), call.extent[rows], call.extent[columns],
+                     call.stride(operand, rows), call.stride(operand, columns)};
+  };
+  const Matrix<T> c = matrix(0, down, across);
+  const Matrix<T> a = matrix(1 + down, down, 2), b = matrix(1 + across, 2, across);
+  share_results(c.rows, c.columns, a.columns, call.threads,
+                [&](Index row, Index column, Index height, Index width) {
+                  multiply(Product<T>{c.part(row, column, height, width), a.band(row, height),
+                                      b.strip(column, width), call.instruction->leaf, call.resume});
+                });
+}
+
+template <class T>
 Workspace prepare_product(Call& call, Kernel& kernel) {
   if (const Kernel shorter = short_kernel<T>(call)) kernel = shorter;
   if (const Kernel across = batch_kernel<T>(call)) {
     kernel = across;
     call.whole_batch = true;
+    return {};
+  }
+  if (is_large_product(*call.instruction, call.operands)) {
+    kernel = large_product<T>;
     return {};
   }
   static_assert(sizeof(ProductPlan) <= sizeof call.plan);

@@ -33,8 +33,10 @@ void substitute_forward(const Algebra<T>& algebra, const Matrix<T>& a, const Mat
 template <class T>
 class LuFactoriser {
  public:
-  LuFactoriser(Scratch& scratch, Index rows, Index columns)
-      : panel_(scratch.matrix<T>(std::min({kPanelColumns, rows, columns}), rows)) {}
+  /// With `divides_by_zero`, a pivot of 0 leaves NaN below it, and otherwise zeros.
+  LuFactoriser(Scratch& scratch, Index rows, Index columns, bool divides_by_zero = false)
+      : panel_(scratch.matrix<T>(std::min({kPanelColumns, rows, columns}), rows)),
+        divides_by_zero_(divides_by_zero) {}
 
   void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) const {
     const Index steps = std::min(a.rows, a.columns);
@@ -81,7 +83,7 @@ class LuFactoriser {
                          packed.at(first + pivot));
       }
       const Matrix<T> multipliers = panel.from(k, k + 1).row(0);
-      if (largest != 0) multipliers.divide(panel(k, k));
+      if (largest != 0 || divides_by_zero_) multipliers.divide(panel(k, k));
       algebra.subtract_product(panel.from(k + 1, k + 1), panel.from(k + 1, k).strip(0, 1),
                                multipliers);
     }
@@ -91,6 +93,42 @@ class LuFactoriser {
   static constexpr Index kPanelColumns = 16;  // A power of two.
 
   Matrix<T> panel_;
+  bool divides_by_zero_;
+};
+
+/// Of `Op::solve`. Going back, each unknown loses its terms from left to right, so those chains
+/// cannot be cut into blocks.
+template <class T>
+class Eliminator {
+ public:
+  Eliminator(Scratch& scratch, Index size)
+      : factoriser_(scratch, size, size, true), packed_(scratch.matrix<T>(size, size + 2)) {}
+
+  void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& b,
+           const Matrix<T>& x) const {
+    constexpr Index kStrip = 32;  // Right sides at a time, so that they stay in the cache.
+    const Index size = a.rows;
+    factoriser_.run(algebra, a, packed_);
+    for (Index i = 0; i < size; ++i) x.row(i).assign(b.row(static_cast<Index>(packed_(i, size))));
+    substitute_forward(algebra, packed_, x, true);
+    const auto go_back = [&](const Algebra<T>& own, Index first, Index count) {
+      for (Index j = first; j < first + count && !interrupted(); j += kStrip) {
+        const Matrix<T> sides = x.strip(j, std::min(kStrip, first + count - j));
+        for (Index i = size - 1; i >= 0; --i) {
+          const Index terms = size - 1 - i;
+          if (terms > 0)
+            own.subtract_product(sides.row(i), packed_.part(i, i + 1, 1, terms),
+                                 sides.from(i + 1, 0));
+          sides.row(i).divide(packed_(i, i));
+        }
+      }
+    };
+    algebra.share(x.columns, kStrip, size * size * x.columns / 2, go_back);
+  }
+
+ private:
+  LuFactoriser<T> factoriser_;
+  Matrix<T> packed_;
 };
 
 }  // namespace samebits::detail

@@ -34,6 +34,8 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
   const Index rows = call.extent[1], columns = call.extent[2];
   const auto vectors = static_cast<Index>(call.instruction->number);
   switch (call.instruction->op) {
+    case Op::solve:
+      return visit(Eliminator<T>(scratch, rows));
     case Op::lu:
       return visit(LuFactoriser<T>(scratch, rows, columns));
     case Op::qr:
@@ -64,7 +66,8 @@ template <class T, class Body>
 void share_batch(const Call& call, const MatrixKernels<T>& kernels, Index most_tasks,
                  const Body& body) {
   const Index batch = call.extent[0];
-  const Index work = batch * call.extent[1] * call.extent[2] * (call.extent[1] + 32);
+  const Index work =
+      batch * call.extent[1] * (call.extent[1] + call.extent[2]) * (call.extent[1] + 32) / 2;
   const Index tasks = std::min({Index{call.threads}, batch, most_tasks, work / kWorkPerThread});
   if (tasks < 2) return body(Algebra<T>{&kernels, call.threads}, 0, 0, batch);
   parallel_for(call.threads, tasks, [&](Index task, int /*worker*/) {
@@ -107,15 +110,21 @@ void run_triangular_solve(const Call& call, const MatrixKernels<T>& kernels) {
 template <class T>
 void run_factorisation(const Call& call, const MatrixKernels<T>& kernels) {
   const Index rows = call.extent[1], columns = call.extent[2];
-  const PackedExtents packed = packed_extents(call.instruction->op, rows, columns,
-                                              static_cast<Index>(call.instruction->number));
   const Index bytes = bytes_for_one<T>(call);
   const auto run = [&](const Algebra<T>& algebra, Index task, Index first, Index end) {
     Scratch scratch(call.workspace + (task * bytes));
     with_factoriser<T>(call, scratch, [&](auto factoriser) {
       for (Index number = first; number < end && !interrupted(); ++number) {
-        factoriser.run(algebra, matrix_in<T>(call, 1, number, rows, columns),
-                       result_in<T>(call, number, packed.rows, packed.columns));
+        if constexpr (std::is_same_v<decltype(factoriser), Eliminator<T>>) {
+          factoriser.run(algebra, matrix_in<T>(call, 1, number, rows, rows),
+                         matrix_in<T>(call, 2, number, rows, columns),
+                         result_in<T>(call, number, rows, columns));
+        } else {
+          const PackedExtents packed = packed_extents(call.instruction->op, rows, columns,
+                                                      static_cast<Index>(call.instruction->number));
+          factoriser.run(algebra, matrix_in<T>(call, 1, number, rows, columns),
+                         result_in<T>(call, number, packed.rows, packed.columns));
+        }
       }
     });
   };
@@ -123,16 +132,16 @@ void run_factorisation(const Call& call, const MatrixKernels<T>& kernels) {
 }
 
 template <class T>
-Workspace prepare_factorisation(Call& call, Kernel& /*kernel*/) {
+Index factorisation_bytes(const Call& call) {
   const Index bytes = bytes_for_one<T>(call);
-  return {bytes * workspace_count(call, bytes)};
+  return bytes * workspace_count(call, bytes);
 }
 
 template void run_triangular_solve(const Call&, const MatrixKernels<double>&);
 template void run_triangular_solve(const Call&, const MatrixKernels<float>&);
 template void run_factorisation(const Call&, const MatrixKernels<double>&);
 template void run_factorisation(const Call&, const MatrixKernels<float>&);
-template Workspace prepare_factorisation<double>(Call&, Kernel&);
-template Workspace prepare_factorisation<float>(Call&, Kernel&);
+template Index factorisation_bytes<double>(const Call&);
+template Index factorisation_bytes<float>(const Call&);
 
 }  // namespace samebits::detail

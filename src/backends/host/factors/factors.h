@@ -11,21 +11,20 @@ void run_triangular_solve(const Call& call, const MatrixKernels<T>& kernels);
 template <class T>
 void run_factorisation(const Call& call, const MatrixKernels<T>& kernels);
 template <class T>
-Workspace prepare_factorisation(Call& call, Kernel& kernel);
+Index factorisation_bytes(const Call& call);
 
-/// Gives them to a set that has its `span_dots`. `kSolve` is its kernel for `Op::solve`, which
-/// gets room for one matrix.
-template <class T, auto kSubtractProduct, auto kRotate, Kernel kSolve>
+/// Gives them to a set that has its `span_dots`.
+template <class T, auto kSubtractProduct, auto kRotate>
 void add_factorisations(const KernelSet& set, TypedKernels& kernels) {
   static const MatrixKernels<T> own{kSubtractProduct, kRotate, std::get<SpanDot<T>>(set.span_dots)};
-  kernels[Kind::factor] = {[](const Call& call) { run_factorisation(call, own); },
-                           prepare_factorisation<T>};
-  kernels[Kind::solve] = {kSolve, [](Call& call, Kernel& kernel) -> Workspace {
-                            if (call.instruction->op == Op::solve)
-                              return {call.extent[1] * call.extent[1] * Index{sizeof(T)}};
-                            kernel = [](const Call& each) { run_triangular_solve(each, own); };
-                            return {};
-                          }};
+  kernels[Kind::factor] =
+      kernels[Kind::solve] = {[](const Call& call) { run_factorisation(call, own); },
+                              [](Call& call, Kernel& kernel) -> Workspace {
+                                if (call.instruction->op != Op::solve_triangular)
+                                  return {factorisation_bytes<T>(call)};
+                                kernel = [](const Call& each) { run_triangular_solve(each, own); };
+                                return {};
+                              }};
 }
 
 }  // namespace samebits::detail
