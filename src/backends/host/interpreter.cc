@@ -1,8 +1,10 @@
 #include "backends/host/interpreter.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "backends/host/generated_map.h"
 #include "backends/host/pieces.h"
 #include "backends/host/scalar_code.h"
 #include "core/error.h"
@@ -19,6 +21,7 @@ struct Slot {
   Kernel kernel = nullptr;
   std::unique_ptr<ScalarCode> code;  // In place of the kernels from this one up to `next`.
   int next = 0;
+  std::unique_ptr<GeneratedMap> map;
   std::unique_ptr<Pieces> pieces;  // With them, `call` is for one.
   Index workspace = 0;             // Offsets are into a worker's memory.
   // A reduction over rows keeps a stack of subtrees. Its bottom is in the partial.
@@ -109,7 +112,9 @@ class Interpreter final : public Executable {
         streams_(program.stage_count),
         references_(program.stage_count),
         movers_(program.stage_count) {
+    if (kernels.generates_code && x86::may_run_code()) assembler_.emplace();
     for (int stage = 0; stage < program.stage_count; ++stage) prepare(stage);
+    if (assembler_) assembler_->finish();
     reserve(1);
   }
 
@@ -251,8 +256,27 @@ class Interpreter final : public Executable {
       ++end;
     slots_[first].next = std::max(end, first + 1);
     if (end > first)
-      slots_[first].code = std::make_unique<ScalarCode>(program_, first, end, kernels_);
+      slots_[first].code = std::make_unique<ScalarCode>(program_, first, end, kernels_,
+                                                        assembler_ ? &*assembler_ : nullptr);
     return end > first;
+  }
+
+  Workspace choose_kernel(const Instruction& instruction, Slot& slot) {
+    const Kind kind = primitive(instruction.op).kind;
+    const TypedKernels& typed = kernels_.of(instruction.dtype);
+    slot.call = {.instruction = &instruction,
+                 .operands = program_.operands + instruction.first_operand,
+                 .steps = program_.steps + instruction.first_step,
+                 .extent = instruction.extent};
+    if (assembler_ && GeneratedMap::suits(slot.call)) {
+      slot.map = std::make_unique<GeneratedMap>(slot.call, typed, *assembler_);
+      return slot.map->prepare(slot.call, slot.kernel);
+    }
+    slot.kernel = typed[kind].run;
+    Workspace workspace = kind == Kind::sparse ? sparse_workspace(instruction) : Workspace{};
+    if (typed[kind].prepare != nullptr) workspace = typed[kind].prepare(slot.call, slot.kernel);
+    ensure(slot.kernel != nullptr, "an instruction has a kernel");
+    return workspace;
   }
 
   void prepare(int index) {
@@ -269,16 +293,7 @@ class Interpreter final : public Executable {
       const Instruction& instruction = prepare_pieces(stage, i);
       const Kind kind = primitive(instruction.op).kind;
       Slot& slot = slots_[i];
-      const KindKernel& own = kernels_.of(instruction.dtype)[kind];
-      slot.kernel = own.run;
-      slot.call = {.instruction = &instruction,
-                   .operands = program_.operands + instruction.first_operand,
-                   .steps = program_.steps + instruction.first_step,
-                   .extent = instruction.extent};
-      Workspace workspace = kind == Kind::sparse ? sparse_workspace(instruction) : Workspace{};
-      if (own.prepare != nullptr) workspace = own.prepare(slot.call, slot.kernel);
-      ensure(slot.kernel != nullptr, "an instruction has a kernel");
-      const auto [bytes, lasts] = workspace;
+      const auto [bytes, lasts] = choose_kernel(instruction, slot);
       if (instruction.batch_rank > 0 && !slot.call.whole_batch)
         slot.call.each_matrix = std::exchange(slot.kernel, run_batch);
       if (may_copy_in_place(instruction, slot.call.operands))
@@ -397,6 +412,7 @@ class Interpreter final : public Executable {
 
   Program program_;
   const KernelSet& kernels_;
+  std::optional<x86::Assembler> assembler_;
   std::vector<Slot> slots_;
   std::vector<Stream> streams_;
   std::vector<std::vector<Reference>> references_;  // By stage.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "backends/host/costs.h"
+#include "backends/host/generated_steps.h"
 
 namespace samebits::detail {
 namespace {
@@ -13,25 +15,17 @@ namespace {
 constexpr Index kKernelCost = 30;
 constexpr Index kKernelStepCost = 3;
 
+// In machine code, a term takes a small part of a step's time.
+constexpr Index kMostGeneratedTerms = 216;
+
 // Up to here, some lanes of a leaf stay empty.
 constexpr Index kMostScalarTerms = kLanes / 2;
 
 // Steps that call one another. Without optimisation, each takes a frame of the stack.
 constexpr std::size_t kLongestChain = 512;
 
-// Where a number lies. Registers count as the tile.
-struct NumberPlace {
-  Space space = Space::tile;
-  int argument = 0;
-  Index offset = 0;
-
-  auto operator<=>(const NumberPlace&) const = default;
-};
-
-struct PendingStep {
-  ScalarKernel kernel;
-  std::array<NumberPlace, 4> places;
-};
+// Steps in one piece of machine code, which bounds its share of the stack.
+constexpr std::size_t kLongestRun = 256;
 
 constexpr NumberPlace kZeroRegister{};
 
@@ -51,7 +45,7 @@ class Scalariser {
     drop_dead_steps();
   }
 
-  [[nodiscard]] const std::vector<PendingStep>& steps() const { return steps_; }
+  [[nodiscard]] std::vector<PendingStep>& steps() { return steps_; }
   [[nodiscard]] Index register_count() const { return registers_; }
 
  private:
@@ -96,9 +90,9 @@ class Scalariser {
     fresh_ = {.offset = -1};
   }
 
-  NumberPlace add_step(ScalarKernel kernel, NumberPlace a, NumberPlace b, NumberPlace c) {
+  NumberPlace add_step(ScalarKernel kernel, Op op, NumberPlace a, NumberPlace b, NumberPlace c) {
     fresh_ = {.offset = registers_++};
-    steps_.push_back({kernel, {fresh_, a, b, c}});
+    steps_.push_back({kernel, op, instruction_->dtype, {fresh_, a, b, c}});
     return fresh_;
   }
 
@@ -108,8 +102,8 @@ class Scalariser {
     if (primitive(op).arity < 3) c = kZeroRegister;  // No run need then find where it lies.
     if (primitive(op).arity < 2) b = kZeroRegister;
     return add_step(
-        is_float(dtype) ? kernels_.of(dtype).scalar(op) : integer_scalar_kernel(op, dtype), a, b,
-        c);
+        is_float(dtype) ? kernels_.of(dtype).scalar(op) : integer_scalar_kernel(op, dtype), op, a,
+        b, c);
   }
 
   NumberPlace mapped(std::span<const Step> steps) {
@@ -126,8 +120,8 @@ class Scalariser {
   NumberPlace converted() {
     const NumberPlace from = read(1);
     if (instruction_->op == Op::bitcast) return from;
-    return add_step(conversion_scalar_kernel(instruction_->dtype, operands_[1].dtype), from,
-                    kZeroRegister, kZeroRegister);
+    return add_step(conversion_scalar_kernel(instruction_->dtype, operands_[1].dtype), Op::convert,
+                    from, kZeroRegister, kZeroRegister);
   }
 
   NumberPlace chain() {
@@ -176,34 +170,68 @@ class Scalariser {
   std::vector<PendingStep> steps_;
 };
 
+// Cuts the steps into those that run by themselves and runs of machine code, and marks the results
+// that need not leave theirs.
+std::vector<std::span<const PendingStep>> cut_into_runs(std::span<PendingStep> steps,
+                                                        Index registers, bool generates) {
+  std::vector<std::span<const PendingStep>> runs;
+  for (std::size_t first = 0, end = 1; first < steps.size(); first = end++) {
+    while (generates && can_generate(steps[first]) && end < steps.size() &&
+           end - first < kLongestRun && can_generate(steps[end]))
+      ++end;
+    runs.emplace_back(steps.subspan(first, end - first));
+  }
+  std::vector<const PendingStep*> last_runs(registers);  // The first step of each.
+  for (const std::span<const PendingStep> run : runs) {
+    for (const PendingStep& step : run) {
+      for (const NumberPlace& place : step.places) {
+        if (place.space == Space::tile) last_runs[place.offset] = run.data();
+      }
+    }
+  }
+  for (PendingStep& step : steps) {
+    const NumberPlace& result = step.places[0];
+    step.leaves_run = result.space != Space::tile || last_runs[result.offset] > &step;
+  }
+  return runs;
+}
+
 }  // namespace
 
 bool suits_scalar_code(const Program& program, int instruction, const KernelSet& kernels) {
   const Instruction& own = program.instructions[instruction];
   const Kind kind = primitive(own.op).kind;
-  if (kernels.of(DType::f64).scalar == nullptr) return false;
+  if (kernels.of(DType::f64).scalar == nullptr || own.result_count > 1) return false;
   Index count = 1;
   for (int axis = 0; axis < own.rank + own.batch_rank; ++axis) count *= own.extent[axis];
   if (kind == Kind::reduce && own.extent[own.rank - 1] > kMostScalarTerms) return false;
-  if (kind == Kind::reduce || kind == Kind::matmul) return count <= kKernelCost;
+  if (kind == Kind::reduce || kind == Kind::matmul)
+    return count <=
+           (kernels.generates_code && is_float(own.dtype) ? kMostGeneratedTerms : kKernelCost);
   if (kind != Kind::map && kind != Kind::convert) return false;
   const Index each = step_cost(program, own);
   return count * std::max<Index>(1, each) <=
          kKernelCost + (kKernelStepCost * own.step_count) + each;
 }
 
-ScalarCode::ScalarCode(const Program& program, int first, int end, const KernelSet& kernels) {
-  const Scalariser written(program, first, end, kernels);
+ScalarCode::ScalarCode(const Program& program, int first, int end, const KernelSet& kernels,
+                       x86::Assembler* assembler)
+    : assembler_(assembler) {
+  Scalariser written(program, first, end, kernels);
   registers_.resize(written.register_count());
-  const std::size_t count = written.steps().size();
+  const auto runs = cut_into_runs(written.steps(), written.register_count(), assembler != nullptr);
   const ScalarStep stop = {[](const ScalarStep*) {}, {}};
-  steps_.assign(count + ceil_div(static_cast<Index>(count), kLongestChain), stop);
-  for (std::size_t i = 0; i < count; ++i) {
-    const PendingStep& pending = written.steps()[i];
+  steps_.assign(runs.size() + ceil_div(std::ssize(runs), kLongestChain), stop);
+  for (std::size_t i = 0; i < runs.size(); ++i) {
     ScalarStep& step = steps_[i + (i / kLongestChain)];
-    step.kernel = pending.kernel;
-    for (std::size_t k = 0; k < step.places.size(); ++k) {
-      const auto [space, argument, offset] = pending.places[k];
+    std::array<NumberPlace, 4> places = runs[i][0].places;
+    step.kernel = runs[i][0].kernel;
+    if (assembler != nullptr && runs[i].size() > 1) {
+      generated_.emplace_back(&step, generate_steps(runs[i], *assembler));
+      places = {{{Space::constant}, {Space::constant}, {Space::arena}, {Space::tile}}};
+    }
+    for (std::size_t k = 0; k < places.size(); ++k) {
+      const auto [space, argument, offset] = places[k];
       std::byte*& place = step.places[k];
       if (space == Space::tile) {
         place = reinterpret_cast<std::byte*>(&registers_[offset]);
@@ -218,11 +246,17 @@ ScalarCode::ScalarCode(const Program& program, int first, int end, const KernelS
 
 void ScalarCode::locate(Region arena) {
   for (const Reference& reference : in_arena_) *reference.place = arena.address + reference.offset;
+  for (const auto& [step, code] : generated_)
+    step->kernel = assembler_->function_at<ScalarKernel>(code);
 }
 
 void ScalarCode::run(std::span<const Region> arguments) {
   for (const Reference& reference : in_arguments_)
     *reference.place = arguments[reference.argument].address + reference.offset;
+  if (std::exchange(arguments_, arguments.data()) != arguments.data()) {
+    for (const auto& [step, code] : generated_)
+      step->places[0] = reinterpret_cast<std::byte*>(const_cast<Region*>(arguments_));
+  }
   for (std::size_t i = 0; i < steps_.size(); i += kLongestChain + 1) steps_[i].kernel(&steps_[i]);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/host/kernels.h"
+#include "backends/host/x86/assembler.h"
 
 namespace samebits::detail {
 
@@ -13,8 +14,10 @@ bool suits_scalar_code(const Program& program, int instruction, const KernelSet&
 
 class ScalarCode {
  public:
-  /// For the instructions from `first` up to `end`, all of which suit it.
-  ScalarCode(const Program& program, int first, int end, const KernelSet& kernels);
+  /// For the instructions from `first` up to `end`, all of which suit it. With an assembler,
+  /// which must finish before `locate`, the steps on floats become machine code.
+  ScalarCode(const Program& program, int first, int end, const KernelSet& kernels,
+             x86::Assembler* assembler);
 
   /// Call it before the first run, and whenever the arena moves.
   void locate(Region arena);
@@ -27,7 +30,10 @@ class ScalarCode {
     Index offset;
   };
 
+  const x86::Assembler* assembler_;
+  const Region* arguments_ = nullptr;
   std::vector<ScalarStep> steps_;
+  std::vector<std::pair<ScalarStep*, Index>> generated_;  // With the offsets of their code.
   std::vector<std::uint64_t> registers_;
   std::vector<Reference> in_arena_, in_arguments_;
 };
