@@ -44,8 +44,9 @@ class Emitter {
 
   void note_last_reader(int index) {
     const Value& value = plan_.values[index];
-    if (value.argument >= 0 || value.owner != index) return;
     const auto [first, end] = ranges_[index];
+    if (value.argument >= 0 || value.owner != index || first == end) return;
+    if (program_.instructions[first].result_count > 1) return;
     int last = end - 1;
     for (const int reader : value.readers) {
       if (plan_.values[reader].stage != value.stage) return;
@@ -97,7 +98,7 @@ class Emitter {
     Operand target = window(index);
     for (const int part : value.operands) {
       const Tensor& tensor = plan_.values[part].tensor;
-      emit_copy(value, target, part);
+      if (plan_.values[part].inside < 0) emit_copy(value, target, part);
       target.offset += tensor.shape()[axis] * target.stride[axis] * size_of(tensor.dtype());
     }
   }
@@ -105,6 +106,12 @@ class Emitter {
   void emit_map(int root) {
     std::vector<Operand> operands = {window(root)};
     std::unordered_map<int, int> numbers;  // What steps call each value.
+    for (const int member : groups_[root]) {
+      if (!plan_.values[member].kept) continue;
+      numbers[member] = static_cast<int>(operands.size());
+      operands.push_back(window(member));
+    }
+    const auto results = static_cast<int>(operands.size());
     for (const int member : groups_[root]) {
       for (const int source : plan_.values[member].operands) {
         if (plan_.values[source].group == root) continue;
@@ -123,19 +130,21 @@ class Emitter {
       for (std::size_t i = 0; i < value.operands.size(); ++i) {
         const Value& source = plan_.values[value.operands[i]];
         const int number = step.sources[i] = numbers[value.operands[i]];
-        const bool dies = source.group == root && source.readers.back() == member;
+        const bool dies = number >= first_temporary && source.readers.back() == member;
         if (dies && std::ranges::count(spare, number) == 0) spare.push_back(number);
       }
-      if (member == root) break;
+      if (value.kept) step.result = numbers[member];
+      if (member == root || value.kept) continue;
       if (spare.empty()) spare.push_back(first_temporary + temporaries++);
       numbers[member] = step.result = spare.back();
       spare.pop_back();
     }
-    append(plan_.values[root], plan_.values[root].tensor.shape(), operands, steps, temporaries);
+    append(plan_.values[root], plan_.values[root].tensor.shape(), operands, steps, temporaries,
+           results);
   }
 
   void append(const Value& value, const Shape& extents, std::vector<Operand> operands,
-              const std::vector<Step>& steps, int temporaries) {
+              const std::vector<Step>& steps, int temporaries, int results = 1) {
     if (std::ranges::count(extents, 0) > 0) return;
     Stage& stage = program_.stages.back();
     const Attributes& attributes = value.tensor->attributes;
@@ -150,6 +159,7 @@ class Emitter {
         .row_axis = value.loop_axis,
         .first_operand = static_cast<int>(program_.operands.size()),
         .operand_count = static_cast<int>(operands.size()),
+        .result_count = results,
         .first_step = static_cast<int>(program_.steps.size()),
         .step_count = static_cast<int>(steps.size()),
         .temporaries = temporaries,
@@ -180,7 +190,9 @@ class Emitter {
       const bool is_sequence = value.kind() == Kind::sequence;
       simplify_loops(instruction, operands,
                      is_sequence ? attributes.axis : reduced_axis(value.tensor));
-      work *= kStepWork * std::max(1, instruction.step_count);
+      Index cost = steps.empty() ? 1 : 0;
+      for (const Step& step : steps) cost += cost_of(step.op);
+      work *= kStepWork * cost;
     }
     stage.work += work;
     program_.instructions.push_back(instruction);

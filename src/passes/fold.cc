@@ -13,10 +13,11 @@ constexpr Index kMostGrowth = 4;
 
 }  // namespace
 
-Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* counts) {
+Tensors constant_parts(const Tensors& outputs, const Tensors& fixed) {
   // Holds the nodes that depend on constants alone, each with the size of the largest of those.
   std::unordered_map<const Node*, Index> origins;
   const auto is_constant = [&](const Tensor& tensor) { return origins.contains(tensor.node()); };
+  for (const Tensor& input : fixed) origins[input.node()] = input.size();
   for (const Tensor& tensor : post_order(outputs)) {
     if (tensor->op == Op::input || tensor->op == Op::host || tensor->kind() == Kind::control)
       continue;
@@ -28,13 +29,19 @@ Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* 
   }
   // `canonical` is there to make a copy. A constant is looked at in case it holds only one number.
   const auto folds = [&](const Tensor& tensor) {
-    if (!is_constant(tensor) || tensor->kind() == Kind::view || tensor->op == Op::canonical)
+    if (!is_constant(tensor) || tensor->kind() == Kind::view || tensor->op == Op::canonical ||
+        tensor->op == Op::input)
       return false;
     if (tensor->op == Op::constant) return tensor.size() > 0 && !uniform_value(tensor);
     return tensor.size() <= std::max(kSmallFold, kMostGrowth * origins[tensor.node()]);
   };
   Tensors candidates = post_order(outputs, folds);
   std::erase_if(candidates, std::not_fn(folds));
+  return candidates;
+}
+
+Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* counts) {
+  const Tensors candidates = constant_parts(outputs, {});
   const Tensors results = evaluator(candidates);
 
   Tensors from;

@@ -24,4 +24,25 @@ void fuse(Plan& plan) {
   }
 }
 
+void place_parts(Plan& plan) {
+  constexpr Index kFewestElements = 64;  // Scalar code moves fewer for nothing.
+  constexpr int kMostDepth = 16;         // Other passes follow a part up to its whole.
+  std::vector<int> depths(plan.values.size());
+  for (int index = 0; index < std::ssize(plan.values); ++index) {
+    const Value& whole = plan.values[index];
+    if (whole.kind() != Kind::concatenate || whole.tensor.size() < kFewestElements) continue;
+    for (const int operand : whole.operands) {
+      Value& part = plan.values[operand];
+      const bool has_any_layout = part.kind() == Kind::concatenate ||
+                                  (part.kind() == Kind::map && part.tensor->op != Op::copy);
+      if (!has_any_layout || part.argument >= 0 || part.readers.size() > 1 ||
+          part.stage != whole.stage || part.loop_axis != whole.loop_axis ||
+          depths[operand] == kMostDepth)
+        continue;
+      part.inside = index;
+      depths[index] = std::max(depths[index], depths[operand] + 1);
+    }
+  }
+}
+
 }  // namespace samebits::detail

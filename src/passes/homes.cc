@@ -9,6 +9,11 @@ const RowHome* home_of(const Value& value) { return value.tensor->attributes.hom
 
 }  // namespace
 
+bool has_home(const Plan& plan) {
+  return std::ranges::any_of(
+      plan.stored, [](const Tensor& source) { return source->attributes.home != nullptr; });
+}
+
 HomeUse find_home_use(const Plan& plan, bool writes_rows) {
   HomeUse use{std::vector<bool>(plan.stages.size())};
   for (const Value& value : plan.values) {

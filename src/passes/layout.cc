@@ -31,6 +31,38 @@ bool keeps_wide_rows(const Plan& plan, const Value& value) {
   });
 }
 
+bool has_wide_rows(const Value& value) {
+  return value.row_axis == 0 && value.tensor.rank() > 1 && value.tensor.shape().back() >= kWideRow;
+}
+
+// Whether a pass would transpose more bytes of whole arrays than it has of narrow rows, which fill
+// vectors only with the rows innermost.
+bool is_mostly_wide(const Plan& plan, int stage, const std::vector<bool>& has_any_layout) {
+  Index balance = 0;
+  const auto weigh = [&](int index, const Value& base) {
+    const Value& value = plan.values[index];
+    if (value.row_axis == kNoAxis || base.tensor.size() < 2 * base.rows) return;
+    const Index bytes = std::min(value.tensor.bytes(), base.tensor.bytes());
+    const bool is_fixed = !base.streamed && !has_any_layout[value.base];
+    if (has_wide_rows(value)) {
+      balance += is_fixed ? bytes : 0;
+    } else if (value.row_axis == 0 || is_fixed) {
+      balance -= 2 * bytes;
+    }
+  };
+  for (const int member : plan.members[stage]) {
+    const Value& value = plan.values[member];
+    if (value.kind() == Kind::matmul) continue;  // It packs what it reads, in either layout.
+    if (plan.is_written(member)) weigh(member, value);
+    for (int k = 0; k < std::ssize(value.operands); ++k) {
+      const Value& base = plan.base_of(value, k);
+      if (plan.reads_by_row(value, k) && base.stage != stage && base.tensor.size() > value.rows)
+        weigh(value.operands[k], base);
+    }
+  }
+  return balance > 0;
+}
+
 // The distance to the element with the given row-major number.
 Index offset_of_element(const Value& value, Index number) {
   Index offset = 0;
@@ -55,7 +87,7 @@ PerAxis row_major(const Shape& shape) {
 }
 
 // The products of a convolution with few channels are too narrow for vectors, and the rows are not.
-bool keeps_rows_whole(const Plan& plan, int stage) {
+bool keeps_rows_whole(const Plan& plan, int stage, const std::vector<bool>& has_any_layout) {
   bool has_products = false;
   bool has_windows = false;
   for (const int member : plan.members[stage]) {
@@ -67,7 +99,25 @@ bool keeps_rows_whole(const Plan& plan, int stage) {
     for (int k = 0; k < 2; ++k)
       has_windows = has_windows || plan.base_of(value, k).kind() == Kind::gather;
   }
-  return has_products && !has_windows;
+  if (has_products) return !has_windows;
+  return plan.cuts_leaves && is_mostly_wide(plan, stage, has_any_layout);
+}
+
+std::vector<bool> find_free_layouts(const Plan& plan) {
+  std::vector<bool> free(plan.values.size());
+  const auto takes_any_strides = [&](int index) {
+    const Value& value = plan.values[index];
+    if (value.kind() == Kind::matmul) return value.loop_axis <= 2;
+    return value.kind() == Kind::reduce || (value.kind() == Kind::map && value.tiled());
+  };
+  for (int index = 0; plan.cuts_leaves && index < std::ssize(plan.values); ++index) {
+    const Value& value = plan.values[index];
+    if (value.kind() == Kind::view && value.row_axis == kNoAxis) free[value.base] = false;
+    free[index] = value.tiled() && !value.total() && !value.streamed && value.rows < kManyRows &&
+                  value.argument < 0 && value.inside < 0 && takes_any_strides(index) &&
+                  std::ranges::all_of(value.readers, takes_any_strides);
+  }
+  return free;
 }
 
 // Rows go innermost, so that vectors run along them: then a sum over ten classes, or a factor per

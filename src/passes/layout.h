@@ -8,7 +8,10 @@ namespace samebits::detail {
 PerAxis row_major(const Shape& shape);
 
 /// Whether a stage has products of a matrix for each row that are best left together.
-bool keeps_rows_whole(const Plan& plan, int stage);
+bool keeps_rows_whole(const Plan& plan, int stage, const std::vector<bool>& has_any_layout);
+
+/// For each value, whether it exists whole and yet may be laid out as a tile is.
+std::vector<bool> find_free_layouts(const Plan& plan);
 
 /// Lays out one tile of a streamed value, and returns its size in bytes. With `whole_rows`, each
 /// row's elements lie together.

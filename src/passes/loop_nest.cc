@@ -13,7 +13,7 @@ struct Axis {
 
   // How many operands a vector along this axis can reach without gathering.
   [[nodiscard]] auto ease() const {
-    return std::ranges::count_if(stride, [](Index step) { return step <= 1; });
+    return extent == 1 ? -1 : std::ranges::count_if(stride, [](Index step) { return step <= 1; });
   }
 
   [[nodiscard]] bool continues(const Axis& outer) const {
@@ -32,7 +32,8 @@ void simplify_loops(Instruction& instruction, std::span<Operand> operands, int r
   };
   std::vector<Axis> free;
   for (int index = 0; index < instruction.rank; ++index) {
-    if (index != reduced && instruction.extent[index] != 1) free.push_back(axis_at(index));
+    if (index != reduced && (instruction.extent[index] != 1 || index == instruction.row_axis))
+      free.push_back(axis_at(index));
   }
   std::ranges::sort(free, std::greater(), &Axis::stride);
 

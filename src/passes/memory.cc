@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -50,6 +51,8 @@ class MemoryPlanner {
   MemoryPlanner(Plan& plan, const TilePolicy& policy)
       : plan_(plan),
         bytes_(plan.values.size()),
+        placed_(plan.values.size()),
+        has_any_layout_(find_free_layouts(plan)),
         dying_after_(plan.values.size()),
         whole_rows_(plan.stages.size()) {
     for (int stage = 0; stage < std::ssize(plan.stages); ++stage) choose_tile(stage, policy);
@@ -58,6 +61,9 @@ class MemoryPlanner {
   void run() {
     for (int i = 0; i < std::ssize(plan_.values); ++i) lay_out(i);
     for (int stage = 0; stage < std::ssize(plan_.stages); ++stage) place(stage);
+    for (const Value& value : std::views::reverse(plan_.values)) {
+      if (value.kind() == Kind::concatenate) lay_out_parts(value);
+    }
     for (Value& value : plan_.values) {
       if (value.kind() == Kind::view) lay_out_view(plan_.values[value.operands[0]], value);
     }
@@ -68,7 +74,11 @@ class MemoryPlanner {
   void choose_tile(int index, const TilePolicy& policy) {
     Stage& stage = plan_.stages[index];
     if (stage.rows == 0) return;
-    whole_rows_[index] = keeps_rows_whole(plan_, index);
+    const bool is_free =
+        plan_.cuts_leaves &&
+        std::ranges::none_of(plan_.members[index], [&](int i) { return plan_.values[i].total(); });
+    whole_rows_[index] =
+        (is_free && stage.rows < kManyImages) || keeps_rows_whole(plan_, index, has_any_layout_);
     std::set<int> read;
     Index row_bytes = 1;
     Index total_bytes = 0;
@@ -80,7 +90,8 @@ class MemoryPlanner {
       skips_rows = skips_rows || value.kind() == Kind::gram;
       if (value.total() && value.kind() != Kind::sparse) total_bytes += value.tensor.bytes();
       if (value.tensor->op == Op::unpack) row_bytes += value.tensor.bytes() / stage.rows;
-      if (value.streamed && plan_.is_root(member)) made_bytes += value.tensor.bytes() / stage.rows;
+      if (value.streamed && plan_.is_written(member))
+        made_bytes += value.tensor.bytes() / stage.rows;
       if (value.kind() == Kind::matmul && value.loop_axis <= 2) {
         const Index count = element_count(loop_extents(value.tensor)) / stage.rows;
         largest_matrix = std::max(largest_matrix, count * size_of(value.tensor.dtype()));
@@ -88,7 +99,7 @@ class MemoryPlanner {
       for (int k = 0; k < std::ssize(value.operands); ++k) {
         const int base = plan_.values[value.operands[k]].base;
         const Value& source = plan_.values[base];
-        const bool in_memory = !source.computed() || plan_.is_root(base);
+        const bool in_memory = !source.computed() || plan_.is_written(base);
         const bool is_entries = value.kind() == Kind::sparse && (k == 1 || k == 2);
         if (!(is_entries || plan_.reads_by_row(value, k)) || !in_memory ||
             !read.insert(base).second)
@@ -99,12 +110,15 @@ class MemoryPlanner {
     // Every tile passes over the totals, so a tile much smaller than they are saves nothing.
     Index fitting = std::max(policy.cache_bytes, total_bytes / 2) / row_bytes;
     // Nor does a short tile, beside a matrix that must come from a farther cache for each.
-    if (largest_matrix > policy.cache_bytes) fitting = std::max(fitting, kLeaf);
+    if (largest_matrix > policy.cache_bytes)
+      fitting = std::max(fitting, is_free ? 2 * kLeaf : kLeaf);
     // With smaller values, a short tile loses more in starting instructions than the cache gives.
     constexpr Index kValueBytes = Index{20} << 10;
     fitting = std::max(fitting, std::min(kLeaf, kValueBytes * std::ssize(read) / row_bytes));
     if (skips_rows) fitting = std::max(fitting, 2 * total_bytes / made_bytes);
-    const Index least = policy.split_leaves ? kLanes : stage.leaf;
+    const bool takes_single_rows = is_free && whole_rows_[index] && row_bytes >= kValueBytes;
+    if (is_free) stage.leaf = takes_single_rows ? 1 : kLanes / 2;
+    const Index least = takes_single_rows ? 1 : (policy.split_leaves ? kLanes : stage.leaf);
     const auto rows = static_cast<std::uint64_t>(
         std::min({fitting, policy.tallest, policy.room_bytes / made_bytes, 2 * stage.rows}));
     stage.tile = std::max(least, static_cast<Index>(std::bit_floor(rows)));
@@ -128,9 +142,25 @@ class MemoryPlanner {
       value.space = Space::tile;
       bytes_[index] =
           lay_out_tile(plan_, value, plan_.stages[value.stage].tile, whole_rows_[value.stage]);
+    } else if (has_any_layout_[index] && !whole_rows_[value.stage]) {
+      bytes_[index] = lay_out_tile(plan_, value, round_up(value.rows, kLanes / 2), false);
     }
-    if (plan_.is_root(index) && value.owner == index && value.argument < 0 && !value.total()) {
+    if (plan_.is_written(index) && value.owner == index && value.argument < 0 && !value.total()) {
       dying_after_[last_use(value)].push_back(index);
+    }
+  }
+
+  void lay_out_parts(const Value& whole) {
+    const int axis = whole.tensor->attributes.axis;
+    for (Index offset = whole.offset; const int index : whole.operands) {
+      Value& part = plan_.values[index];
+      if (part.inside >= 0) {
+        part.space = whole.space;
+        part.streamed = whole.streamed;
+        part.stride = whole.stride;
+        part.offset = offset;
+      }
+      offset += part.tensor.shape()[axis] * whole.stride[axis] * size_of(whole.tensor.dtype());
     }
   }
 
@@ -153,13 +183,16 @@ class MemoryPlanner {
     // Every tile or step repeats a stage's instructions, so whole values outlive them all.
     std::vector<int> dying_with_stage;
     for (const int member : plan_.members[index]) {
-      Value& value = plan_.values[member];
-      if (!plan_.is_root(member)) continue;
+      if (!plan_.is_written(member)) continue;
+      int whole = member;
+      while (plan_.values[whole].inside >= 0) whole = plan_.values[whole].inside;
+      Value& value = plan_.values[whole];
       if (value.takes_over >= 0) {
         value.offset = plan_.values[value.takes_over].offset;
-      } else if (!in_argument(value)) {
+      } else if (!in_argument(value) && !placed_[whole]) {
         Allocator& own = value.total() ? partial : (value.streamed ? tile : arena_);
-        value.offset = own.take(bytes_[member]);
+        value.offset = own.take(bytes_[whole]);
+        placed_[whole] = true;
       }
       for (const int dead : dying_after_[member]) {
         if (plan_.values[dead].streamed) {
@@ -187,6 +220,7 @@ class MemoryPlanner {
   Plan& plan_;
   Allocator arena_;
   std::vector<Index> bytes_;
+  std::vector<bool> placed_, has_any_layout_;
   std::vector<std::vector<int>> dying_after_;  // By the instruction that reads them last.
   std::vector<bool> whole_rows_;               // By stage.
 };

@@ -19,7 +19,10 @@ Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TileP
 /// apply. Equal subexpressions become one node.
 Tensors rewrite(const Tensors& outputs, const PassOptions& options, RuleCounts* counts = nullptr);
 
-/// Replaces the largest subgraphs that depend on constants alone. It is a step of `rewrite`.
+/// The largest subgraphs that depend on constants and `fixed` inputs alone, and are worth keeping.
+Tensors constant_parts(const Tensors& outputs, const Tensors& fixed);
+
+/// Replaces those that depend on constants alone. It is a step of `rewrite`.
 Tensors fold_constants(const Tensors& outputs, Evaluator evaluator, RuleCounts* counts);
 
 /// Two more steps of `rewrite`, for a graph with loops or branches.
@@ -37,6 +40,12 @@ void fuse(Plan& plan);
 
 /// Orders the instructions of each stage.
 void schedule(Plan& plan);
+
+/// Makes one instruction of maps that share operands or read one another, where the order allows.
+void join_maps(Plan& plan);
+
+/// Has the parts of a concatenation made in their places, where nothing else reads them.
+void place_parts(Plan& plan);
 
 /// The value whose memory this one could update in place, or -1.
 int updated_value(const Plan& plan, int index);
@@ -60,6 +69,7 @@ struct HomeUse {
   std::vector<bool> stages;  ///< Whether each reads them.
   bool mixes_rows = false;   ///< Whether some row is needed beyond its own tile.
 };
+bool has_home(const Plan& plan);
 HomeUse find_home_use(const Plan& plan, bool writes_rows);
 
 ProgramStorage emit(const Plan& plan);

@@ -24,11 +24,13 @@ struct Value {
   bool streamed = false;  ///< Whether it is read only by the tile that made it.
 
   // Fusion.
-  int group = -1;    ///< The value whose instruction computes it.
-  int position = 0;  ///< Among the members of its stage.
+  int group = -1;     ///< The value whose instruction computes it.
+  int position = 0;   ///< Among the members of its stage.
+  bool kept = false;  ///< Whether it is a further result of that instruction.
 
   // Memory.
   int takes_over = -1;  ///< The value that it updates in place.
+  int inside = -1;      ///< The concatenation in whose memory it is made.
   int owner = 0;        ///< The last value to have its memory.
   Space space = Space::arena;
   Index offset = 0;  ///< In bytes.
@@ -52,9 +54,12 @@ struct Plan {
   std::vector<std::byte> constants;
   Index arena_bytes = 0;
   bool is_body = false;
+  bool cuts_leaves = false;  ///< As in `TilePolicy`, if all the rows are in memory.
 
-  /// Whether `index` has an instruction, and so a result in memory.
+  /// Whether `index` has an instruction, and whether it is any result of one, and so in memory.
   [[nodiscard]] bool is_root(int index) const { return values[index].group == index; }
+
+  [[nodiscard]] bool is_written(int index) const { return is_root(index) || values[index].kept; }
 
   [[nodiscard]] const Value& base_of(const Value& reader, int operand) const {
     return values[values[reader.operands[operand]].base];
@@ -72,6 +77,9 @@ Plan make_plan(const Tensors& parameters, const Tensors& outputs, bool is_body);
 
 /// From here on, an axis is worth tiling.
 inline constexpr Index kManyRows = (2 * kLeaf) + 1;
+
+/// From here on, rows fill vectors by themselves.
+inline constexpr Index kManyImages = 64;
 
 /// The axis that looks like rows of data, or `kNoAxis`. No bit depends on it.
 int guess_row_axis(const Shape& shape);

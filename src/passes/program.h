@@ -32,7 +32,7 @@ struct Operand {
 inline constexpr int kMostSteps = 64;
 
 /// One operation in a fused map. Numbers below the instruction's operand count name operands, and
-/// the rest name temporaries. The last step, and no other, writes operand 0.
+/// the rest name temporaries. Each result is written by one step, and operand 0 by the last.
 struct Step {
   Op op;
   int result;
@@ -60,6 +60,7 @@ struct Instruction {
   PerAxis extent;  ///< Along `row_axis`, that of a full tile.
   int row_axis;    ///< Negative outside a tiled stage.
   int first_operand, operand_count;
+  int result_count;  ///< The first operands. It is 1, unless the policy joins maps.
   int first_step, step_count, temporaries;
   int last_reader;  ///< No later instruction, and nothing outside the stage, reads its result.
   Index leaf;
@@ -88,7 +89,7 @@ struct Stage {
   int first_instruction, instruction_count;
   Index rows;  ///< 0 for a stage that runs once.
   Index tile;  ///< Rows at a time: a power of two. It is scheduling, and changes no bit.
-  Index leaf;  ///< The longest leaf of its reductions. Rows may be split at its multiples.
+  Index leaf;  ///< Rows may be split at its multiples. It is the longest leaf of any totals.
   Index tile_bytes;
   Index partial_bytes;
   Index total_offset;  ///< Where in the arena later stages read the partial of all rows.
@@ -132,6 +133,8 @@ struct TilePolicy {
   bool split_leaves;     ///< Whether its kernels can carry a leaf over from one tile to the next.
   Index tallest = 4096;  ///< Taller tiles would save no more of its overhead.
   Index room_bytes = std::numeric_limits<Index>::max();  ///< For a tile's intermediates.
+  bool joins_maps = false;                               ///< Whether one may have several results.
+  bool cuts_leaves = false;  ///< Whether a pass without totals may start at any row.
 };
 
 }  // namespace samebits::detail

@@ -14,8 +14,10 @@ namespace {
 // One walk, operands first, after which no rule applies that needs no count of users.
 class Round {
  public:
-  Round(Rewrites rewrites, RuleCounts* counts)
-      : level_(static_cast<Level>(rewrites)), counts_(counts) {}
+  Round(const PassOptions& options, RuleCounts* counts)
+      : level_(static_cast<Level>(options.rewrites)),
+        is_users_(options.find_rows),
+        counts_(counts) {}
 
   Tensors run(Tensors outputs, bool count_users) {
     const Tensors order = post_order(outputs);
@@ -64,7 +66,7 @@ class Round {
 
   Tensor apply_first_rule(const Match& match) {
     for (const Rule& rule : rewrite_rules()) {
-      if (rule.level > level_) continue;
+      if (rule.level > level_ || (rule.may_mix_rows && !is_users_)) continue;
       if (Tensor replacement = rule.apply(match)) {
         count(rule.name);
         return replacement;
@@ -92,6 +94,7 @@ class Round {
   };
 
   Level level_;
+  bool is_users_;
   RuleCounts* counts_;
   std::unordered_map<const Node*, Change> settled_;
   DistinctNodes distinct_;
@@ -113,10 +116,10 @@ Tensors apply_rules(const Tensors& outputs, const PassOptions& options, RuleCoun
   const bool folds = options.evaluator != nullptr && options.rewrites != Rewrites::none;
   Tensors graph = outputs;
   for (;;) {
-    graph = Round(options.rewrites, counts).run(graph, false);
+    graph = Round(options, counts).run(graph, false);
     Tensors next = folds ? fold_constants(graph, options.evaluator, counts) : graph;
     if (same_nodes(next, graph) && counts_users(graph, options.rewrites)) {
-      next = Round(options.rewrites, counts).run(graph, true);
+      next = Round(options, counts).run(graph, true);
     }
     if (same_nodes(next, graph)) return graph;
     graph = std::move(next);

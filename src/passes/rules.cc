@@ -6,6 +6,7 @@
 #include "graph/primitives.h"
 #include "ops/ops.h"
 #include "ops/sparse.h"
+#include "passes/short_reductions.h"
 
 namespace samebits::detail {
 namespace {
@@ -190,6 +191,16 @@ Tensor over_one(const Match& m) {
   return m.node->op == Op::divide && is_one(m.node->operands[1]) ? m.node->operands[0] : Tensor();
 }
 
+// The reciprocal of a power of two is exact, and a product is several times as quick.
+Tensor over_power_of_two(const Match& m) {
+  const Tensor& t = m.node;
+  if (t->op != Op::divide || !is_float(t.dtype())) return {};
+  const double divisor = uniform_value(t->operands[1]).value_or(0);
+  int exponent = 0;
+  const bool suits = std::abs(std::frexp(divisor, &exponent)) == 0.5 && std::abs(exponent) < 100;
+  return suits ? t->operands[0] * (1 / divisor) : Tensor();
+}
+
 Tensor minus_zero(const Match& m) {
   const Tensor& t = m.node;
   if (t->op == Op::subtract && holds(t->operands[1], 0.0)) return t->operands[0];
@@ -295,9 +306,11 @@ constexpr std::array kRules = {
     Rule{"transpose into matmul", Level::exact, transpose_to_flag},
     Rule{"transposed product", Level::exact, transposed_product},
     Rule{"one-axis sum", Level::exact, drop_sum_of_one},
+    Rule{"unroll short sum", Level::exact, unroll_short_reduction, true},
     Rule{"scalar * ones", Level::exact, scalar_times_ones},
     Rule{"x * 1", Level::exact, times_one},
     Rule{"x / 1", Level::exact, over_one},
+    Rule{"x / 2", Level::exact, over_power_of_two},
     Rule{"x - 0", Level::exact, minus_zero},
     Rule{"skip bools", Level::exact, skip_bools},
     Rule{"zeros + scalar", Level::algebraic, zeros_plus_scalar},

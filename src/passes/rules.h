@@ -27,6 +27,7 @@ struct Rule {
   Level level;
   /// Returns the replacement, or the empty handle if the rule does not apply.
   Tensor (*apply)(const Match& match);
+  bool may_mix_rows = false;  ///< Then it is only for a user's function, whose rows have no home.
 };
 
 /// The first that applies is taken.

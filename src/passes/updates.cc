@@ -23,10 +23,20 @@ Moment moment_of(const Plan& plan, int index) {
   return {writer.stage, writer.position};
 }
 
+// A concatenation begins with the first part that is made inside it.
+// NOLINTNEXTLINE(misc-no-recursion)
+Moment first_moment_of(const Plan& plan, int index) {
+  Moment first = moment_of(plan, index);
+  for (const int part : plan.values[index].operands) {
+    if (plan.values[part].inside == index) first = std::min(first, first_moment_of(plan, part));
+  }
+  return first;
+}
+
 // Whether the writing of `index` may spoil `old`. An update reads what it starts from just once.
 bool may_overwrite(const Plan& plan, int index, int old) {
   const Value& value = plan.values[index];
-  const Moment moment = value.tiled() ? Moment{value.stage, 0} : moment_of(plan, index);
+  const Moment moment = value.tiled() ? Moment{value.stage, 0} : first_moment_of(plan, index);
   const auto is_late = [&](int reader) { return moment_of(plan, reader) >= moment; };
   const bool is_update = !value.tiled() && plan.is_root(index) && updated_value(plan, index) == old;
   return std::ranges::count_if(plan.values[old].readers, is_late) <= (is_update ? 1 : 0);
@@ -84,14 +94,14 @@ void share_memory(Plan& plan) {
     const int old = updated_value(plan, index);
     if (old < 0 || taken[old] || plan.values[index].tiled() || !plan.is_root(index)) continue;
     const Value& from = plan.values[old];
-    if (!plan.is_root(old) || from.argument >= 0 || from.total()) continue;
+    if (!plan.is_written(old) || from.argument >= 0 || from.total()) continue;
     if (!may_overwrite(plan, index, old)) continue;
     taken[old] = true;
     plan.values[index].takes_over = old;
   }
   for (int index = static_cast<int>(plan.values.size()) - 1; index >= 0; --index) {
     Value& value = plan.values[index];
-    if (!taken[index]) value.owner = index;
+    if (!taken[index]) value.owner = value.inside < 0 ? index : plan.values[value.inside].owner;
     if (value.takes_over >= 0) plan.values[value.takes_over].owner = value.owner;
   }
 }

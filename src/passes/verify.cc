@@ -27,13 +27,14 @@ void verify_group(const Plan& plan, int index) {
              root.tensor.shape() == value.tensor.shape(),
          "a fused value shares its root's loop");
   for (const int reader : value.readers) {
-    ensure(plan.values[reader].group == value.group, "a fused value is read only in its group");
+    ensure(value.kept || plan.values[reader].group == value.group,
+           "a value without memory is read only in its group");
   }
 }
 
 void verify_place(const Plan& plan, const Value& value) {
   const Value& base = plan.values[value.base];
-  if (!plan.is_root(value.base) || value.space == Space::argument || value.tensor.size() == 0)
+  if (!plan.is_written(value.base) || value.space == Space::argument || value.tensor.size() == 0)
     return;
   Index last = 0;
   for (int axis = 0; axis < value.tensor.rank(); ++axis) {

@@ -46,6 +46,21 @@ class Schedule {
   Index unit_leaves_, units_, long_tasks_;
 };
 
+// Without totals, any run of rows will do, so the threads get equal ones.
+void share_evenly(RowPass& pass, const RowPass::Size& size, int threads) {
+  // Several each let a quick thread help a slow one, but every run packs its matrices anew.
+  constexpr Index kAmpleWork = 40 * kWorkPerThread, kAmpleTiles = 4, kMostRounds = 16;
+  const Index ample =
+      std::min(size.work / kAmpleWork, size.leaves * size.leaf / (kAmpleTiles * size.tile));
+  const Index rounds = std::clamp<Index>(ample / threads, 1, kMostRounds);
+  const Index tasks = std::min(size.leaves, threads * rounds);
+  pass.reserve(static_cast<int>(std::min<Index>(threads, tasks)), 1);
+  parallel_for(threads, tasks, [&](Index task, int worker) {
+    const Index first = size.leaves * task / tasks;
+    pass.compute({first, (size.leaves * (task + 1) / tasks) - first}, 0, worker);
+  });
+}
+
 }  // namespace
 
 int threads_for(Index work) {
@@ -59,6 +74,7 @@ void ThreadExecutor::run(RowPass& pass) {
     pass.reserve(1, 1);
     return pass.compute({0, size.leaves}, 0, 0);
   }
+  if (size.leaf < kLeaf) return share_evenly(pass, size, threads);
   const Schedule schedule(size, threads, most_tasks_);
   const Index tasks = schedule.tasks();
   pass.reserve(static_cast<int>(std::min<Index>(threads, tasks)), tasks);

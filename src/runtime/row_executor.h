@@ -18,6 +18,7 @@ class RowPass {
     Index partial_bytes;
     Index leaf = kLeaf;    ///< In rows.
     Index tile_bytes = 0;  ///< What each worker needs besides.
+    Index tile = kLeaf;    ///< In rows.
   };
 
   virtual ~RowPass() = default;

@@ -7,8 +7,12 @@
 namespace samebits::detail {
 
 inline RowPass::Size pass_size(const Stage& stage) {
-  return {ceil_div(stage.rows, stage.leaf), stage.work, stage.partial_bytes, stage.leaf,
-          stage.tile_bytes};
+  return {ceil_div(stage.rows, stage.leaf),
+          stage.work,
+          stage.partial_bytes,
+          stage.leaf,
+          stage.tile_bytes,
+          stage.tile};
 }
 
 /// Partial 0 is where later stages read the totals. `spare` keeps the others from run to run.

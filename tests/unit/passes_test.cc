@@ -44,6 +44,20 @@ TEST(Passes, AnElementwiseChainIsOneInstructionWithFewTemporaries) {
   EXPECT_EQ(std::ranges::count(program.steps, Op::multiply, &Step::op), 0);
 }
 
+TEST(Passes, MapsThatShareAValueAreOneInstructionWhereThePolicyAllows) {
+  const Tensor x = placeholder(DType::f64, {100});
+  const Tensor shared = (x * x) + x;
+  const Function function({x}, {shared, shared * 3.0, shared - x});
+  const bool joins = context().backend->tile_policy().joins_maps;
+  EXPECT_EQ(function.program().instructions.size(), joins ? 1 : 3);
+}
+
+TEST(Passes, ThePartsOfAConcatenationAreNotCopied) {
+  const Tensor x = placeholder(DType::f64, {100});
+  const Function function({x}, {concatenate({exp(x), sin(x)}, 0)}, {.canonical_nan = false});
+  EXPECT_EQ(function.program().arena_bytes, 0);
+}
+
 TEST(Passes, DeadMemoryIsUsedAgain) {
   const Tensor x = placeholder(DType::f64, {16, 16});
   Tensor power = x;

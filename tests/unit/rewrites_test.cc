@@ -40,9 +40,11 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"transpose into matmul", [](In x) { return matmul(transpose(x), x); }},
       {"transposed product", [](In x) { return transpose(matmul(x, reshape(x, {4, 3}))); }},
       {"one-axis sum", [](In x) { return sum(reshape(x, {12, 1})); }},
+      {"unroll short sum", [](In x) { return sum(tile(x, {50, 1}), 1); }},
       {"scalar * ones", [](In x) { return corner(x) * ones({2, 2}); }},
       {"x * 1", [](In x) { return fma(1, x, x * Tensor(Numbers(4, 1), {4})); }},
       {"x / 1", [](In x) { return x / 1; }},
+      {"x / 2", [](In x) { return x / -0.25; }},
       {"x - 0", [](In x) { return x - 0; }},
       {"skip bools",
        [](In x) {

@@ -25,9 +25,10 @@ from .reductions import sum_along
 
 _Pairs: TypeAlias = Sequence[Sequence[int]]
 
-# The compiler tiles a first axis of this many images, and an axis of rows that is this long. Such
-# an axis is kept out of any reshape, if the matrices that are left still fill the kernel's panels.
-_MANY_IMAGES, _MANY_ROWS, _PANEL = 64, 256, 32
+# The compiler tiles a first axis of a few images, and an axis of rows that is long. Such an axis is
+# kept out of any reshape, if the matrices that are left still fill the kernel's panels. A sum over
+# images is only made of a product for each if they are many.
+_FEW_IMAGES, _MANY_IMAGES, _MANY_ROWS, _PANEL = 16, 64, 256, 32
 
 
 def contract(a: Node, b: Node, summed: _Pairs, batch: _Pairs = ((), ())) -> Node:
@@ -82,8 +83,9 @@ class _Product:
         return self._result(_sum_over(total, range(len(kept), len(a.shape) - 1)), kept)
 
     def by_matrices(self) -> Node:
-        rows, columns = self._inner_part(self.rows), self._inner_part(self.columns)
-        summed = self._inner_part(self.summed)
+        rows = self._inner_part(self.rows, 0, _FEW_IMAGES)
+        columns = self._inner_part(self.columns, 1, _FEW_IMAGES)
+        summed = self._inner_part(self.summed, 0, _MANY_IMAGES)
         m, n, k = map(self._count, (rows, columns, summed))
         if m * n > k * (m + n):  # The partial products would be larger than the operands.
             summed = self.summed
@@ -104,11 +106,12 @@ class _Product:
     def _count(self, axes: Sequence[int]) -> int:
         return math.prod(self._extents[axis] for axis in axes)
 
-    def _inner_part(self, axes: list[int]) -> list[int]:
+    def _inner_part(self, axes: list[int], side: int, images: int) -> list[int]:
         """Those to join into one axis of the matrices. The others become axes of their batch."""
         if len(axes) < 2:
             return axes
-        if self._extents[axes[0]] >= _MANY_IMAGES and self._count(axes[1:]) >= _PANEL:
+        is_first = self._axes[side][axes[0]] == 0
+        if is_first and self._extents[axes[0]] >= images and self._count(axes[1:]) >= _PANEL:
             return axes[1:]
         longest = max(axes, key=self._extents.__getitem__)
         return [longest] if self._extents[longest] >= _MANY_ROWS else axes

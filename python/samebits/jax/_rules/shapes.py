@@ -125,7 +125,17 @@ def _slice(
 def _pad(
     eqn: Equation, x: Node, value: Node, *, padding_config: Sequence[Sequence[int]], **_: Any
 ) -> Node:
-    return pad(x, value, padding_config)
+    """The gradient of a stencil pads one array in several ways. Each is then a part of the same
+    wider one, which is made once.
+    """
+    margins = [before + after for before, after, _ in padding_config]
+    is_narrow = all(8 * margin <= extent for margin, extent in zip(margins, x.shape, strict=True))
+    if not is_narrow or any(min(widths) < 0 or widths[2] > 0 for widths in padding_config):
+        return pad(x, value, padding_config)
+    wide = pad(x, value, [(margin, margin, 0) for margin in margins])
+    for axis, after in enumerate(widths[1] for widths in padding_config):
+        wide = cut(wide, axis, after, after + x.shape[axis] + margins[axis])
+    return wide
 
 
 def pad(x: Node, value: Node, widths: Sequence[Sequence[int]]) -> Node:
