@@ -41,6 +41,10 @@ struct CompileReport {
 /// As some lines of text.
 std::string to_string(const CompileReport& report);
 
+namespace detail {
+class Evaluation;
+}
+
 /// A function that is traced and compiled once for each set of shapes and dtypes that it meets. It
 /// is cheap to copy, and safe to share between threads. Called from a function that is itself being
 /// compiled or differentiated, it becomes part of that graph.
@@ -68,7 +72,7 @@ class Compiled : public TensorFunction {
 
   class State;
   explicit Compiled(std::shared_ptr<State> state);
-  [[nodiscard]] const CompileOptions& options() const;
+  [[nodiscard]] std::shared_ptr<detail::Evaluation> lend_evaluation(const Tensors& like) const;
 
   std::shared_ptr<State> state_;
 };

@@ -58,6 +58,10 @@ struct MinimizeResult {
   std::vector<T> gradient{};  ///< At `x`, without the L1 term.
 };
 
+namespace detail {
+struct WithArguments;
+}
+
 /// L-BFGS by ask and tell, for double or float: until it is `done`, evaluate the function where it
 /// asks, and tell it the result. Nothing is lost if an evaluation throws.
 template <class T>
@@ -88,6 +92,9 @@ class Lbfgs {
   void restore(std::string_view saved);
 
  private:
+  friend struct detail::WithArguments;
+  MinimizeResult<T> run(const Compiled& function, const Tensors& arguments);
+
   class State;
   std::unique_ptr<State> state_;
 };

@@ -39,6 +39,7 @@ class Compiled:
         functools.update_wrapper(self, fun, updated=())
         self._fun, self._rewrites, self._static = fun, rewrites, tuple(static_argnums)
         self._traces: dict[Any, _Trace] = {}
+        self._objectives: dict[Any, Any] = {}  # For `minimize`.
         self._stale_count = 0
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -153,13 +154,13 @@ def _signature(leaf: Any) -> Any:
     if type(leaf) is Tensor:
         is_large = (leaf.dtype is I64 or leaf.dtype is U64) and holds_large(leaf)
         return leaf.dtype, leaf._node.dtype, leaf._node.shape, leaf._weak, is_large
-    return _spelled(_plain(leaf))
+    return spelled(_plain(leaf))
 
 
-def _spelled(value: Any) -> Any:
+def spelled(value: Any) -> Any:
     """It tells apart values that are equal but compute differently, as 0.0 and -0.0 do."""
     if isinstance(value, tuple):
-        return type(value), tuple(map(_spelled, value))
+        return type(value), tuple(map(spelled, value))
     return type(value), value.hex() if isinstance(value, float) else value
 
 

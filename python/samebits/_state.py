@@ -12,11 +12,12 @@ import sysconfig
 import types
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ._arrays import to_numpy
+from ._core import digest
 
 _MISSING = object()
 _SCALARS = (bool, int, float, complex, str, bytes, np.generic)
@@ -31,6 +32,10 @@ _DYNAMIC = {"getattr", "vars", "__dict__", "asdict", "astuple"}
 _MOST_ELEMENTS = 10_000
 _SAMPLE = 256
 _MOST_ITEMS = 1000
+
+
+# How much of an array is looked at.
+Arrays: TypeAlias = Literal["unread", "sampled", "whole"]
 
 
 class Place(NamedTuple):
@@ -77,6 +82,13 @@ def _elements(given: Any) -> bytes:
     return (array if is_small else array.flat[:: array.size // _SAMPLE | 1]).tobytes()
 
 
+def _digest(given: Any) -> tuple[Any, ...]:
+    array = to_numpy(given)
+    if array.dtype.hasobject:
+        return array.shape, repr(array.tolist())
+    return array.shape, array.dtype.str, digest(array.ravel("K").view(np.uint8))
+
+
 def _names_in(code: types.CodeType) -> Iterable[str]:
     yield from code.co_names
     for constant in code.co_consts:
@@ -85,8 +97,8 @@ def _names_in(code: types.CodeType) -> Iterable[str]:
 
 
 class _Walk:
-    def __init__(self, fun: Any, arguments: list[Any], reads_arrays: bool = True) -> None:
-        self._reads_arrays = reads_arrays
+    def __init__(self, fun: Any, arguments: list[Any], arrays: Arrays) -> None:
+        self._arrays = arrays
         self._package = str(getattr(fun, "__module__", "")).partition(".")[0]
         self._names = set(_IMPLICIT)
         count = 0
@@ -126,8 +138,14 @@ class _Walk:
         if (id(value), is_attribute) in self.visited:
             return
         self.visited[id(value), is_attribute] = value
-        if _is_array(value):
-            if self._reads_arrays and (is_attribute or math.prod(value.shape) <= _MOST_ELEMENTS):
+        if self._arrays == "whole" and (_is_array(value) or hasattr(type(value), "iloc")):
+            whole = id(value), "whole"
+            if whole not in self.places:
+                self._note(whole, path, functools.partial(_digest, value))
+        elif _is_array(value):
+            if self._arrays == "sampled" and (
+                is_attribute or math.prod(value.shape) <= _MOST_ELEMENTS
+            ):
                 read = functools.partial(_elements, value)
                 self._note((id(value), is_attribute), path, read, not is_attribute)
         elif isinstance(value, (list, tuple, dict, set)):
@@ -195,15 +213,15 @@ class _Walk:
 
 def objects_in_reach(fun: Any) -> list[Any]:
     """All but the numbers and texts that the function may read, and so also write to."""
-    return list(_Walk(fun, [], reads_arrays=False).visited.values())
+    return list(_Walk(fun, [], "unread").visited.values())
 
 
 class State:
     """Make one before a function is traced, and `settle` it afterwards."""
 
-    def __init__(self, fun: Any, arguments: list[Any]) -> None:
-        self._roots = fun, arguments
-        self._places = _Walk(fun, arguments).places
+    def __init__(self, fun: Any, arguments: list[Any], arrays: Arrays = "sampled") -> None:
+        self._roots = fun, arguments, arrays
+        self._places = _Walk(*self._roots).places
 
     def settle(self) -> None:
         """Leaves out what the function itself overwrites, such as a count of its calls."""

@@ -126,7 +126,8 @@ class Tensor:
 
     def item(self) -> Any:
         """Its only element, as a Python number."""
-        return self.__array__().item()
+        number = None if self._traced or self.dtype is BOOL else self._node.number()
+        return self.__array__().item() if number is None else number
 
     def tolist(self) -> Any:
         """Its elements, as nested lists."""
@@ -184,7 +185,9 @@ class Tensor:
                 + (advice if self.dtype.kind in "iu" else "")
             )
         values = self._node.numpy()
-        return np.array(values != 0 if self.dtype == BOOL else values, dtype, copy=copy)
+        if self.dtype.kind == "b":
+            values = np.asarray(values != 0)
+        return values if dtype is None and not copy else np.array(values, dtype, copy=copy)
 
     # NumPy calls this with the result of a ufunc. `__array_ufunc__` would take over the operators
     # of arrays too, and could not tell `array += tensor` from `np.add(array, tensor, out=array)`.
@@ -365,6 +368,9 @@ def compute(
     function: Callable[..., Node], operands: Sequence[ArrayLike], *rest: Any, floating: bool = True
 ) -> Tensor:
     """Applies an operation to tensors of one dtype, and then to its other arguments."""
+    quick: Tensor | None = _core.at_once(function, tuple(operands), rest, True, False)
+    if quick is not None:
+        return quick
     tensors = [as_tensor(operand) for operand in operands]
     dtype = common_dtype(tensors, floating)
     made = result(function(*[operand_in(tensor, dtype) for tensor in tensors], *rest), tensors)
@@ -375,8 +381,13 @@ def compute(
 
 def rearrange(function: Callable[..., Node], x: ArrayLike, *rest: Any) -> Tensor:
     """Applies an operation that only moves elements, and so keeps any dtype."""
+    quick: Tensor | None = _core.at_once(function, (x,), rest, True, False)
+    if quick is not None:
+        return quick
     tensor = as_tensor(x)
     return result(function(tensor._node, *rest), [tensor], tensor.dtype == BOOL)
 
+
+_core.introduce_package(Tensor, np.ndarray, captures, DTYPES)
 
 from . import _operations, _ufuncs  # noqa: E402  They need this module's names first.

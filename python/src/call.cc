@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "core/rehearsal.h"
 #include "core/text.h"
 
 namespace samebits::python {
@@ -15,15 +16,6 @@ void write_line(std::string_view line) {
   nb::print(nb::cast(line), {}, PySys_GetObject("stderr"));
 }
 
-detail::Context callers_context() {
-  PyObject* value = nullptr;
-  if (PyContextVar_Get(scope_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
-  detail::Context context =
-      value != nullptr ? nb::cast<detail::Context>(nb::steal(value)) : detail::default_context();
-  context.log = write_line;
-  return context;
-}
-
 void run_signal_handlers() {
   if (gettid() != getpid()) return;  // Only the main thread has any.
   const nb::gil_scoped_acquire held;
@@ -33,6 +25,15 @@ void run_signal_handlers() {
 void do_nothing() {}
 
 }  // namespace
+
+detail::Context callers_context() {
+  PyObject* value = nullptr;
+  if (PyContextVar_Get(scope_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
+  detail::Context context =
+      value != nullptr ? nb::cast<detail::Context>(nb::steal(value)) : detail::default_context();
+  context.log = write_line;
+  return context;
+}
 
 Call::Call(CtrlC ctrl_c)
     : context_(callers_context()),
@@ -61,6 +62,13 @@ void bind_scope(nb::module_& module) {
         return detail::context();
       },
       Computes());
+  // For benchmarks: the barriers of a call, its seconds in tasks, and those on their longest paths.
+  module.def("rehearse", [](const nb::callable& call) {
+    detail::Rehearsal rehearsal;  // NOLINT(misc-const-correctness): the pool writes to it.
+    call();
+    return std::tuple(rehearsal.barriers(), rehearsal.shared_seconds(),
+                      rehearsal.longest_seconds());
+  });
   module.def("info", [] {
     const auto [version, isas, devices] = info();
     return nb::make_tuple(version, isas, devices);

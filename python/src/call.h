@@ -6,6 +6,9 @@
 
 namespace samebits::python {
 
+/// What `using` says.
+detail::Context callers_context();
+
 /// Surrounds a computation: it runs where `using` says, without the GIL, and Ctrl-C ends it. The
 /// log goes to `sys.stderr`.
 class Call {

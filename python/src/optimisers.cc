@@ -1,3 +1,4 @@
+#include "api/evaluation.h"
 #include "arrays.h"
 #include "call.h"
 #include "learn/checkpoint.h"
@@ -27,13 +28,15 @@ class Minimiser {
     lbfgs_.tell(value, span_of(gradient));
   }
 
-  /// A whole run, from the start. Nothing but `result` may follow it.
-  void run(const Compiled& function, const std::function<bool()>& report) {
+  /// A whole run, from the start, of a function of (point, arguments...). Nothing but `result` may
+  /// follow it.
+  void run(const Compiled& function, const Tensors& arguments,
+           const std::function<bool()>& report) {
     report_to(report);
-    lbfgs_.run(function);
+    WithArguments::run(lbfgs_, function, arguments);
   }
 
-  /// The same, for a function of (point, others...) that first gives its value and its gradient.
+  /// The same, for a function that first gives its value and its gradient.
   void run_with_gradient(const Compiled& function, Tensors arguments,
                          const std::function<bool()>& report) {
     report_to(report);
@@ -58,7 +61,7 @@ class Minimiser {
         .def(nb::init<const ArrayOf<T>&, const MinimizeOptions&>())
         .def("ask", &Minimiser::ask)
         .def("tell", &Minimiser::tell)
-        .def("run", &Minimiser::run, nb::arg(), nb::arg().none(), Computes())
+        .def("run", &Minimiser::run, nb::arg(), nb::arg(), nb::arg().none(), Computes())
         .def("run_with_gradient", &Minimiser::run_with_gradient, nb::arg(), nb::arg(),
              nb::arg().none(), Computes())
         .def("result", &Minimiser::result)

@@ -16,10 +16,10 @@ namespace {
 
 using namespace detail;
 
-using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::device::cpu>;
+using Doubles = nb::ndarray<const double, nb::ndim<1>, nb::device::cpu>;
 /// Each row's position among some distinct texts.
 using Texts = std::pair<ArrayOf<std::int32_t>, std::vector<std::string>>;
-using Column = std::variant<Numbers, Texts>;
+using Column = std::variant<Doubles, Texts>;
 
 Table over_matrix(std::string source, const AnyArray& matrix) {
   const DType dtype = dtype_of(matrix).value_or(DType::i64);
@@ -76,7 +76,7 @@ Table of_columns(std::string source, Index rows, const std::vector<Column>& colu
   constexpr Index kBand = 64;  // Rows whose cells stay in the cache.
   for (Index first = 0; first < rows; first += kBand) {
     for (Index i = 0; i < width; ++i) {
-      const auto* const numbers = std::get_if<Numbers>(&columns[i]);
+      const auto* const numbers = std::get_if<Doubles>(&columns[i]);
       for (Index row = first; row < std::min(rows, first + kBand); ++row) {
         table.numbers.as<double>()[(row * width) + i] =
             numbers != nullptr ? (*numbers)(row) : parsed[i].at(table.words[i].codes[row]);

@@ -5,6 +5,7 @@
 #include "arrays.h"
 #include "autodiff/slopes.h"
 #include "call.h"
+#include "data/hash.h"
 #include "ops/batching.h"
 #include "ops/custom_rules.h"
 #include "ops/gaps.h"
@@ -158,10 +159,18 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("in_memory", [](const Tensor& self) { return parts_of(self)->in_memory(); })
       .def_prop_ro("dtype", [](const Tensor& self) { return static_cast<int>(self.dtype()); })
       .def_prop_ro("shape", [](const Tensor& self) { return nb::tuple(nb::cast(self.shape())); })
-      .def("numpy", as_numpy);
+      .def("numpy", as_numpy)
+      .def("number", [](const Tensor& self) -> std::optional<double> {
+        const bool is_at_hand = self->in_memory() && buffer_of(self).device == nullptr;
+        if (!is_at_hand || !is_float(self.dtype()) || self.size() != 1) return std::nullopt;
+        return values_of(self)[0];
+      });
   nb::class_<Captures>(module, "Captures").def(nb::init<Index>()).def("keep", &Captures::keep);
   module.def("over_array", over_array).def("scatter", scatter).def("total_of_gaps", total_of_gaps);
   module.def("evaluate", [](const Tensor& tensor) { return computed({tensor})[0]; }, Computes());
+  module.def("digest", [](const AnyArray& array) {
+    return to_bytes(digest({static_cast<const char*>(array.data()), array.nbytes()}));
+  });
   module.def("evaluate_all", computed, Computes());
   bind_transforms(module);
   bind_whole_numbers(module);

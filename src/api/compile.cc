@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "api/evaluation.h"
 #include "core/error.h"
 #include "core/recycler.h"
 #include "graph/primitives.h"
@@ -21,8 +22,6 @@ class Compiled::State {
  public:
   State(TensorFunction function, const CompileOptions& options)
       : function_(std::move(function)), options_(options) {}
-
-  [[nodiscard]] const CompileOptions& options() const { return options_; }
 
   Tensors call(const Tensors& arguments) {
     const auto is_traced = [](const Tensor& argument) { return argument->traced; };
@@ -51,6 +50,22 @@ class Compiled::State {
     return results;
   }
 
+  // One is kept for each graph and back end. A caller that overlaps with another gets its own.
+  std::shared_ptr<Evaluation> lend_evaluation(const Tensors& like) {
+    const std::shared_ptr<Graph> graph = graph_for(like);
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<Evaluation>& spare = graph->evaluations[context().backend];
+    std::shared_ptr<Evaluation> own = std::move(spare);
+    lock.unlock();
+    if (!own)
+      own = std::make_shared<Evaluation>(graph->parameters, graph->outputs, options_.rewrites);
+    return {own.get(), [this, own, &spare](Evaluation* used) {
+              used->end();
+              const std::scoped_lock held(mutex_);
+              spare = own;
+            }};
+  }
+
   template <class Describe>
   auto describe(const Tensors& arguments, Describe describe_plan) {
     const DefaultFloatMode mode;
@@ -71,6 +86,7 @@ class Compiled::State {
   struct Graph {
     Tensors parameters, outputs;
     std::map<const Backend*, std::vector<Runner>> idle;
+    std::map<const Backend*, std::shared_ptr<Evaluation>> evaluations;
   };
 
   [[nodiscard]] Tensors trace(const Tensors& arguments) const {
@@ -89,7 +105,7 @@ class Compiled::State {
       Tensors parameters;
       for (const auto& [dtype, shape] : key)
         parameters.push_back(parts_of(variables.emplace_back(variable(shape, dtype))));
-      graph = std::make_shared<Graph>(Graph{parameters, trace(variables), {}});
+      graph = std::make_shared<Graph>(Graph{parameters, trace(variables), {}, {}});
     }
     return graph;
   }
@@ -114,7 +130,9 @@ Compiled::Compiled(std::shared_ptr<State> state)
     : TensorFunction([state](const Tensors& arguments) { return state->call(arguments); }),
       state_(std::move(state)) {}
 
-const CompileOptions& Compiled::options() const { return state_->options(); }
+std::shared_ptr<Evaluation> Compiled::lend_evaluation(const Tensors& like) const {
+  return state_->lend_evaluation(like);
+}
 
 CompileReport Compiled::report(const Tensors& arguments) const {
   return state_->describe(arguments, report_of);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "api/evaluation.h"
 #include "api/minimize_options.h"
 #include "api/recipe.h"
 #include "core/error.h"
@@ -12,7 +13,6 @@
 #include "ops/ops.h"
 #include "runtime/context.h"
 #include "runtime/values.h"
-#include "samebits/transforms.h"
 
 namespace samebits {
 
@@ -83,28 +83,14 @@ class Lbfgs<T>::State {
     return result();
   }
 
-  MinimizeResult<T> run_graph(const Compiled& function) {
-    const Tensor x = detail::placeholder(space_.dtype, {space_.size});
-    const auto checked = [&](const Tensor& point) {
-      const Tensors results = function({point});
-      if (results.size() != 1) {
-        fail(
-            "minimize: the function gives {} tensors, but must give the value alone\nIts gradient "
-            "is taken for you.",
-            results.size());
-      }
-      Tensor y = results[0];
-      if (y.size() != 1 || y.dtype() != space_.dtype) {
-        fail("minimize: the function gives {} {}, but must give one {} number",
-             to_string(y.dtype()), detail::shape_text(y.shape()), to_string(space_.dtype));
-      }
-      return y;
-    };
-    detail::Function both({x}, value_and_grad(checked)({x}),
-                          detail::user_passes(function.options().rewrites));
+  MinimizeResult<T> run_graph(const Compiled& function, const Tensors& arguments) {
+    Tensors like = arguments;
+    like.insert(like.begin(), detail::placeholder(space_.dtype, {space_.size}));
+    const std::shared_ptr<detail::Evaluation> evaluate = function.lend_evaluation(like);
+    evaluate->begin(detail::in_own_memory(arguments));
     detail::Scalars value(space_.dtype, 1);
     return run([&](const Iterate& at) {
-      both({at.x, value, at.gradient});
+      (*evaluate)(at.x, value, at.gradient);
       return value.read()[0];
     });
   }
@@ -166,7 +152,7 @@ class Lbfgs<T>::State {
   std::vector<T> host_point_, host_gradient_;
   std::unique_ptr<detail::Preconditioner> preconditioner_;
   std::unique_ptr<detail::Optimiser> optimiser_;
-  std::optional<detail::Function> negate_;
+  std::optional<detail::CachedFunction> negate_;
   Index reported_ = -1;
 };
 
@@ -204,7 +190,12 @@ MinimizeResult<T> Lbfgs<T>::run(const Callback<T>& function) {
 
 template <class T>
 MinimizeResult<T> Lbfgs<T>::run(const Compiled& function) {
-  return state_->run_graph(function);
+  return run(function, {});
+}
+
+template <class T>
+MinimizeResult<T> Lbfgs<T>::run(const Compiled& function, const Tensors& arguments) {
+  return state_->run_graph(function, arguments);
 }
 
 template <class T>

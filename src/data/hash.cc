@@ -112,6 +112,10 @@ std::string sha256(std::string_view bytes) {
   return hexadecimal(as_text(digest));
 }
 
+std::string digest(std::string_view bytes) {
+  return as_text(hash_bytes(bytes.data(), bytes.size()));
+}
+
 std::string digest_rows(const RowBlock& rows, RowExecutor& executor) {
   DigestPass pass(rows);
   executor.run(pass);

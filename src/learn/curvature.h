@@ -44,7 +44,7 @@ class CurvaturePreconditioner final : public Preconditioner {
   Factors factors_;
   Function measure_, measure_at_zero_, factorise_, compare_;
   std::optional<SampledBlocks> sampled_;
-  Function product_;
+  CachedFunction product_;
   Index next_measure_ = 0;
 };
 

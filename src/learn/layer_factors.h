@@ -40,7 +40,8 @@ class LayerPreconditioner final : public Preconditioner {
   Vector point_;  // Where it was built.
   Tensor centre_;
   Tensors inverses_;  // Of A and of B, for each layer.
-  Function build_, product_;
+  Function build_;
+  CachedFunction product_;
   Index next_build_ = 0;
 };
 

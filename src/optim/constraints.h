@@ -60,7 +60,7 @@ class Constraints {
   Vector stops_;       // The step at which each variable meets its wall.
   Vector untrimmed_;
   Scalars step_, path_, reading_;
-  Function confine_, stand_at_, trim_, pin_, move_, read_;
+  CachedFunction confine_, stand_at_, trim_, pin_, move_, read_;
 };
 
 }  // namespace samebits::detail

@@ -34,7 +34,7 @@ class DenseDirection final : public Direction {
   Vector terms_;                // The three vectors of the update that H has yet to get.
   Vector descent_;              // Hg, with that update.
   Scalars unit_, change_, products_, factor_, figure_;
-  Function rescale_, differences_, slope_, pass_, measure_, defer_, propose_;
+  CachedFunction rescale_, differences_, slope_, pass_, measure_, defer_, propose_;
   int pairs_ = 0;
   double norm_ = 0;   // g'Hg.
   double scale_ = 0;  // The multiple of H that a step takes; 0 while it is unknown.

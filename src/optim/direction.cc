@@ -24,7 +24,7 @@ bool suits_unit(double drift, DType dtype) {
   return drift > 1 / room && drift < room;
 }
 
-Function compile_differences(VectorSpace space, const Tensor& unit, bool projected) {
+CachedFunction compile_differences(VectorSpace space, const Tensor& unit, bool projected) {
   Tensors given(5);
   std::ranges::generate(given, [&] { return space.argument(); });
   const Tensor step = given[0] - given[1];
@@ -33,7 +33,7 @@ Function compile_differences(VectorSpace space, const Tensor& unit, bool project
                       {step, projected ? where(step, change, 0.0) : change, given[4] * unit});
 }
 
-Function compile_rescale(VectorSpace space, const Tensor& unit) {
+CachedFunction compile_rescale(VectorSpace space, const Tensor& unit) {
   const Tensor vector = space.argument();
   return compile_step({vector}, {vector * unit});
 }

@@ -59,10 +59,10 @@ bool suits_unit(double drift, DType dtype);
 
 /// Takes the new and the old point, the new and the old gradient, and the steepest vector. Gives
 /// the step, and the change of gradient and the steepest vector times `unit`.
-Function compile_differences(VectorSpace space, const Tensor& unit, bool projected);
+CachedFunction compile_differences(VectorSpace space, const Tensor& unit, bool projected);
 
 /// Takes a vector, and gives it times `unit`.
-Function compile_rescale(VectorSpace space, const Tensor& unit);
+CachedFunction compile_rescale(VectorSpace space, const Tensor& unit);
 
 /// Whether a pair's y's is more than the rounding of the slope along its step, and it and its ratio
 /// to y'My are in range.

@@ -7,8 +7,8 @@ namespace samebits::detail {
 namespace {
 
 // Two flags choose the units, and whether the vector is measured from the anchor.
-Function compile_measure(VectorSpace space, const Tensor& scale, const Tensor& anchor,
-                         const Tensor& flags) {
+CachedFunction compile_measure(VectorSpace space, const Tensor& scale, const Tensor& anchor,
+                               const Tensor& flags) {
   const Tensor vector = space.argument();
   const Tensor x = space.argument();
   const Tensor step = vector - where(slice(flags, 0, 1, 2), anchor, 0.0);

@@ -46,8 +46,8 @@ class Gauge final : public Preconditioner {
   Vector anchor_;  // The point of the last change.
   double anchor_value_ = kInfinity, first_length_ = 0;
   Scalars flags_, figures_;
-  Function measure_;
-  Function apply_;
+  CachedFunction measure_;
+  CachedFunction apply_;
 };
 
 }  // namespace samebits::detail

@@ -11,13 +11,13 @@ namespace samebits::detail {
 namespace {
 
 // The history's products with one vector, and one pair's with its own change.
-Function compile_measure(VectorSpace space, const Tensor& history) {
+CachedFunction compile_measure(VectorSpace space, const Tensor& history) {
   const Tensor pair = placeholder(space.dtype, {2, space.padded()}, history->attributes.axis);
   const Tensors given = {space.argument(), pair, space.argument()};
   return compile_step(given, {dot_along(history, given[0], 1), dot_along(pair, given[2], 1)});
 }
 
-Function compile_combine(VectorSpace space, const Tensor& history, const Tensor& weights) {
+CachedFunction compile_combine(VectorSpace space, const Tensor& history, const Tensor& weights) {
   const Tensor x = space.argument();
   const Tensor direction = matmul(expand_dims(weights, 0), history);
   return compile_step({x}, {direction, direction + x});

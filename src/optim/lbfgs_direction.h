@@ -43,8 +43,8 @@ class LbfgsDirection final : public Direction {
   std::optional<Vector> changes_;
   Scalars unit_, weights_,
       products_;  // The last are those of the rows, then two of one pair's own.
-  Function rescale_, differences_, measure_, combine_;
-  Function subtract_, gram_;
+  CachedFunction rescale_, differences_, measure_, combine_;
+  CachedFunction subtract_, gram_;
 
   CompactForm form_;
   std::vector<double> pair_products_;

@@ -26,7 +26,7 @@ Optimiser::Optimiser(const Tensor& start, const OptimiserOptions& options)
       gauge_(space_, options.scale),
       rule_(make_direction(options, space_, options.preconditioner)),
       stopping_(options.tolerance, space_.dtype) {
-  Function({}, {start})({space_.unpadded(trial_.x)});
+  CachedFunction({}, {start})({space_.unpadded(trial_.x)});
   if (options.constraints.any())
     constraints_.emplace(space_, options.constraints).confine(trial_.x);
   copy_bytes(trial_.x, current_.x);
@@ -234,7 +234,7 @@ Optimiser::Task Optimiser::begin_step() {
 }
 
 void Optimiser::write_zeros(Region vector) const {
-  Function({}, {full({space_.padded()}, 0, space_.dtype)})({vector});
+  CachedFunction({}, {full({space_.padded()}, 0, space_.dtype)})({vector});
 }
 
 void Optimiser::begin_search() {

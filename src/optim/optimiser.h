@@ -83,7 +83,7 @@ class Optimiser {
   Vector direction_;
   Point stray_;  // The lowest point that is not the current one.
   Scalars step_, figure_;
-  Function slope_, move_, largest_;
+  CachedFunction slope_, move_, largest_;
   Gauge gauge_;
   std::optional<Constraints> constraints_;
   std::unique_ptr<Direction> rule_;

@@ -4,7 +4,8 @@
 
 namespace samebits::detail {
 
-Function compile_product(VectorSpace space, const std::function<Tensor(const Tensor&)>& product) {
+CachedFunction compile_product(VectorSpace space,
+                               const std::function<Tensor(const Tensor&)>& product) {
   const Tensor vector = placeholder(space.dtype, {space.size});
   return {{vector}, {product(vector)}};
 }

@@ -44,7 +44,8 @@ class Preconditioner {
 };
 
 /// Compiles a product that is given as a graph. It reads whatever changes from stored tensors.
-Function compile_product(VectorSpace space, const std::function<Tensor(const Tensor&)>& product);
+CachedFunction compile_product(VectorSpace space,
+                               const std::function<Tensor(const Tensor&)>& product);
 
 class DiagonalPreconditioner final : public Preconditioner {
  public:
@@ -53,7 +54,7 @@ class DiagonalPreconditioner final : public Preconditioner {
   void apply(Region vector, Region product) override { product_({vector, product}); }
 
  private:
-  Function product_;
+  CachedFunction product_;
 };
 
 }  // namespace samebits::detail

@@ -53,7 +53,7 @@ class Stepper {
   Point previous_, current_, trial_;  // The direction starts from the first.
   Vector direction_;
   Scalars step_, figure_;
-  Function slope_, move_, largest_;
+  CachedFunction slope_, move_, largest_;
   LbfgsDirection rule_;
 
   Index iterations_ = 0, evaluations_ = 0;

@@ -30,7 +30,7 @@ Tensor VectorSpace::zeros(Index count) const {
 
 Tensor VectorSpace::copy_of(const Tensor& unpadded) const {
   Tensor copy = zeros();
-  Function({}, {unpadded})({this->unpadded(memory_of(copy))});
+  CachedFunction({}, {unpadded})({this->unpadded(memory_of(copy))});
   return copy;
 }
 
@@ -60,23 +60,23 @@ void Scalars::write(double value) {
   write();
 }
 
-Function compile_step(const Tensors& parameters, const Tensors& outputs) {
-  Function step(parameters, outputs, {.canonical_nan = false});
+CachedFunction compile_step(const Tensors& parameters, const Tensors& outputs) {
+  CachedFunction step(parameters, outputs, {.canonical_nan = false});
   if (!parameters.empty() && parameters[0].size() < kThreadedLength) step.keep_to_one_thread();
   return step;
 }
 
-Function compile_slope(VectorSpace space, const Tensor& direction) {
+CachedFunction compile_slope(VectorSpace space, const Tensor& direction) {
   const Tensor gradient = space.argument();
   return compile_step({gradient}, {dot_along(gradient, direction, 0)});
 }
 
-Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
+CachedFunction compile_move(VectorSpace space, const Tensor& direction, const Tensor& step) {
   const Tensor x = space.argument();
   return compile_step({x}, {fma(step, direction, x)});
 }
 
-Function compile_largest(VectorSpace space) {
+CachedFunction compile_largest(VectorSpace space) {
   const Tensor vector = space.argument();
   return compile_step({vector}, {largest(vector)});
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/function.h"
+#include "runtime/program_cache.h"
 
 namespace samebits::detail {
 
@@ -59,14 +59,14 @@ struct Scalars : Vector {
 };
 
 /// Compiles a step of the optimiser. A NaN among its results is tested for, and never shown.
-Function compile_step(const Tensors& parameters, const Tensors& outputs);
+CachedFunction compile_step(const Tensors& parameters, const Tensors& outputs);
 
 /// Takes a gradient, and gives its product with the stored `direction`.
-Function compile_slope(VectorSpace space, const Tensor& direction);
+CachedFunction compile_slope(VectorSpace space, const Tensor& direction);
 /// Takes a point, and gives the one that is the stored `step` further along.
-Function compile_move(VectorSpace space, const Tensor& direction, const Tensor& step);
+CachedFunction compile_move(VectorSpace space, const Tensor& direction, const Tensor& step);
 /// Takes a vector, and gives its `largest`.
-Function compile_largest(VectorSpace space);
+CachedFunction compile_largest(VectorSpace space);
 
 /// The largest magnitude in a vector, as a vector of one.
 Tensor largest(const Tensor& vector);

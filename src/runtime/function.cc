@@ -41,12 +41,8 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan
   for (const Tensor& output : outputs) expected_bytes_.push_back(output.bytes());
   for (const Index bytes : expected_bytes_)
     arguments_.push_back({nullptr, bytes, backend_->memory()});
-  for (const Tensor& source : plan.stored) {
-    const Buffer& buffer = source->attributes.buffer;
-    // An input may yet change, so it stays where it is.
-    arguments_.push_back(stored_.emplace_back(
-        source->op == Op::input ? buffer : moved_to(backend_->memory(), buffer)));
-    reads_elsewhere_ |= stored_.back().device != backend_->memory();
+  read_from(plan.stored);
+  for (const Tensor& source : sources_) {
     if (source->attributes.home) home_ = source->attributes.home;
   }
   if (home_) {
@@ -65,6 +61,20 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan
   }
   executable_ = backend_->load(program_.view());
   arena_ = backend_->allocate(program_.arena_bytes);
+}
+
+void Function::read_from(Tensors sources) {
+  sources_ = std::move(sources);
+  stored_.clear();
+  arguments_.resize(expected_bytes_.size());
+  reads_elsewhere_ = false;
+  for (const Tensor& source : sources_) {
+    const Buffer& buffer = source->attributes.buffer;
+    // An input may yet change, so it stays where it is.
+    arguments_.push_back(stored_.emplace_back(
+        source->op == Op::input ? buffer : moved_to(backend_->memory(), buffer)));
+    reads_elsewhere_ |= stored_.back().device != backend_->memory();
+  }
 }
 
 void Function::run(std::span<const Region> memory, RowExecutor& executor) {

@@ -47,6 +47,11 @@ class Function {
 
   [[nodiscard]] const ProgramStorage& program() const { return program_; }
 
+ protected:
+  /// The sources that it reads from their own memory. Others of the same form may replace them.
+  [[nodiscard]] const Tensors& sources() const { return sources_; }
+  void read_from(Tensors sources);
+
  private:
   struct CallSite {
     std::unique_ptr<StageCall> call;
@@ -65,6 +70,7 @@ class Function {
   Index parameter_count_ = 0;
   bool reads_elsewhere_ = false;  // Whether some of `stored_` is not the back end's.
   std::vector<Index> expected_bytes_;
+  Tensors sources_;
   std::vector<Buffer> stored_;
   std::vector<Region> arguments_;  // The caller's, then those of `stored_`.
   std::vector<CallSite> calls_;    // By stage.

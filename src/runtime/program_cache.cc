@@ -1,12 +1,12 @@
 #include "runtime/program_cache.h"
 
+#include <algorithm>
+#include <mutex>
 #include <unordered_map>
 
 #include "graph/equal_nodes.h"
 #include "graph/primitives.h"
-#include "ops/ops.h"
 #include "runtime/context.h"
-#include "runtime/function.h"
 
 namespace samebits::detail {
 namespace {
@@ -14,68 +14,103 @@ namespace {
 constexpr Index kBytesPerNode = 1024;  // About what a program keeps for each.
 constexpr Index kLargestGraph = Index{4} << 20;
 constexpr Index kMostBytes = Index{32} << 20;
-constexpr PassOptions kPasses = {.find_rows = true};
 
 // A graph, apart from the numbers that it has in memory.
 struct Form {
-  std::string key;
+  CachedFunction::Label label;
   Tensors sources;
-  Index bytes = 0;  // An estimate of its program's.
 };
 
-std::optional<Form> form_of(const Tensors& outputs) {
+std::optional<Form> form_of(const Tensors& parameters, const Tensors& outputs,
+                            const PassOptions& options) {
   Form form;
-  append_bytes(form.key, std::bit_cast<std::uintptr_t>(context().backend));
+  auto& [key, bytes, read] = form.label;
+  append_bytes(key, std::bit_cast<std::uintptr_t>(context().backend));
+  append_bytes(key, options.rewrites);
+  append_bytes(key,
+               std::array{options.tile, options.fuse, options.canonical_nan, options.find_rows});
   std::unordered_map<const Node*, Index> numbers;
   const auto append_numbers = [&](const Tensors& tensors) {
-    append_bytes(form.key, tensors.size());
-    for (const Tensor& tensor : tensors) append_bytes(form.key, numbers[tensor.node()]);
+    append_bytes(key, tensors.size());
+    for (const Tensor& tensor : tensors) append_bytes(key, numbers[tensor.node()]);
   };
-  for (const Tensor& tensor : post_order(outputs)) {
-    form.bytes += kBytesPerNode + (tensor->kind() == Kind::view ? 0 : tensor.bytes());
+  Tensors roots = parameters;
+  roots.insert(roots.end(), outputs.begin(), outputs.end());
+  for (const Tensor& tensor : post_order(roots)) {
+    bytes += kBytesPerNode + (tensor->kind() == Kind::view ? 0 : tensor.bytes());
     const bool has_code = tensor->op == Op::host || tensor->kind() == Kind::control;
-    if (has_code || form.bytes > kLargestGraph) return std::nullopt;
+    if (has_code || tensor->attributes.home || bytes > kLargestGraph) return std::nullopt;
     numbers.emplace(tensor.node(), std::ssize(numbers));
-    append_operation(form.key, tensor);
+    append_operation(key, tensor);
     append_numbers(tensor->operands);
     if (tensor->in_memory()) form.sources.push_back(tensor);
   }
+  append_numbers(parameters);
   append_numbers(outputs);
   return form;
 }
 
-Function compile_form(const Form& form, const Tensors& outputs) {
-  Tensors parameters;
-  for (const Tensor& source : form.sources)
-    parameters.push_back(placeholder(source.dtype(), source.shape(), source->attributes.axis));
-  return {parameters, replace_nodes(outputs, form.sources, parameters), kPasses};
+// Nobody waits for the lock, since a forked child may inherit it held. It is never destroyed, as
+// a function may outlive any other object.
+struct IdlePrograms {
+  std::mutex mutex;
+  std::unordered_multimap<std::string, std::pair<Function, std::vector<Index>>> by_key;
+  Index bytes = 0;
+};
+
+IdlePrograms& idle_programs() {
+  static auto* const idle = new IdlePrograms;
+  return *idle;
+}
+
+Function take_idle_program(CachedFunction::Label& label) {
+  IdlePrograms& idle = idle_programs();
+  const std::unique_lock lock(idle.mutex, std::try_to_lock);
+  if (!lock) return {};
+  auto entry = idle.by_key.extract(label.key);
+  if (!entry) return {};
+  idle.bytes -= label.bytes;
+  label.sources = std::move(entry.mapped().second);
+  return std::move(entry.mapped().first);
 }
 
 }  // namespace
 
-void run_graph(const Tensors& outputs, std::span<const Region> memory) {
-  static thread_local std::unordered_map<std::string, Function> programs;
-  static thread_local Index kept_bytes = 0;
-  const std::optional<Form> form = form_of(outputs);
-  if (!form) return Function({}, outputs, kPasses)(memory);
-
-  std::vector<Region> all;
-  all.reserve(form->sources.size() + memory.size());
-  for (const Tensor& source : form->sources)
-    all.push_back(source->attributes.buffer.part(0, source.bytes()));
-  all.insert(all.end(), memory.begin(), memory.end());
-  if (!programs.contains(form->key)) {
-    kept_bytes += form->bytes;
-    if (kept_bytes > kMostBytes) {
-      programs.clear();
-      kept_bytes = form->bytes;
+CachedFunction::CachedFunction(const Tensors& parameters, const Tensors& outputs,
+                               const PassOptions& options) {
+  std::optional<Form> form = form_of(parameters, outputs, options);
+  Function& own = *this;
+  if (form) own = take_idle_program(form->label);
+  if (form && own) {
+    Tensors read;
+    for (const Index number : form->label.sources) read.push_back(form->sources[number]);
+    read_from(std::move(read));
+  } else {
+    own = Function(parameters, outputs, options);
+    if (!form) return;
+    for (const Tensor& source : sources()) {
+      form->label.sources.push_back(std::ranges::find(form->sources, source.node(), &Tensor::node) -
+                                    form->sources.begin());
     }
-    programs.emplace(form->key, compile_form(*form, outputs));
   }
-  // It is out of the cache while it runs, since the check for an interruption may come back here.
-  auto entry = programs.extract(form->key);
-  entry.mapped()(all);
-  programs.insert(std::move(entry));
+  label_ = std::move(form->label);
+}
+
+CachedFunction::~CachedFunction() try {
+  if (!*this || label_.key.empty()) return;
+  read_from({});
+  IdlePrograms& idle = idle_programs();
+  const std::unique_lock lock(idle.mutex, std::try_to_lock);
+  if (!lock) return;
+  if (idle.bytes + label_.bytes > kMostBytes) {
+    idle.by_key.clear();
+    idle.bytes = 0;
+  }
+  idle.by_key.emplace(std::move(label_.key),
+                      std::pair(static_cast<Function&&>(*this), std::move(label_.sources)));
+  idle.bytes += label_.bytes;
+} catch (const std::exception&) {
+  return;  // Without memory, it is not kept.
 }
 
 }  // namespace samebits::detail

@@ -1,14 +1,32 @@
 // Compiling a small graph takes far longer than running it, and callers repeat themselves.
 #pragma once
 
-#include <span>
+#include <string>
 
-#include "graph/tensor.h"
+#include "runtime/function.h"
 
 namespace samebits::detail {
 
-/// Computes a user's graph, which has no placeholders, into `memory`. Each thread keeps the
-/// programs of its recent small graphs, for others of the same form on other numbers.
-void run_graph(const Tensors& outputs, std::span<const Region> memory);
+/// A function that leaves its program, if that is small, to a later one of the same form, which may
+/// read other numbers. It takes no `evaluator`, since that would look at them.
+class CachedFunction : public Function {
+ public:
+  CachedFunction() = default;
+  CachedFunction(const Tensors& parameters, const Tensors& outputs,
+                 const PassOptions& options = {});
+  ~CachedFunction();
+  CachedFunction(CachedFunction&&) = default;
+  CachedFunction& operator=(CachedFunction&&) = default;
+
+  /// What is kept beside a program.
+  struct Label {
+    std::string key;
+    Index bytes = 0;             ///< An estimate of the program's.
+    std::vector<Index> sources;  ///< Of the program, by their numbers among those of the graph.
+  };
+
+ private:
+  Label label_;
+};
 
 }  // namespace samebits::detail

@@ -103,7 +103,7 @@ Tensors in_memory(Tensors tensors) {
     memory.push_back(buffer.part(0, tensor.bytes()));
     tensor = frozen(buffer, tensor.dtype(), tensor.shape(), guess_row_axis(tensor.shape()));
   }
-  if (!pending.empty()) run_graph(pending, memory);
+  if (!pending.empty()) CachedFunction({}, pending, {.find_rows = true})(memory);
   return tensors;
 }
 

@@ -5,7 +5,7 @@ from operator import index
 from typing import Any, Protocol
 
 from .._arrays import BOOL, U64
-from .._core import Node, ops
+from .._core import Node, at_once, ops
 from .._tensor import (
     NUMBERS,
     ArrayLike,
@@ -64,6 +64,9 @@ def _binary(name: str, doc: str, compares: bool = False) -> Binary:
     sign = {"add": 1, "subtract": -1}.get(name)
 
     def operation(a: ArrayLike, b: ArrayLike, /) -> Tensor:
+        quick: Tensor | None = at_once(function, (a, b), (), name != "pow", compares)
+        if quick is not None:
+            return quick
         operands, terms = _terms((a, b), not compares)
         node = function(*terms)
         if not are_integers(operands):

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from .. import _core
-from .._arrays import CORE_DTYPES, Array
+from .._arrays import Array
 from .._compile import Compiled
-from .._core import Error, ops
+from .._core import Error
 from .._messages import warn
 from .._progress import ProgressBar
-from .._tensor import Tensor, as_tensor, node_in
-from .._tracing import PASSING, tracing
+from .compiled import program_of
 from .lbfgs import Lbfgs, as_number
 from .results import History, Result
 from .variables import Variables
@@ -127,7 +125,7 @@ def minimize(
         if jac is None:
             report = watch.goes_on if watch.is_wanted else None
             if of_jax is None:
-                optimiser._own.run(_program(fun, args, variables), report)
+                optimiser._own.run(*program_of(cast(Compiled, fun), args, variables), report)
             else:
                 of_jax.run(optimiser._own, report)
             return optimiser._result(watch.ending)
@@ -162,19 +160,6 @@ def _with_gradient(
         if not isinstance(both, (tuple, list)) or len(both) != 2:
             raise Error("with jac=True, the function must give a pair: (value, gradient)")
     return as_number(both[0]), variables.join(both[1], "the gradient")
-
-
-def _program(fun: Any, args: tuple[Any, ...], variables: Variables) -> _core.Program:
-    """Of the one vector."""
-    vector = ops.variable((variables.size,), CORE_DTYPES[variables.dtype])
-    with tracing(PASSING):
-        output = fun(variables.split(Tensor(vector, variables.dtype, traced=True)), *args)
-        if isinstance(output, (tuple, list, dict)):
-            raise Error(
-                "the function must give the value alone. If it gives a gradient too, pass jac=True."
-            )
-        value = node_in(as_tensor(output), variables.dtype)
-    return _core.Program([vector], [value], _core.Rewrites[fun._rewrites])
 
 
 def _loop(
