@@ -1,6 +1,6 @@
 // Times an elementary function on an array that stays in cache, in samebits or in SLEEF.
 //
-// Usage: functions_benchmark samebits|SLEEF exp|log|tanh|sin DTYPE THREADS DEVICE
+// Usage: functions_benchmark samebits|SLEEF FUNCTION DTYPE THREADS DEVICE
 #include <samebits/compile.h>
 #include <samebits/ops.h>
 #include <samebits/scope.h>
@@ -11,17 +11,18 @@
 #include "benchmarks/native.h"
 #include "benchmarks/serve.h"
 
-// SLEEF's functions of 1 ulp, on Doubles and on Floats.
+// SLEEF's functions on Doubles and on Floats. `ulp` is u10 for an error of 1 ulp.
 #if defined(__AVX512F__)
-#define SLEEF_F64(name) Sleef_##name##d8_u10avx512f
-#define SLEEF_F32(name) Sleef_##name##f16_u10avx512f
+#define SLEEF_F64(name, ulp) Sleef_##name##d8_##ulp##avx512f
+#define SLEEF_F32(name, ulp) Sleef_##name##f16_##ulp##avx512f
 #elif defined(__AVX2__)
-#define SLEEF_F64(name) Sleef_##name##d4_u10avx2
-#define SLEEF_F32(name) Sleef_##name##f8_u10avx2
+#define SLEEF_F64(name, ulp) Sleef_##name##d4_##ulp##avx2
+#define SLEEF_F32(name, ulp) Sleef_##name##f8_##ulp##avx2
 #else
-#define SLEEF_F64(name) Sleef_##name##d2_u10
-#define SLEEF_F32(name) Sleef_##name##f4_u10
+#define SLEEF_F64(name, ulp) Sleef_##name##d2_##ulp
+#define SLEEF_F32(name, ulp) Sleef_##name##f4_##ulp
 #endif
+#define BOTH(name, ulp) name, SLEEF_F64(name, ulp), SLEEF_F32(name, ulp)
 
 namespace {
 
@@ -34,8 +35,8 @@ constexpr std::int64_t kCount = 32'768;
 struct Function {
   double low, high;
   Tensor (*ours)(const Tensor&);
-  decltype(&SLEEF_F64(exp)) sleef_f64;
-  decltype(&SLEEF_F32(exp)) sleef_f32;
+  decltype(&SLEEF_F64(exp, u10)) sleef_f64;
+  decltype(&SLEEF_F32(exp, u10)) sleef_f32;
 };
 
 template <class T>
@@ -66,10 +67,10 @@ void serve_sleef(auto function, std::vector<T> values) {
 
 void time_function(const std::vector<std::string>& arguments) {
   const std::map<std::string, Function> functions = {
-      {"exp", {-20, 20, exp, SLEEF_F64(exp), SLEEF_F32(exp)}},
-      {"log", {0.001, 1000, log, SLEEF_F64(log), SLEEF_F32(log)}},
-      {"tanh", {-4, 5, tanh, SLEEF_F64(tanh), SLEEF_F32(tanh)}},
-      {"sin", {-9, 10, sin, SLEEF_F64(sin), SLEEF_F32(sin)}},
+      {"exp", {-20, 20, BOTH(exp, u10)}},       {"log", {0.001, 1000, BOTH(log, u10)}},
+      {"tanh", {-4, 5, BOTH(tanh, u10)}},       {"sin", {-9, 10, BOTH(sin, u10)}},
+      {"erf", {-3, 4, BOTH(erf, u10)}},         {"erfc", {-3, 6, BOTH(erfc, u15)}},
+      {"lgamma", {0.1, 30, BOTH(lgamma, u10)}}, {"cbrt", {-100, 1000, BOTH(cbrt, u10)}},
   };
   const Function& function = functions.at(arguments.at(2));
   const DType dtype = arguments.at(3) == "f32" ? DType::f32 : DType::f64;

@@ -1,8 +1,9 @@
-"""Square matrix products, beside NumPy's OpenBLAS and PyTorch's MKL.
+"""Matrix products, beside NumPy's OpenBLAS and PyTorch's MKL.
 
-Usage, to serve one library: matmul.py LIBRARY SIZE DTYPE THREADS DEVICE
+Usage, to serve one library: matmul.py LIBRARY ROWS TERMS COLUMNS DTYPE THREADS DEVICE
 """
 
+import math
 import sys
 from typing import Any
 
@@ -13,7 +14,8 @@ from results import OURS, Row, Target
 from serving import DTYPES, Array, serve
 from turns import Contest, time_all
 
-ROUNDS = {256: 5, 512: 5, 1024: 5, 2048: 5, 4096: 3}  # By size.
+SQUARE = [256, 512, 1024, 2048, 4096]
+OF_A_TRANSFORMER = [(128, 768, 3072), (2048, 384, 1536)]
 
 
 def ours(a: Array, b: Array, threads: int) -> None:
@@ -42,18 +44,24 @@ def mkl(a: Array, b: Array, threads: int) -> None:
 LIBRARIES = {OURS: ours, "OpenBLAS": openblas, "MKL": mkl}
 
 
-def contest(size: int, dtype: str) -> Contest:
-    commands: dict[str, list[Any]] = {n: [sys.executable, __file__, n, size] for n in LIBRARIES}
-    return Contest(Row(f"matmul {size}", dtype, Target(0.9), size**3), commands, ROUNDS[size])
+def contest(size: int | tuple[int, int, int], dtype: str) -> Contest:
+    shape = (size, size, size) if isinstance(size, int) else size
+    name = size if isinstance(size, int) else " by ".join(map(str, size))
+    commands: dict[str, list[Any]] = {n: [sys.executable, __file__, n, *shape] for n in LIBRARIES}
+    row = Row(f"matmul {name}", dtype, Target(0.9), math.prod(shape))
+    return Contest(row, commands, 5 if row.fmas < 10**10 else 3)
 
 
 def run(setting: Setting) -> list[Row]:
-    return time_all([contest(size, dtype) for size in ROUNDS for dtype in DTYPES], setting)
+    sizes: list[Any] = [*SQUARE, *OF_A_TRANSFORMER]
+    return time_all([contest(size, dtype) for size in sizes for dtype in DTYPES], setting)
 
 
 def main() -> None:
-    library, size, dtype, threads, _ = sys.argv[1:]
-    a, b = np.random.default_rng(0).random((2, int(size), int(size)), DTYPES[dtype]) - 0.5
+    library, *sizes, dtype, threads, _ = sys.argv[1:]
+    rows, terms, columns = map(int, sizes)
+    rng = np.random.default_rng(0)
+    a, b = (rng.random(shape, DTYPES[dtype]) - 0.5 for shape in ((rows, terms), (terms, columns)))
     LIBRARIES[library](a, b, int(threads))
 
 

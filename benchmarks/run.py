@@ -16,8 +16,10 @@ import burgers
 import chart
 import convolution
 import dot
+import factorisations
 import fashion
 import functions
+import many_cores
 import matmul
 import network
 import optimum
@@ -27,8 +29,10 @@ import poisson
 import reading
 import results
 import scaling
+import sequences
 import sharing
 import sparse
+import sweep
 import tables
 import whole_programs
 from common import Setting, machine_info
@@ -57,6 +61,11 @@ TABLES = {
     "iteration": burgers.iteration,
     "burgers": burgers.training,
     "programs": whole_programs.run,
+    "sweep": sweep.run,
+    "cores": many_cores.run,
+    "factors": factorisations.run,
+    "special": functions.special,
+    "sequences": sequences.run,
     "reading": reading.run,
     "sparse": sparse.run,
     "memory": sharing.memory,

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from subprocess import PIPE
 from typing import Any
 
-from common import Setting
+from common import Setting, print_table
 from results import OURS, Row
 
 TURN = 0.25  # Seconds, or one evaluation if that is longer.
@@ -70,3 +70,12 @@ def time_in_turns(contest: Contest, setting: Setting) -> Row:
 
 def time_all(contests: list[Contest], setting: Setting) -> list[Row]:
     return [time_in_turns(each, setting) for each in contests if setting.rows in each.row.title]
+
+
+def print_contests(title: str, contests: list[Contest], setting: Setting) -> None:
+    table = [["Work", OURS, "Fastest peer", "Its time", "Ratio"]]
+    for row in time_all(contests, setting):
+        peer = row.fastest_peer()
+        ours, theirs = (f"{row.seconds[name] * 1e3:.3g} ms" for name in (OURS, peer))
+        table.append([row.title, ours, peer, theirs, f"{row.ratio():.2f}"])
+    print_table(title, table)

@@ -11,7 +11,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +25,23 @@ ROUNDS = 5
 ONE_CALL = 1e-9  # A turn lasts for at least one.
 
 
-def programs() -> Any:
-    return runpy.run_path(str(Path(__file__).parents[1] / "tests/jax/programs.py"))["PROGRAMS"]
+class Figures(NamedTuple):
+    first_call: float
+    call: float
+    peak_mb: float
 
 
-def time_program(name: str, threads: int) -> dict[str, tuple[float, float]]:
-    """For each library, in a new process, the seconds of the first call and of the median one."""
+def definitions() -> dict[str, Any]:
+    return runpy.run_path(str(Path(__file__).parents[1] / "tests/jax/programs.py"))
+
+
+def peak_mb(process: int) -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def time_program(name: str, threads: int) -> dict[str, Figures]:
+    """For each library, in a new process. The time of a call is the median."""
     servers, firsts, replies = {}, {}, {}
     seconds: dict[str, list[float]] = {OURS: [], PEER: []}
     with ExitStack() as stack:
@@ -44,20 +55,22 @@ def time_program(name: str, threads: int) -> dict[str, tuple[float, float]]:
             for library, server in servers.items():
                 replies[library] = take_turn(server, TURN)
                 seconds[library] += replies[library]["seconds"]
+        peaks = {library: peak_mb(server.pid) for library, server in servers.items()}
     check_agreement(replies, "f32" if name.endswith("_adam") else "f64")
-    return {library: (firsts[library], statistics.median(seconds[library])) for library in seconds}
+    return {k: Figures(firsts[k], statistics.median(seconds[k]), peaks[k]) for k in seconds}
 
 
 def run(setting: Setting) -> None:
-    rows = [["Program", OURS, PEER, "Ratio", "First call", "JAX's first call"]]
+    rows = [["Program", OURS, PEER, "Ratio", "First calls", "Peak memory"]]
     ratios = []
-    for name in programs():
+    for name in definitions()["PROGRAMS"]:
         if setting.rows in name:
-            times = time_program(name, setting.threads)
-            (our_first, ours), (their_first, theirs) = times[OURS], times[PEER]
-            ratios.append(theirs / ours)
-            calls = [f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", f"{ratios[-1]:.2f}"]
-            rows.append([name, *calls, f"{our_first:.2f} s", f"{their_first:.2f} s"])
+            ours, theirs = time_program(name, setting.threads).values()
+            ratios.append(theirs.call / ours.call)
+            calls = [f"{each.call * 1e3:.2f} ms" for each in (ours, theirs)]
+            firsts = f"{ours.first_call:.2f} s, {theirs.first_call:.2f} s"
+            peaks = f"{ours.peak_mb:.0f} MB, {theirs.peak_mb:.0f} MB"
+            rows.append([name, *calls, f"{ratios[-1]:.2f}", firsts, peaks])
     if ratios:
         rows.append(["geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}", "", ""])
     print_table("JAX programs, unchanged", rows)
@@ -70,7 +83,7 @@ def main() -> None:
     import samebits as sb
     import samebits.jax
 
-    function, args = programs()[name]()
+    function, args = definitions()["PROGRAMS"][name]()
     args = jax.block_until_ready(jax.device_put(args))
     compiled = (samebits.jax.jit if library == OURS else jax.jit)(function)
 
