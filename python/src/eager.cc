@@ -199,7 +199,8 @@ nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle sett
     std::string own_key = key;  // Python's collector may let another call in.
     SmallProgram made = compile_small(operation, operands, settings, numbers_vary);
     if (programs.size() == kMostPrograms) programs.clear();
-    found = programs.try_emplace(std::move(own_key), std::move(made)).first;
+    found = programs.try_emplace(std::move(own_key)).first;
+    found->second = std::move(made);
   }
   SmallProgram& program = found->second;
   if (!program.function) return nb::none();

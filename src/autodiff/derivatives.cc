@@ -25,8 +25,9 @@ bool has_slope(const Tensor& tensor) {
 
 // The condition of a `where` or of a loop passes no derivative on.
 bool has_slope_by(const Tensor& tensor, int operand) {
-  const bool chooses = tensor->op == Op::where || tensor->kind() == Kind::control;
-  return has_slope(tensor) && !(chooses && operand == 0 && tensor->op != Op::scan);
+  const bool has_condition =
+      tensor->op == Op::where || (tensor->kind() == Kind::control && tensor->op != Op::scan);
+  return has_slope(tensor) && (operand > 0 || !has_condition);
 }
 
 // NOLINTBEGIN(misc-no-recursion): it goes as deep as bodies are nested.

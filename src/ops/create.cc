@@ -24,6 +24,12 @@ void check_count(std::size_t count, const Shape& shape) {
   demand(false, std::to_string(count) + " values do not fill the shape " + shape_text(shape));
 }
 
+std::vector<double> progression(double start, double step, Index count) {
+  std::vector<double> values(count);
+  for (Index i = 0; i < count; ++i) values[i] = start + (static_cast<double>(i) * step);
+  return values;
+}
+
 Shape shape_of_parts(Shape shape, DType dtype) {
   if (is_complex(dtype)) shape.push_back(2);
   return shape;
@@ -134,12 +140,10 @@ Tensor arange(double start, double stop, double step, DType dtype) {
     if (is_integer(dtype) && std::abs(start) + std::abs(stop) > 0x1p53 && can_hold(dtype, start) &&
         can_hold(dtype, std::abs(step)) &&
         can_hold(dtype, std::trunc(std::nextafter(stop, start)))) {
-      const Tensor distances = converted(positions_along(shape, 0), dtype) * std::abs(step);
+      const Tensor distances = constant(progression(0, 1, shape[0]), shape, dtype) * std::abs(step);
       return step > 0 ? start + distances : start - distances;
     }
-    std::vector<double> values(shape[0]);
-    for (Index i = 0; i < shape[0]; ++i) values[i] = start + (static_cast<double>(i) * step);
-    return constant(std::move(values), shape, dtype);
+    return constant(progression(start, step, shape[0]), shape, dtype);
   });
 }
 

@@ -1,6 +1,7 @@
 // Loops and branches are built again with only what the program needs of them. That also moves
 // constants into their bodies, and invariants out. Bodies are compiled later, each by itself.
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -81,7 +82,7 @@ class BodyPruner {
  public:
   explicit BodyPruner(const Tensors& outputs) : order_(post_order(outputs)) {
     for (const Tensor& output : outputs) live_.insert(output.node());
-    std::for_each(order_.rbegin(), order_.rend(), [&](const Tensor& each) { mark(each); });
+    for (const Tensor& each : std::views::reverse(order_)) mark(each);
   }
 
   Tensors run(Tensors outputs) {

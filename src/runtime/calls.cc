@@ -38,6 +38,8 @@ void move_bytes(const std::byte* from, std::byte* to, Index bytes) {
   if (from != to && bytes > 0) std::memcpy(to, from, bytes);
 }
 
+// NOLINTBEGIN(misc-no-recursion): it goes as deep as bodies are nested.
+
 // A body's program, with the memory for its parameters and then for its outputs.
 struct CompiledBody {
   // `updates` has, for each output, the parameter that it might replace.
@@ -180,12 +182,12 @@ class Switch final : public StageCall {
     for (const Body& body : control_of(node).bodies) {
       Tensors outputs;
       for (const int number : results) outputs.push_back(body.results[number]);
-      const CompiledBody& branch =
-          branches_.emplace_back(body.parameters, outputs, updates_, options);
+      CompiledBody branch(body.parameters, outputs, updates_, options);
       for (std::size_t k = 0; k < results.size(); ++k) {
         if (updates_[k] && !branch.in_place[k] && spares_[k].address == nullptr)
           spares_[k] = allocate_host(outputs[k].bytes());
       }
+      branches_.push_back(std::move(branch));
     }
   }
 
@@ -221,5 +223,7 @@ std::unique_ptr<StageCall> make_call(const Tensor& node, const std::vector<int>&
   if (node->op == Op::cond) return std::make_unique<Switch>(node, results, options);
   return std::make_unique<Loop>(node, results, options);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace samebits::detail

@@ -31,6 +31,7 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Pass
   *this = Function(parameters, outputs, plan, options);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): it goes as deep as bodies are nested.
 Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan& plan,
                    const PassOptions& options)
     : backend_(context().backend), parameter_count_(std::ssize(parameters)) {
@@ -84,6 +85,7 @@ void Function::run(std::span<const Region> memory, RowExecutor& executor) {
   execute(memory, executor);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 void Function::add_calls(const Plan& plan, const PassOptions& options) {
   calls_.resize(plan.stages.size());
   for (std::size_t stage = 0; stage < calls_.size(); ++stage) {

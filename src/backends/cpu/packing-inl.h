@@ -16,7 +16,7 @@ Index b_panel_size(Index terms) {
 template <class T>
 void pack_b_panel(const Matrix<T>& b, bool negated, T* to) {
   constexpr Index kStep = kTileColumns<T>;
-  Index done = 0;
+  Index done = 0;  // NOLINT(misc-const-correctness): it stays 0 only without vectors.
   if constexpr (kWidth<T> >= 4) {
     for (; b.row_step == 1 && b.rows >= 4 && done + kWidth<T> <= b.columns; done += kWidth<T>) {
       for (Index k = 0;; k = std::min(k + 4, b.rows - 4)) {

@@ -29,7 +29,7 @@ template <int kRows, int kVectors, class T, class Visit>
 [[gnu::always_inline]] inline void visit_tile(Vector<T>* sums, T* first, Index row_step,
                                               const Visit& visit) {
 #pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r, first += row_step) {
+  for (Index r = 0; r < kRows; ++r, first += row_step) {
     asm("" : "+r"(first));  // Otherwise g++ keeps the address of every vector, in memory.
 #pragma GCC unroll 4
     for (Index v = 0; v < kVectors; ++v) visit(sums[(r * kVectors) + v], first + (v * kWidth<T>));
@@ -44,7 +44,7 @@ struct RowOffsets {
   [[gnu::always_inline]] explicit RowOffsets(Index step) {
 #pragma GCC unroll 8
     for (int r = 1; r < kRows; ++r) {
-      Index offset = r * step;
+      Index offset = r * step;  // NOLINT(misc-const-correctness): the next line claims to write it.
       asm("" : "+r"(offset));
       of[r] = offset;
     }
