@@ -5,6 +5,10 @@ template <class V>
 struct Twin {
   using Half = V;
   V low, high;
+
+  // An implicit constructor would not be compiled for the instruction set.
+  HWY_INLINE Twin() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Twin(V first, V second) : low(first), high(second) {}
 };
 
 template <class V>
