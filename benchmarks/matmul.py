@@ -28,7 +28,7 @@ def ours(a: Array, b: Array, threads: int) -> None:
 
 def openblas(a: Array, b: Array, threads: int) -> None:
     """It has a thread for each core of the affinity mask, which run.py sets."""
-    out = np.empty_like(a)
+    out = np.empty((len(a), b.shape[1]), a.dtype)
     serve(lambda: (0, np.matmul(a, b, out=out)))
 
 
@@ -37,7 +37,7 @@ def mkl(a: Array, b: Array, threads: int) -> None:
 
     torch.set_num_threads(threads)
     left, right = torch.tensor(a), torch.tensor(b)
-    out = torch.empty_like(left)
+    out = left.new_empty(len(a), b.shape[1])
     serve(lambda: (0, torch.mm(left, right, out=out)))
 
 

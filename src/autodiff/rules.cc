@@ -42,7 +42,7 @@ Tensor uncholesky(const Tensor& g, const Tensor& u) {
   const Tensor rows = expand_dims(columns, 1);
   const Tensor upper = less(rows, columns) + (equal(rows, columns) * 0.5);
   const Tensor inner = matmul(g, swap_last_axes(u)) * upper;
-  const Tensor half = solve(u, swap_last_axes(solve(u, inner)));
+  const Tensor half = solve_triangular(u, swap_last_axes(solve_triangular(u, inner)));
   return (half + swap_last_axes(half)) * upper;
 }
 

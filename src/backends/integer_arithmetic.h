@@ -36,22 +36,30 @@ template <Op kOp, class T>
 using KernelType = std::conditional_t<std::is_floating_point_v<T> || depends_on_sign(kOp),
                                       ByteIfBool<T>, BitsOf<T>>;
 
-/// Threefry-2x32 with 20 rounds (Salmon and others, 2011), on words or on vectors of them.
 template <class Words>
-[[gnu::always_inline]] constexpr void threefry_rounds(const Words& key_low, const Words& key_high,
-                                                      Words& low, Words& high) {
+struct Threefry {
+  Words key_low, key_high, low, high;
+};
+
+/// Threefry-2x32 with 20 rounds (Salmon and others, 2011), on words or on vectors of them. Several
+/// go step by step together, since each round waits for the one before.
+template <class Words, std::size_t kCount>
+[[gnu::always_inline]] constexpr void threefry_rounds(std::array<Threefry<Words>, kCount>& all) {
   constexpr std::array<unsigned, 8> kTurns = {13, 15, 26, 6, 17, 29, 16, 24};
-  const Words parity = key_low ^ key_high ^ 0x1BD11BDAU;
-  const std::array<const Words*, 3> keys = {&key_low, &key_high, &parity};
 #pragma GCC unroll 21
   for (unsigned round = 0; round <= 20; ++round) {
-    if (round % 4 == 0) {
-      low += *keys[round / 4 % 3];
-      high += *keys[((round / 4) + 1) % 3] + (round / 4);
+#pragma GCC unroll 4
+    for (auto& [key_low, key_high, low, high] : all) {
+      const Words parity = key_low ^ key_high ^ 0x1BD11BDAU;
+      const std::array<const Words*, 3> keys = {&key_low, &key_high, &parity};
+      if (round % 4 == 0) {
+        low += *keys[round / 4 % 3];
+        high += *keys[((round / 4) + 1) % 3] + (round / 4);
+      }
+      if (round == 20) continue;
+      low += high;
+      high = ((high << kTurns[round % 8]) | (high >> (32 - kTurns[round % 8]))) ^ low;
     }
-    if (round == 20) break;
-    low += high;
-    high = ((high << kTurns[round % 8]) | (high >> (32 - kTurns[round % 8]))) ^ low;
   }
 }
 
@@ -94,11 +102,11 @@ template <Op kOp, std::integral T>
   }
   if constexpr (kOp == Op::threefry) {
     const std::uint64_t key = x, counter = y;
-    auto low = static_cast<std::uint32_t>(counter),
-         high = static_cast<std::uint32_t>(counter >> 32U);
-    threefry_rounds(static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U), low,
-                    high);
-    return static_cast<T>(low | (std::uint64_t{high} << 32U));
+    const auto word = [](std::uint64_t pair) { return static_cast<std::uint32_t>(pair); };
+    std::array<Threefry<std::uint32_t>, 1> one = {
+        {{word(key), word(key >> 32U), word(counter), word(counter >> 32U)}}};
+    threefry_rounds(one);
+    return static_cast<T>(one[0].low | (std::uint64_t{one[0].high} << 32U));
   }
   if constexpr (kOp == Op::count_ones) return static_cast<T>(std::popcount(x));
   if constexpr (kOp == Op::leading_zeros)

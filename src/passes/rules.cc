@@ -191,14 +191,21 @@ Tensor over_one(const Match& m) {
   return m.node->op == Op::divide && is_one(m.node->operands[1]) ? m.node->operands[0] : Tensor();
 }
 
-// The reciprocal of a power of two is exact, and a product is several times as quick.
+// The reciprocal of a power of two is exact, and a product or a shift is several times as quick.
 Tensor over_power_of_two(const Match& m) {
   const Tensor& t = m.node;
-  if (t->op != Op::divide || !is_float(t.dtype())) return {};
+  if (t->op != Op::divide && t->op != Op::remainder) return {};
   const double divisor = uniform_value(t->operands[1]).value_or(0);
   int exponent = 0;
-  const bool suits = std::abs(std::frexp(divisor, &exponent)) == 0.5 && std::abs(exponent) < 100;
-  return suits ? t->operands[0] * (1 / divisor) : Tensor();
+  if (std::abs(std::frexp(divisor, &exponent)) != 0.5 || std::abs(exponent) > 52) return {};
+  const Tensor& x = t->operands[0];
+  if (is_float(t.dtype())) return t->op == Op::divide ? x * (1 / divisor) : Tensor();
+  if (divisor < 0) return {};
+  // The quotient is rounded towards 0, and a shift rounds down.
+  const Tensor raised =
+      is_unsigned(t.dtype()) ? x : x + (broadcast_apply(Op::less, {x, 0}) * (divisor - 1));
+  if (t->op == Op::divide) return broadcast_apply(Op::shift_right, {raised, exponent - 1.0});
+  return x - (raised - broadcast_apply(Op::bit_and, {raised, divisor - 1}));
 }
 
 Tensor minus_zero(const Match& m) {

@@ -93,6 +93,19 @@ TEST(Conformance, ThreadsShareAScatterByItsPlaces) {
   }
 }
 
+TEST(Conformance, IntegersOverPowersOfTwo) {
+  Random random(46);
+  const Tensor wide = astype(sinh(random.tensor(DType::f64, {300}) * 45.0), DType::i64);
+  for (const DType dtype : {DType::i64, DType::u64, DType::i32, DType::u32, DType::i8, DType::u8}) {
+    const Tensor x = astype(wide, dtype);
+    Tensors outputs;
+    for (const Op op : {Op::divide, Op::remainder}) {
+      for (const double divisor : {1, 2, 64}) outputs.push_back(broadcast_apply(op, {x, divisor}));
+    }
+    expect_conformance(outputs);
+  }
+}
+
 TEST(Host, ARehearsalRunsEveryTaskAndCountsEachJobOnce) {
   Rehearsal rehearsal;  // NOLINT(misc-const-correctness): the pool writes to it.
   std::vector<int> runs(100);

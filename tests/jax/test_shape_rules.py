@@ -55,8 +55,9 @@ def test_joining_and_splitting(bits):
 @in_both_modes
 def test_slices_and_padding(bits):
     with compared(bits) as cases:
-        for _ in range(20):
-            x = cases.whole(cases.shape(cases.between(1, 3), 7), cases.dtype(), most=100)
+        for turn in range(35):
+            shape = cases.shape(cases.between(1, 3), 7)
+            x = cases.whole(shape if turn < 20 else [*shape, 17], cases.dtype(), most=100)
             starts = cases.between(0, np.array(x.shape) // 2)
             stops = cases.between(np.array(x.shape) // 2, x.shape)
             steps = cases.between(1, 3, x.ndim) if cases.chance(0.7) else None

@@ -8,6 +8,20 @@ namespace samebits::detail {
 namespace {
 
 template <class T>
+void look_up(const T* table, Index limit, T fill, const Index* indices, Index count, T* to) {
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    const Index index = indices[i];
+    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(limit)) [[likely]] {
+      to[i] = table[index];
+    } else {
+      const Index offset = indexed_offset(index, limit, 1);
+      to[i] = offset < 0 ? fill : table[offset];
+    }
+  }
+}
+
+template <class T>
 void gather_plane(const Call& call) {
   const auto [lines, length] = joined_plane_size(call);
   const Plane<T> results(call, 0), sources(call, 1);
@@ -24,6 +38,10 @@ void gather_plane(const Call& call) {
       } else {
         for (Index i = 0; i < length; ++i) to[i] = (&from[i])[same];
       }
+      continue;
+    }
+    if (to.stride == 1 && indices.stride == 1 && from.stride == 0 && pitch == 1) {
+      look_up(from.first, limit, fill, indices.first, length, to.first);
       continue;
     }
     for (Index i = 0; i < length; ++i) {

@@ -46,20 +46,52 @@ template <Op kOp, class T, class Bits>
   std::memcpy(to, &x, sizeof x);
 }
 
-/// Every other word of the two, from the first or from the second on.
-template <int kFirst, class Words, int... kLanes>
-[[gnu::always_inline]] inline Words alternate(const Words& a, const Words& b,
-                                              std::integer_sequence<int, kLanes...> /*lanes*/) {
-  return {__builtin_shufflevector(a.all, b.all, ((2 * kLanes) + kFirst)...)};
+/// Two vectors of numbers, as one of their low words and one of their high words.
+template <class T, class Words, int... kLanes>
+[[gnu::always_inline]] inline void split_words(const T* first, const T* second, Words& low,
+                                               Words& high,
+                                               std::integer_sequence<int, kLanes...> /*lanes*/) {
+  Words a, b;
+  std::memcpy(&a, first, sizeof a);
+  std::memcpy(&b, second, sizeof b);
+  low = __builtin_shufflevector(a, b, (2 * kLanes)...);
+  high = __builtin_shufflevector(a, b, ((2 * kLanes) + 1)...);
 }
 
-/// The inverse, for one half.
-template <int kHalf, class Words, int... kLanes>
-[[gnu::always_inline]] inline Words interleave(const Words& a, const Words& b,
-                                               std::integer_sequence<int, kLanes...> /*lanes*/) {
+/// The inverse.
+template <class T, class Words, int... kLanes>
+[[gnu::always_inline]] inline void join_words(T* first, T* second, const Words& low,
+                                              const Words& high,
+                                              std::integer_sequence<int, kLanes...> /*lanes*/) {
   constexpr int kCount = sizeof...(kLanes);
-  return {__builtin_shufflevector(
-      a.all, b.all, ((kHalf * kCount / 2) + (kLanes / 2) + (kLanes % 2 * kCount))...)};
+  const Words a = __builtin_shufflevector(low, high, ((kLanes / 2) + (kLanes % 2 * kCount))...);
+  const Words b =
+      __builtin_shufflevector(low, high, (((kCount + kLanes) / 2) + (kLanes % 2 * kCount))...);
+  std::memcpy(second, &b, sizeof b);
+  std::memcpy(first, &a, sizeof a);
+}
+
+/// Pairs of vectors of numbers, from `first` on. The second of a pair lies `gap` after the other.
+template <int kPairs, class T>
+[[gnu::always_inline]] inline void threefry_vectors(const Source<T>& keys,
+                                                    const Source<T>& counters, T* result,
+                                                    Index first, Index gap) {
+  constexpr int kCount = 2 * kWidth<T>;
+  constexpr auto kEach = std::make_integer_sequence<int, kCount>();
+  std::array<Threefry<typename Lanes<std::uint32_t, kCount>::Type>, kPairs> all;
+#pragma GCC unroll 4
+  for (Index pair = 0; pair < kPairs; ++pair) {
+    const T* const key = keys.data + ((first + (pair * kCount)) & keys.mask);
+    const T* const counter = counters.data + ((first + (pair * kCount)) & counters.mask);
+    split_words(key, key + gap, all[pair].key_low, all[pair].key_high, kEach);
+    split_words(counter, counter + gap, all[pair].low, all[pair].high, kEach);
+  }
+  threefry_rounds(all);
+#pragma GCC unroll 4
+  for (Index pair = 0; pair < kPairs; ++pair) {
+    T* const own = result + first + (pair * kCount);
+    join_words(own, own + gap, all[pair].low, all[pair].high, kEach);
+  }
 }
 
 /// As `run_step`.
@@ -69,25 +101,12 @@ void run_integer_step(const Step& step, const Source<BitsOf<T>>* sources, Index 
   const auto c = sources[step.sources[2]];
   BitsOf<T>* const result = sources[step.result].data;
   if constexpr (kOp == Op::threefry && kWidth<T> > 1 && sizeof(T) == 8) {
-    // The two words of each number are put in separate vectors, which two vectors of numbers fill.
-    constexpr int kCount = 2 * kWidth<T>;
-    constexpr auto kEach = std::make_integer_sequence<int, kCount>();
-    using Words = Lanes<std::uint32_t, kCount>;
-    for (Index i = 0; i < count; i += kCount) {
-      const Index second = i + kWidth<T> < count ? kWidth<T> : 0;
-      const auto split = [&](const Source<BitsOf<T>>& from) __attribute__((always_inline)) {
-        Words x, y;
-        std::memcpy(&x, from.data + (i & from.mask), sizeof x);
-        std::memcpy(&y, from.data + (i & from.mask) + second, sizeof y);
-        return std::pair(alternate<0>(x, y, kEach), alternate<1>(x, y, kEach));
-      };
-      const auto [key_low, key_high] = split(a);
-      auto [low, high] = split(b);
-      threefry_rounds(key_low.all, key_high.all, low.all, high.all);
-      const Words x = interleave<0>(low, high, kEach), y = interleave<1>(low, high, kEach);
-      std::memcpy(result + i, &x, sizeof x);
-      std::memcpy(result + i + second, &y, sizeof y);
-    }
+    constexpr int kMany = 4;
+    Index i = 0;
+    for (; i + (2 * kMany * kWidth<T>) <= count; i += 2 * kMany * kWidth<T>)
+      threefry_vectors<kMany>(a, b, result, i, kWidth<T>);
+    for (; i < count; i += 2 * kWidth<T>)
+      threefry_vectors<1>(a, b, result, i, i + kWidth<T> < count ? kWidth<T> : 0);
   } else if constexpr (kHasLanes<kOp, T>) {
     const auto run = [&](Index i, Index k) __attribute__((always_inline)) {
       apply_to_lanes<kOp, T>(a.data + (i & a.mask) + k, b.data + (i & b.mask) + k,

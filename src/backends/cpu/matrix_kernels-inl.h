@@ -24,6 +24,7 @@ template <class T>
 inline void subtract_all_rows(const T* factors, Index factor_step, const T* rows, Index step,
                               Index terms, T* to, Index count) {
   Index j = subtract_rows<8>(factors, factor_step, rows, step, terms, to, count);
+  j += subtract_rows<4>(factors, factor_step, rows + j, step, terms, to + j, count - j);
   j += subtract_rows<1>(factors, factor_step, rows + j, step, terms, to + j, count - j);
   for (Index k = 0; k < terms; ++k) {
     for (Index i = j; i < count; ++i)

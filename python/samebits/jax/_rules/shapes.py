@@ -11,6 +11,7 @@ import numpy as np
 from ..._core import Node
 from .._table import Equation, constant, rule
 from .nodes import (
+    MOST_AXES,
     Shape,
     broadcast,
     concatenate,
@@ -25,6 +26,8 @@ from .nodes import (
     transpose,
     with_extent,
 )
+
+_LONG_RUN = 16
 
 
 @rule("iota")
@@ -115,10 +118,26 @@ def _slice(
     **_: Any,
 ) -> Node:
     runs = zip(start_indices, limit_indices, strides or [1] * len(x.shape), strict=True)
-    # A step of 1 is a view. Those come first, and leave less for the others to copy.
+    # The views come first, and leave less for the others to copy.
     for axis, (start, stop, step) in sorted(enumerate(runs), key=lambda run: run[1][2]):
-        x = cut(x, axis, start, stop, step)
+        x = _every(x, axis, start, stop, step)
     return x
+
+
+def _has_long_runs(x: Node, axis: int) -> bool:
+    """Whether this axis can be split in two, and vectors still be filled by the later ones."""
+    return len(x.shape) < MOST_AXES and math.prod(x.shape[axis + 1 :]) >= _LONG_RUN
+
+
+def _every(x: Node, axis: int, start: int, stop: int, step: int) -> Node:
+    """Where the axis has whole groups of `step`, one element of each is a view."""
+    count = len(range(start, stop, step))
+    first = min(start, x.shape[axis] - count * step)
+    if step == 1 or count < 2 or first < 0 or not _has_long_runs(x, axis):
+        return cut(x, axis, start, stop, step)
+    groups = [*x.shape[:axis], count, step, *x.shape[axis + 1 :]]
+    x = reshape(cut(x, axis, first, first + count * step), groups)
+    return squeeze(cut(x, axis + 1, start - first, start - first + 1), [axis + 1])
 
 
 @rule("pad")
@@ -146,7 +165,13 @@ def pad(x: Node, value: Node, widths: Sequence[Sequence[int]]) -> Node:
 
     for axis, (before, after, between) in reversed(list(enumerate(widths))):
         extent = x.shape[axis]
-        if between > 0 and extent > 1:
+        if between > 0 and extent > 1 and _has_long_runs(x, axis):
+            head, tail = x.shape[: axis + 1], x.shape[axis + 1 :]
+            parts = [reshape(x, [*head, 1, *tail]), broadcast(value, [*head, between, *tail])]
+            spread = with_extent(x.shape, axis, extent * (between + 1))
+            x = reshape(concatenate(parts, axis + 1), spread)
+            after -= between
+        elif between > 0 and extent > 1:
             sources = np.full((extent - 1) * (between + 1) + 1, extent, np.int64)
             sources[:: between + 1] = np.arange(extent)
             x = take(concatenate([x, margin(axis, 1)], axis), constant(sources), axis)

@@ -97,38 +97,48 @@ class LuFactoriser {
 };
 
 /// Of `Op::solve`. Going back, each unknown loses its terms from left to right, so those chains
-/// cannot be cut into blocks.
+/// cannot be cut into blocks. Strips of the right sides are packed instead, to stay in the cache.
 template <class T>
 class Eliminator {
  public:
-  Eliminator(Scratch& scratch, Index size)
-      : factoriser_(scratch, size, size, true), packed_(scratch.matrix<T>(size, size + 2)) {}
+  Eliminator(Scratch& scratch, Index size, Index sides)
+      : factoriser_(scratch, size, size, true),
+        packed_(scratch.matrix<T>(size, size + 2)),
+        strips_(scratch.take<T>(size * sides)) {}
 
   void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& b,
            const Matrix<T>& x) const {
-    constexpr Index kStrip = 32;  // Right sides at a time, so that they stay in the cache.
     const Index size = a.rows;
     factoriser_.run(algebra, a, packed_);
     for (Index i = 0; i < size; ++i) x.row(i).assign(b.row(static_cast<Index>(packed_(i, size))));
     substitute_forward(algebra, packed_, x, true);
     const auto go_back = [&](const Algebra<T>& own, Index first, Index count) {
       for (Index j = first; j < first + count && !interrupted(); j += kStrip) {
-        const Matrix<T> sides = x.strip(j, std::min(kStrip, first + count - j));
-        for (Index i = size - 1; i >= 0; --i) {
-          const Index terms = size - 1 - i;
-          if (terms > 0)
-            own.subtract_product(sides.row(i), packed_.part(i, i + 1, 1, terms),
-                                 sides.from(i + 1, 0));
-          sides.row(i).divide(packed_(i, i));
-        }
+        const Index width = std::min(kStrip, first + count - j);
+        const Matrix<T> strip{strips_ + (first * size), size, width, width};
+        strip.assign(x.strip(j, width));
+        substitute_back(own, strip);
+        x.strip(j, width).assign(strip);
       }
     };
     algebra.share(x.columns, kStrip, size * size * x.columns / 2, go_back);
   }
 
  private:
+  static constexpr Index kStrip = 256 / sizeof(T);
+
+  void substitute_back(const Algebra<T>& algebra, const Matrix<T>& sides) const {
+    for (Index i = sides.rows - 1; i >= 0; --i) {
+      if (const Index terms = sides.rows - 1 - i; terms > 0)
+        algebra.subtract_product(sides.row(i), packed_.part(i, i + 1, 1, terms),
+                                 sides.from(i + 1, 0));
+      sides.row(i).divide(packed_(i, i));
+    }
+  }
+
   LuFactoriser<T> factoriser_;
   Matrix<T> packed_;
+  T* strips_;
 };
 
 }  // namespace samebits::detail

@@ -35,7 +35,7 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
   const auto vectors = static_cast<Index>(call.instruction->number);
   switch (call.instruction->op) {
     case Op::solve:
-      return visit(Eliminator<T>(scratch, rows));
+      return visit(Eliminator<T>(scratch, rows, columns));
     case Op::lu:
       return visit(LuFactoriser<T>(scratch, rows, columns));
     case Op::qr:
