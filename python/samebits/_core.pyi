@@ -57,6 +57,13 @@ ops: _Operations
 
 class Error(ValueError): ...
 
+class Form(enum.Enum):
+    plain = 0
+    fixed_numbers = 1
+    comparison = 2
+    choice = 3
+    list = 4
+
 class DType(enum.IntEnum):
     f64 = 0
     f32 = 1
@@ -101,10 +108,10 @@ def at_once(
     operation: Callable[..., Node],
     operands: tuple[Any, ...],
     settings: tuple[Any, ...],
-    numbers_vary: bool,
-    boolean: bool,
+    form: Form,
     /,
 ) -> Any: ...
+def get_plain(x: Node, items: tuple[Any, ...], /) -> Node: ...
 def rehearse(call: Callable[[], Any], /) -> tuple[int, float, float]: ...
 def evaluate(node: Node, /) -> Node: ...
 def evaluate_all(nodes: list[Node], /) -> list[Node]: ...

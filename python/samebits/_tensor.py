@@ -33,6 +33,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 Shape: TypeAlias = int | Sequence[int]
 
 NUMBERS = (float, int, bool)
+PLAIN = _core.Form.plain
 _BOOLEAN = int(CORE_DTYPES[BOOL])
 EXACT = 2**53  # float64 holds every integer up to this.
 MISSED = (
@@ -166,7 +167,9 @@ class Tensor:
         return _operations.bits.not_operator(self)
 
     def __getitem__(self, index: Any) -> Tensor:
-        return _operations.indexing.get(self, index)
+        items = index if type(index) is tuple else (index,)
+        quick: Tensor | None = _core.at_once(_core.get_plain, (self,), (items,), PLAIN)
+        return _operations.indexing.get(self, index) if quick is None else quick
 
     def __len__(self) -> int:
         if not self.shape:
@@ -368,7 +371,7 @@ def compute(
     function: Callable[..., Node], operands: Sequence[ArrayLike], *rest: Any, floating: bool = True
 ) -> Tensor:
     """Applies an operation to tensors of one dtype, and then to its other arguments."""
-    quick: Tensor | None = _core.at_once(function, tuple(operands), rest, True, False)
+    quick: Tensor | None = _core.at_once(function, tuple(operands), rest, PLAIN)
     if quick is not None:
         return quick
     tensors = [as_tensor(operand) for operand in operands]
@@ -381,7 +384,7 @@ def compute(
 
 def rearrange(function: Callable[..., Node], x: ArrayLike, *rest: Any) -> Tensor:
     """Applies an operation that only moves elements, and so keeps any dtype."""
-    quick: Tensor | None = _core.at_once(function, (x,), rest, True, False)
+    quick: Tensor | None = _core.at_once(function, (x,), rest, PLAIN)
     if quick is not None:
         return quick
     tensor = as_tensor(x)

@@ -5,6 +5,7 @@
 
 #include "call.h"
 #include "graph/equal_nodes.h"
+#include "graph/mistakes.h"
 #include "graph/primitives.h"
 #include "ops/ops.h"
 #include "passes/plan.h"
@@ -17,7 +18,7 @@ using namespace detail;
 
 constexpr Index kMostElements = 16'384;  // Of any value.
 constexpr std::size_t kMostPrograms = 1024;
-constexpr std::size_t kMostOperands = 2;
+constexpr std::size_t kMostOperands = 4;
 
 // What it needs of the package. It lasts as long as the process.
 struct Package {
@@ -37,9 +38,11 @@ class SmallOperand {
   SmallOperand(const SmallOperand&) = delete;
   SmallOperand& operator=(const SmallOperand&) = delete;
 
-  /// Returns false for anything but a float, a small integer, and floats that lie in order.
-  bool read(nb::handle given) {
-    if (given.type().is(package->tensor)) return read_tensor(given);
+  /// Returns false for anything but a float, a small integer, and floats that lie in order. A
+  /// tensor of bools holds floats too, and will do if it `chooses` between others.
+  bool read(nb::handle given, bool chooses) {
+    if (given.type().is(package->tensor)) return read_tensor(given, chooses);
+    if (chooses) return false;
     if (given.type().is(package->array)) return read_array(given);
     is_number = true;
     if (PyFloat_CheckExact(given.ptr())) return nb::try_cast(given, number);
@@ -63,7 +66,7 @@ class SmallOperand {
   Region memory;
 
  private:
-  bool read_tensor(nb::handle given) {
+  bool read_tensor(nb::handle given, bool is_bool) {
     const auto& node = nb::cast<const Tensor&>(given.attr(package->node));
     dtype = node.dtype();
     shape = node.shape();
@@ -71,7 +74,8 @@ class SmallOperand {
     return is_float(dtype) && node->in_memory() && memory.device == nullptr &&
            PyObject_Not(given.attr(package->traced).ptr()) == 1 &&
            PyObject_Not(given.attr(package->weak).ptr()) == 1 &&
-           given.attr(package->dtype).is(package->dtypes[static_cast<int>(dtype)]);
+           given.attr(package->dtype)
+               .is(package->dtypes[static_cast<int>(is_bool ? DType::boolean : dtype)]);
   }
 
   bool read_array(nb::handle given) {
@@ -90,7 +94,7 @@ class SmallOperand {
   alignas(double) std::array<std::byte, sizeof(double)> held_{};
 };
 
-// Axes and flags.
+// Axes, flags and subscripts.
 // NOLINTNEXTLINE(misc-no-recursion)
 bool append_setting(std::string& key, nb::handle setting) {
   append_bytes(key, std::bit_cast<std::uintptr_t>(setting.type().ptr()));
@@ -102,11 +106,22 @@ bool append_setting(std::string& key, nb::handle setting) {
     }
     return true;
   }
+  if (PySlice_Check(setting.ptr())) {
+    const auto* const slice = reinterpret_cast<const PySliceObject*>(setting.ptr());
+    for (const nb::handle part : {slice->start, slice->stop, slice->step}) {
+      if (!append_setting(key, part)) return false;
+    }
+    return true;
+  }
+  if (setting.is_none()) return true;
   std::int64_t number = setting.is(Py_True) ? 1 : 0;
   const bool is_whole = PyBool_Check(setting.ptr()) || nb::try_cast(setting, number, false);
   append_bytes(key, number);
   return is_whole;
 }
+
+// How an operation takes its operands, and what it gives.
+enum class Form : std::uint8_t { plain, fixed_numbers, comparison, choice, list };
 
 struct SmallProgram {
   Function function;  // None if it is not small.
@@ -115,20 +130,24 @@ struct SmallProgram {
 };
 
 SmallProgram compile_small(nb::handle operation, std::span<const SmallOperand> operands,
-                           nb::handle settings, bool numbers_vary) {
+                           nb::handle settings, Form form) try {
   Tensors parameters;
   nb::list terms;
   for (const SmallOperand& operand : operands) {
     parameters.push_back(placeholder(operand.dtype, {operand.shape.begin(), operand.shape.end()}));
-    terms.append(operand.is_number && !numbers_vary ? nb::cast(operand.number)
-                                                    : nb::cast(parameters.back()));
+    terms.append(operand.is_number && form == Form::fixed_numbers ? nb::cast(operand.number)
+                                                                  : nb::cast(parameters.back()));
   }
-  const auto result = nb::cast<Tensor>(operation(*terms, *settings));
+  const auto result = nb::cast<Tensor>(form == Form::list ? operation(terms, *settings)
+                                                          : operation(*terms, *settings));
   for (const Tensor& tensor : post_order({result})) {
     if (tensor.size() > kMostElements || tensor->op == Op::host) return {};
   }
   if (result.dtype() == DType::boolean) return {};
   return {Function(parameters, {result}, {.find_rows = true}), result.dtype(), result.shape()};
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  return {};  // The long way has the message for the user.
 }
 
 bool is_tracing() {
@@ -138,18 +157,21 @@ bool is_tracing() {
 }
 
 // The dtype of all that are not numbers, if they have one and are small.
-std::optional<DType> read_operands(const nb::tuple& given, std::span<SmallOperand> operands) {
+std::optional<DType> read_operands(const nb::tuple& given, std::span<SmallOperand> operands,
+                                   Form form) {
   std::optional<DType> common;
-  for (auto next = operands.begin(); const nb::handle each : given) {
-    SmallOperand& operand = *next++;
-    if (!operand.read(each)) return std::nullopt;
+  if (form == Form::choice && !operands[0].read(given[0], true)) return std::nullopt;
+  for (std::size_t i = form == Form::choice ? 1 : 0; i < operands.size(); ++i) {
+    SmallOperand& operand = operands[i];
+    if (!operand.read(given[i], false) || (operand.is_number && form == Form::list))
+      return std::nullopt;
     if (operand.is_number) continue;
     const Index count = operand.memory.bytes / size_of(operand.dtype);
     if (count == 0 || count > kMostElements || common.value_or(operand.dtype) != operand.dtype)
       return std::nullopt;
     common = operand.dtype;
   }
-  return common;
+  return form == Form::choice && common != operands[0].dtype ? std::nullopt : common;
 }
 
 // As `Tensor.__init__`, which would take a fifth of the time.
@@ -164,14 +186,13 @@ nb::object new_tensor(Tensor node, nb::handle dtype) {
   return made;
 }
 
-nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle settings,
-                   bool numbers_vary, bool boolean) {
+nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle settings, Form form) {
   if (given.size() > kMostOperands || !operation.type().is(package->native_function) ||
       is_tracing())
     return nb::none();
   std::array<SmallOperand, kMostOperands> room;
   const std::span operands = std::span(room).first(given.size());
-  const std::optional<DType> dtype = read_operands(given, operands);
+  const std::optional<DType> dtype = read_operands(given, operands, form);
   const UsingContext scope(callers_context());
   if (!dtype || context().backend->memory() != nullptr) return nb::none();
 
@@ -185,7 +206,7 @@ nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle sett
   std::array<Region, kMostOperands + 1> memory;
   for (Region* next = memory.data(); SmallOperand & operand : operands) {
     if (operand.is_number) operand.hold_as(*dtype);
-    const bool is_fixed = operand.is_number && !numbers_vary;
+    const bool is_fixed = operand.is_number && form == Form::fixed_numbers;
     append_bytes(key, is_fixed ? -1 : static_cast<int>(operand.shape.size()));
     if (is_fixed) append_bytes(key, operand.number);
     for (const Index extent : operand.shape) append_bytes(key, extent);
@@ -197,7 +218,7 @@ nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle sett
   auto found = programs.find(key);
   if (found == programs.end()) {
     std::string own_key = key;  // Python's collector may let another call in.
-    SmallProgram made = compile_small(operation, operands, settings, numbers_vary);
+    SmallProgram made = compile_small(operation, operands, settings, form);
     if (programs.size() == kMostPrograms) programs.clear();
     found = programs.try_emplace(std::move(own_key)).first;
     found->second = std::move(made);
@@ -207,14 +228,42 @@ nb::object at_once(nb::handle operation, const nb::tuple& given, nb::handle sett
   const Buffer buffer = allocate_host(element_count(program.shape) * size_of(program.dtype));
   memory[operands.size()] = buffer;
   program.function.run_unchecked(std::span<const Region>(memory).first(operands.size() + 1));
-  const auto shown = static_cast<int>(boolean ? DType::boolean : program.dtype);
+  const auto shown = static_cast<int>(form == Form::comparison ? DType::boolean : program.dtype);
   return new_tensor(frozen(buffer, program.dtype, program.shape, guess_row_axis(program.shape)),
                     package->dtypes[shown]);
+}
+
+// `get`, for Python's own integers and slices.
+Tensor get_plain(const Tensor& x, const nb::tuple& items) {
+  const auto number = [](nb::handle given) -> std::optional<std::int64_t> {
+    if (given.is_none()) return std::nullopt;
+    demand(PyLong_CheckExact(given.ptr()), "a subscript is not a plain integer");
+    return std::clamp<std::int64_t>(nb::cast<std::int64_t>(given), -(Index{1} << 62),
+                                    Index{1} << 62);
+  };
+  Subscripts subscripts;
+  for (const nb::handle item : items) {
+    if (PySlice_Check(item.ptr())) {
+      subscripts.emplace_back(Slice{number(item.attr("start")), number(item.attr("stop")),
+                                    number(item.attr("step")).value_or(1)});
+    } else {
+      demand(!item.is_none(), "a subscript adds an axis");
+      subscripts.emplace_back(number(item).value_or(0));
+    }
+  }
+  return get(x, subscripts);
 }
 
 }  // namespace
 
 void bind_eager(nb::module_& module) {
+  nb::enum_<Form>(module, "Form")
+      .value("plain", Form::plain)
+      .value("fixed_numbers", Form::fixed_numbers)
+      .value("comparison", Form::comparison)
+      .value("choice", Form::choice)
+      .value("list", Form::list);
+  module.def("get_plain", get_plain);
   module.def("at_once", at_once);
   module.def("introduce_package",
              [native = module.attr("at_once").type()](nb::object tensor, nb::object array,

@@ -268,3 +268,14 @@ def test_no_integer_is_taken_for_a_miss(dtype):
 def test_a_miss_that_is_discarded_does_no_harm():
     pick = sb.compile(lambda x, i: sb.where(i < 3, x[i], -1))
     assert pick(np.array([10, 20, 30]), np.array([1, 7])).tolist() == [20, -1]
+
+
+@pytest.mark.parametrize("name", ["min", "max"])
+@pytest.mark.parametrize("wrap", [lambda f: f, sb.compile])
+def test_min_and_max_refuse_a_term_that_would_wrap(name, wrap):
+    update = wrap(lambda x, term: getattr(x.at[0], name)(term))
+    x = sb.zeros(2, np.int32)
+    expected = np.array([{"min": min, "max": max}[name](0, -7), 0], np.int32)
+    np.testing.assert_array_equal(update(x, np.array(-7)), expected, strict=True)
+    with pytest.raises(sb.Error, match="int32 cannot hold a value"):
+        update(x, np.array(2**40 + 5))

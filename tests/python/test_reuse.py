@@ -103,3 +103,26 @@ def test_an_eager_result_is_no_view_of_its_operand():
     results = [sb.reshape(x, (2, 3)), sb.add(x, 0), sb.transpose(x)]
     x[:] = 0
     assert [float(sb.sum(each)) for each in results] == [15, 15, 15]
+
+
+def test_eager_subscripts_choices_and_joins_are_numpys():
+    x = RANDOM.normal(size=(5, 4))
+    tensor, at = sb.add(x, 0), np.s_
+    subscripts = [1, -1, True, None, at[1:], at[:1], at[::-2], at[1, 2], at[:, 1], at[1, None]]
+    for _ in range(2):
+        for subscript in [*subscripts, [1, 2], (1, 2), at[: 2**70], at[: 2**40], at[4:1], ()]:
+            np.testing.assert_array_equal(tensor[subscript], x[subscript], strict=True)
+        for subscript in [5, -6, at[0, 0, 0], 2**40]:
+            with pytest.raises(IndexError):
+                tensor[subscript]
+        for a, b in [(x, -x), (x, 2), (0.5, x[0]), (1.0, 0.0), (x.astype("f4"), 0.1)]:
+            np.testing.assert_array_equal(
+                sb.where(tensor > 0, a, b), np.where(x > 0, a, b), strict=True
+            )
+        for name in ["concatenate", "stack"]:
+            for parts in [[x], [x, -x], [x, x.astype("f4")], [x, x > 0], [x, x, -x, x, x]]:
+                for axis in [0, -1]:
+                    expected = getattr(np, name)(parts, axis)
+                    np.testing.assert_array_equal(
+                        getattr(sb, name)(parts, axis), expected, strict=True
+                    )

@@ -5,7 +5,7 @@ from operator import index
 from typing import Any, Protocol
 
 from .._arrays import BOOL, U64
-from .._core import Node, at_once, ops
+from .._core import Form, Node, at_once, ops
 from .._tensor import (
     NUMBERS,
     ArrayLike,
@@ -62,9 +62,10 @@ def _unary(name: str, doc: str) -> Unary:
 def _binary(name: str, doc: str, compares: bool = False) -> Binary:
     function: Callable[..., Any] = getattr(ops, name)
     sign = {"add": 1, "subtract": -1}.get(name)
+    form = Form.comparison if compares else Form.fixed_numbers if name == "pow" else Form.plain
 
     def operation(a: ArrayLike, b: ArrayLike, /) -> Tensor:
-        quick: Tensor | None = at_once(function, (a, b), (), name != "pow", compares)
+        quick: Tensor | None = at_once(function, (a, b), (), form)
         if quick is not None:
             return quick
         operands, terms = _terms((a, b), not compares)
@@ -154,6 +155,9 @@ def _truth(x: ArrayLike) -> Tensor:
 
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Tensor:
     """`x` where the condition holds, and otherwise `y`. The other adds 0 to a derivative."""
+    quick: Tensor | None = at_once(ops.where, (condition, x, y), (), Form.choice)
+    if quick is not None:
+        return quick
     operands, (chooser, *terms) = _terms((_truth(condition), x, y))
     return check_digits("where", operands, result(ops.where(chooser, *terms), operands))
 

@@ -12,6 +12,8 @@ from .shapes import along, astype
 
 def _running(name: str, x: ArrayLike, axis: int | None, dtype: Any, reverse: bool) -> Tensor:
     tensor, own = along(x if dtype is None else astype(x, dtype), axis)
+    if tensor.dtype.kind == "f" and dtype is None and not tensor._weak:
+        return rearrange(getattr(ops, name), tensor, own, bool(reverse))
     wide = {"b": I64, "i": I64, "u": U64}.get(tensor.dtype.kind, tensor.dtype)
     node = node_in(found(tensor), wide)
     totals = result(getattr(ops, name)(node, own, bool(reverse)), [tensor])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import BOOL, I64, U64, WIDER_DTYPES, named_dtype
-from .._core import Error, Node, ops
+from .._core import Error, Form, Node, at_once, ops
 from .._tensor import (
     EXACT,
     ArrayLike,
@@ -122,6 +122,10 @@ def pad(x: ArrayLike, pad_width: Any, *, constant_values: float = 0) -> Tensor:
 
 
 def _join(function: Callable[..., Node], arrays: Iterable[ArrayLike], axis: int) -> Tensor:
+    arrays = tuple(arrays)
+    quick: Tensor | None = at_once(function, arrays, (index(axis),), Form.list)
+    if quick is not None:
+        return quick
     parts = [as_tensor(array) for array in arrays]
     if not parts:
         raise Error("there are no arrays to join")
@@ -134,7 +138,9 @@ def _join(function: Callable[..., Node], arrays: Iterable[ArrayLike], axis: int)
 
 def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Tensor:
     """Joined along an axis that they have, or with None flattened."""
-    return _join(ops.concatenate, [along(array, axis)[0] for array in arrays], axis or 0)
+    if axis is None:
+        arrays = [along(array, axis)[0] for array in arrays]
+    return _join(ops.concatenate, arrays, axis or 0)
 
 
 def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Tensor:

@@ -145,6 +145,8 @@ class At:
         x, terms = _in_one_dtype(self._tensor, value)
         if x.dtype.kind in "iu":
             x = found(x)
+            if name in ("min", "max"):
+                terms = _unwrapped(name, terms, as_tensor(value))
         name = "max" if x.dtype == BOOL and name == "add" else name
         return _update(name, x, self._subscripts, terms)
 
@@ -158,6 +160,22 @@ def _in_one_dtype(x: ArrayLike, value: ArrayLike) -> tuple[Tensor, Tensor]:
     terms = Tensor(node, x.dtype, given._traced)
     terms._large = holds_large(given)
     return x, terms
+
+
+def _unwrapped(name: str, terms: Tensor, given: Tensor) -> Tensor:
+    """`terms`, unless narrowing has changed one. It would then be compared as another number."""
+
+    def refuse(_code: int = 0) -> None:
+        raise Error(f"{name}: {terms.dtype} cannot hold a value. Convert the array with astype.")
+
+    if np.can_cast(given.dtype, terms.dtype):
+        return terms
+    fault = ops.sum(ops.not_equal(node_in(terms, F64), node_in(given, F64)), (), False)
+    if terms._traced:
+        return standing_for(checked([terms._node], [fault], refuse)[0], terms, terms._traced)
+    if fault.numpy() > 0:
+        refuse()
+    return terms
 
 
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
