@@ -208,6 +208,7 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::result:
     case Op::slice:
     case Op::concatenate:
+    case Op::sort:
     case Op::unpack:
     case Op::sparse_product:
     case Op::sparse_total:

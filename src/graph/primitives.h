@@ -97,6 +97,7 @@ enum class Op : std::uint8_t {
   cumprod,
   cummax,
   argsort,  ///< Stable, as i64. With `upper`, the largest come first.
+  sort,     ///< The floats themselves, in that order, from the least. Only a rewrite makes it.
   sum,
   max,
   dot,
@@ -232,6 +233,7 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::cumprod, "cumprod", Kind::sequence, 1},
     Primitive{Op::cummax, "cummax", Kind::sequence, 1},
     Primitive{Op::argsort, "argsort", Kind::sequence, 1},
+    Primitive{Op::sort, "sort", Kind::sequence, 1},
     Primitive{Op::sum, "sum", Kind::reduce, 1},
     Primitive{Op::max, "max", Kind::reduce, 1},
     Primitive{Op::dot, "dot", Kind::reduce, 2},

@@ -108,7 +108,8 @@ static_assert(static_cast<Level>(Rewrites::exact) == Level::exact &&
 bool counts_users(const Tensors& graph, Rewrites rewrites) {
   if (rewrites != Rewrites::exact) return rewrites == Rewrites::algebraic;
   return std::ranges::any_of(post_order(graph), [](const Tensor& tensor) {
-    return tensor->op == Op::transpose && tensor->operands[0]->op == Op::matmul;
+    return tensor->op == Op::argsort ||
+           (tensor->op == Op::transpose && tensor->operands[0]->op == Op::matmul);
   });
 }
 

@@ -208,6 +208,16 @@ Tensor over_power_of_two(const Match& m) {
   return x - (raised - broadcast_apply(Op::bit_and, {raised, divisor - 1}));
 }
 
+Tensor sort_without_positions(const Match& m) {
+  const Tensor& t = m.node;
+  if (t->op != Op::gather || !m.owns[1] || !is_float(t.dtype())) return {};
+  const Tensor& order = t->operands[1];
+  const bool sorts = order->op == Op::argsort && !order->attributes.upper &&
+                     order->attributes.axis == t->attributes.axis &&
+                     order->operands[0].node() == t->operands[0].node();
+  return sorts ? Tensor(Op::sort, order->operands, order->attributes) : Tensor();
+}
+
 Tensor minus_zero(const Match& m) {
   const Tensor& t = m.node;
   if (t->op == Op::subtract && holds(t->operands[1], 0.0)) return t->operands[0];
@@ -314,6 +324,7 @@ constexpr std::array kRules = {
     Rule{"transposed product", Level::exact, transposed_product},
     Rule{"one-axis sum", Level::exact, drop_sum_of_one},
     Rule{"unroll short sum", Level::exact, unroll_short_reduction, true},
+    Rule{"sort values", Level::exact, sort_without_positions},
     Rule{"scalar * ones", Level::exact, scalar_times_ones},
     Rule{"x * 1", Level::exact, times_one},
     Rule{"x / 1", Level::exact, over_one},

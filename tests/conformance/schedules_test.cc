@@ -106,6 +106,20 @@ TEST(Conformance, IntegersOverPowersOfTwo) {
   }
 }
 
+// The order of the two zeros shows whether a sort is stable.
+TEST(Conformance, SortsThatNeedNoPositions) {
+  Random random(47);
+  for (const DType dtype : kDTypes) {
+    for (const Shape& shape :
+         std::vector<Shape>{{1, 1}, {600, 7}, {33, 65}, {40, 900}, {1, 33'001}}) {
+      const Tensor x = random.tensor(dtype, shape, 0);
+      const Tensor few = round(x * 2.4);
+      const Tensor corners = where(less(x, -0.9), sqrt(x), few / round(flip(x, 1) * 1.4));
+      expect_conformance({sort(x, 1), sort(corners, 1), sort(few, 0)});
+    }
+  }
+}
+
 TEST(Host, ARehearsalRunsEveryTaskAndCountsEachJobOnce) {
   Rehearsal rehearsal;  // NOLINT(misc-const-correctness): the pool writes to it.
   std::vector<int> runs(100);

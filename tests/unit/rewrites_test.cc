@@ -41,6 +41,7 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"transposed product", [](In x) { return transpose(matmul(x, reshape(x, {4, 3}))); }},
       {"one-axis sum", [](In x) { return sum(reshape(x, {12, 1})); }},
       {"unroll short sum", [](In x) { return sum(tile(x, {50, 1}), 1); }},
+      {"sort values", [](In x) { return sort(sin(x)); }},
       {"scalar * ones", [](In x) { return corner(x) * ones({2, 2}); }},
       {"x * 1", [](In x) { return fma(1, x, x * Tensor(Numbers(4, 1), {4})); }},
       {"x / 1", [](In x) { return x / 1; }},

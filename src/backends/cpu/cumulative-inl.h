@@ -157,6 +157,9 @@ void cumulate_plane(const Call& call) {
 template <class T>
 Workspace prepare_sequence(Call& call, Kernel& kernel) {
   if (call.instruction->op == Op::argsort) return prepare_argsort(call, kernel);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (call.instruction->op == Op::sort) return prepare_sort<T>(call, kernel);
+  }
   with_op<Op::cumsum, Op::cumprod, Op::cummax>(call.instruction->op, [&](auto op) {
     kernel = over_planes(call, cumulate_plane<op(), KernelType<op(), T>>);
   });

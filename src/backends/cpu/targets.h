@@ -125,6 +125,7 @@ HWY_INLINE Whole join(const Half& lower, const Half& upper) {
   return {hn::Combine(whole, Part{upper.all}, Part{lower.all}).raw};
 }
 
+#include "backends/cpu/compress-inl.h"
 #include "backends/cpu/twins-inl.h"
 // The elementary functions take either.
 #include "math/elementary-inl.h"

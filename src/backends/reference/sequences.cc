@@ -82,20 +82,33 @@ bool comes_before(const Call& call, const PerAxis& position, Index i, Index j) {
   return is_less(x(i), x(j)) != call.instruction->upper;
 }
 
-void argsort(const Call& call, const PerAxis& position, Index count) {
+std::span<Index> sorted_positions(const Call& call, const PerAxis& position, Index count) {
   const auto is_before = with_real_type(call.operands[1].dtype,
                                         []<class T>(T) { return &comes_before<ByteIfBool<T>>; });
   const std::span order(reinterpret_cast<Index*>(call.workspace), count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](Index i, Index j) { return is_before(call, position, i, j); });
+  return order;
+}
+
+void argsort(const Call& call, const PerAxis& position, Index count) {
   const auto result = sequence_at<Index>(call, 0, position, false);
-  for (Index i = 0; i < count; ++i) result(i) = order[i];
+  for (Index i = 0; const Index from : sorted_positions(call, position, count)) result(i++) = from;
+}
+
+template <class T>
+void sort(const Call& call, const PerAxis& position, Index count) {
+  const auto x = sequence_at<T>(call, 1, position, false);
+  const auto result = sequence_at<T>(call, 0, position, false);
+  for (Index i = 0; const Index from : sorted_positions(call, position, count))
+    result(i++) = x(from);
 }
 
 template <class T>
 void sequence(const Call& call) {
   const int axis = call.instruction->rank - 1;
-  const auto run = call.instruction->op == Op::argsort ? argsort : cumulate<T>;
+  const Op op = call.instruction->op;
+  const auto run = op == Op::argsort ? argsort : (op == Op::sort ? sort<T> : cumulate<T>);
   PerAxis position{};
   do {
     run(call, position, call.extent[axis]);
@@ -103,7 +116,7 @@ void sequence(const Call& call) {
 }
 
 Workspace prepare_sequence(Call& call, Kernel& /*kernel*/) {
-  if (call.instruction->op != Op::argsort) return {};
+  if (call.instruction->op != Op::argsort && call.instruction->op != Op::sort) return {};
   return {call.extent[call.instruction->rank - 1] * Index{sizeof(Index)}};
 }
 

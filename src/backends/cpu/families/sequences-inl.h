@@ -2,6 +2,7 @@
 
 // clang-format off
 #include "backends/cpu/totals-inl.h"
+#include "backends/cpu/quicksort-inl.h"
 #include "backends/cpu/cumulative-inl.h"
 // clang-format on
 
