@@ -4,7 +4,7 @@
 
 namespace samebits::detail {
 
-/// For what is reported. No result depends on one.
+/// For what is reported or scheduled. No result depends on one.
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

@@ -6,6 +6,8 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/interruption.h"
+#include "core/rehearsal.h"
+#include "core/stopwatch.h"
 #include "core/thread_pool.h"
 #include "graph/primitives.h"
 #include "passes/passes.h"
@@ -60,6 +62,10 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan
   for (std::size_t index = 0; index < at_home_.size(); ++index) {
     if (at_home_[index]) home_->expect(pass_size(program_.stages[index]));
   }
+  const auto is_shared = [](const Stage& stage) { return stage.work >= 2 * kWorkPerThread; };
+  if (backend_->memory() == nullptr && !home_ && std::ranges::any_of(program_.stages, is_shared) &&
+      std::ranges::none_of(plan.values, &Value::called))
+    trial_.emplace();
   executable_ = backend_->load(program_.view());
   arena_ = backend_->allocate(program_.arena_bytes);
 }
@@ -128,7 +134,16 @@ void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
     (next++)->address = region.address;
   }
   if (elsewhere) return execute_on_copies(memory, executor);
+  if (trial_ && &executor == &threads_ && context().threads > 1 && current_rehearsal == nullptr)
+    return run_on_trial(*trial_);
   run_stages({arguments_, arena_}, executor);
+}
+
+void Function::run_on_trial(ThreadTrial& trial) {
+  const UsingContext scope({backend_, trial.is_alone(context().threads) ? 1 : context().threads});
+  const Stopwatch watch;
+  run_stages({arguments_, arena_}, threads_);
+  trial.note(watch.seconds());
 }
 
 // Some of the memory is not the back end's.

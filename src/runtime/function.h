@@ -8,6 +8,7 @@
 #include "passes/options.h"
 #include "runtime/calls.h"
 #include "runtime/row_home.h"
+#include "runtime/thread_trial.h"
 
 namespace samebits::detail {
 
@@ -64,6 +65,7 @@ class Function {
   void run_call(CallSite& site, const Bindings& bindings);
   void execute(std::span<const Region> memory, RowExecutor& executor);
   void execute_on_copies(std::span<const Region> memory, RowExecutor& executor);
+  void run_on_trial(ThreadTrial& trial);
   void run_stages(const Bindings& bindings, RowExecutor& executor);
 
   const Backend* backend_ = nullptr;
@@ -81,6 +83,7 @@ class Function {
   Buffer arena_;
   std::vector<Buffer> partials_;
   ThreadExecutor threads_;
+  std::optional<ThreadTrial> trial_;  // If threads share some of it, and it calls nothing.
 };
 
 }  // namespace samebits::detail

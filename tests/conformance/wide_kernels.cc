@@ -138,6 +138,10 @@ Whole join(const Half& lower, const Half& upper) {
 }  // namespace
 }  // namespace wide
 
-KernelSet wide_kernels() { return wide::kernel_set("emulated 64-byte vectors"); }
+KernelSet wide_kernels() {
+  KernelSet set = wide::kernel_set("emulated 64-byte vectors");
+  set.generates_code = host_backends().front()->isa().starts_with("avx");
+  return set;
+}
 
 }  // namespace samebits::detail

@@ -28,7 +28,8 @@ constexpr int kExtraBits = 13;
 // The workspace has room for this many threads.
 constexpr int kMostParts = 64;
 
-// From this length on, the threads share each line. Below it, each takes lines of its own.
+// From this length on, the threads share each line. Below it, each takes lines of its own, if there
+// are several.
 constexpr Index kSharedLine = Index{1} << 16;
 
 int width_of(Word number) { return std::numeric_limits<Word>::digits - std::countl_zero(number); }
@@ -185,8 +186,7 @@ class RadixSort {
 
 // The words for sorting one line: its keys, its items twice, and the buckets.
 Index words_for(Index length) {
-  const Index parts = length >= kSharedLine ? parts_for(kMostParts, length) : 1;
-  return (3 * length) + (parts * kMostBuckets);
+  return (3 * length) + (parts_for(kMostParts, length) * kMostBuckets);
 }
 
 // The lines that are sorted at once.
@@ -199,8 +199,7 @@ int line_parts(const Call& call, int threads) {
 void sort_line(const Call& call, Index line, Word* keys, int threads) {
   const Index length = plane_size(call).length;
   const Run run{keys + length, keys + (2 * length), length,
-                reinterpret_cast<Index*>(keys + (3 * length)),
-                length >= kSharedLine ? parts_for(threads, length) : 1};
+                reinterpret_cast<Index*>(keys + (3 * length)), parts_for(threads, length)};
   const auto make =
       with_real_type(call.operands[1].dtype, []<class T>(T) { return &make_keys<ByteIfBool<T>>; });
   in_parts(run.parts, length, [&](Index /*part*/, Index begin, Index end) {
@@ -218,11 +217,12 @@ void sort_line(const Call& call, Index line, Word* keys, int threads) {
 void argsort_plane(const Call& call) {
   const PlaneSize size = plane_size(call);
   const int threads = std::min(call.threads, kMostParts);
-  in_parts(line_parts(call, threads), size.lines, [&](Index part, Index begin, Index end) {
+  const int parts = line_parts(call, threads);
+  in_parts(parts, size.lines, [&](Index part, Index begin, Index end) {
     Word* const memory = reinterpret_cast<Word*>(call.workspace) + (part * words_for(size.length));
     for (Index line = begin; line < end; ++line) {
       if (size.length >= kSharedLine && interrupted()) return;
-      sort_line(call, line, memory, threads);
+      sort_line(call, line, memory, parts == 1 ? threads : 1);
     }
   });
 }
