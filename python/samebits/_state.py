@@ -83,7 +83,12 @@ def _elements(given: Any) -> bytes:
 
 
 def _digest(given: Any) -> tuple[Any, ...]:
-    array = to_numpy(given)
+    """Of the elements, and of the labels by which pandas finds them."""
+    labels = given.axes if hasattr(type(given), "iloc") else []
+    return tuple(_digest_of(to_numpy(part)) for part in [given, *labels])
+
+
+def _digest_of(array: Any) -> tuple[Any, ...]:
     if array.dtype.hasobject:
         return array.shape, repr(array.tolist())
     return array.shape, array.dtype.str, digest(array.ravel("K").view(np.uint8))

@@ -52,6 +52,15 @@ def test_minimize_sees_one_changed_element_in_a_closure(kind):
     assert sb.minimize(loss, [1.0]).x == pytest.approx(5)
 
 
+@pytest.mark.parametrize("axis", ["columns", "index"])
+def test_minimize_sees_new_labels_of_a_frame_in_a_closure(axis):
+    frame = pd.DataFrame([[1.0, 5.0], [5.0, 9.0]], index=["a", "b"], columns=["a", "b"])
+    loss = sb.compile(lambda w: sb.sum((w - float(frame.loc["a", "a"])) ** 2))
+    assert sb.minimize(loss, [0.0]).x == pytest.approx(1)
+    setattr(frame, axis, ["b", "a"])
+    assert sb.minimize(loss, [0.0]).x == pytest.approx(5)
+
+
 def test_minimize_sees_other_numbers_integers_and_masks_in_its_arguments():
     @sb.compile
     def loss(w, y, rows, shift):
