@@ -7,7 +7,7 @@ namespace samebits::detail {
 
 PerAxis row_major(const Shape& shape);
 
-/// Whether a stage has products of a matrix for each row that are best left together.
+/// Whether a stage's rows lie outermost: for products of a matrix each, or because most are wide.
 bool keeps_rows_whole(const Plan& plan, int stage, const std::vector<bool>& has_any_layout);
 
 /// For each value, whether it exists whole and yet may be laid out as a tile is.

@@ -56,9 +56,10 @@ struct Plan {
   bool is_body = false;
   bool cuts_leaves = false;  ///< As in `TilePolicy`, if all the rows are in memory.
 
-  /// Whether `index` has an instruction, and whether it is any result of one, and so in memory.
+  /// Whether `index` has an instruction.
   [[nodiscard]] bool is_root(int index) const { return values[index].group == index; }
 
+  /// Whether it is any result of one, and so in memory.
   [[nodiscard]] bool is_written(int index) const { return is_root(index) || values[index].kept; }
 
   [[nodiscard]] const Value& base_of(const Value& reader, int operand) const {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from .._compile import spelled
 from .._core import Error
 from .._tensor import Tensor
 
@@ -21,7 +22,7 @@ class Static:
 
     def __init__(self, value: Any) -> None:
         self.value = value
-        self._spelling = _spelled(value)
+        self._spelling = spelled(value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Static) and bool(self._spelling == other._spelling)
@@ -34,13 +35,6 @@ class Static:
                 f"an argument of the type {type(self.value).__name__} is static, so it must be "
                 "hashable. Pass arrays as ordinary arguments, and use tuples in place of lists."
             ) from None
-
-
-def _spelled(value: Any) -> Any:
-    """It tells apart values that are equal but compute differently, as 0.0 and -0.0 do."""
-    if isinstance(value, tuple):
-        return type(value), tuple(map(_spelled, value))
-    return type(value), value.hex() if isinstance(value, float) else value
 
 
 class Layout(NamedTuple):

@@ -25,13 +25,6 @@ constexpr Index kMostBuckets = Index{1} << kWidestDigit;
 // Beyond those that number the items. The sign and exponent of an f64 tell few elements apart.
 constexpr int kExtraBits = 13;
 
-// The workspace has room for this many threads.
-constexpr int kMostParts = 64;
-
-// From this length on, the threads share each line. Below it, each takes lines of its own, if there
-// are several.
-constexpr Index kSharedLine = Index{1} << 16;
-
 int width_of(Word number) { return std::numeric_limits<Word>::digits - std::countl_zero(number); }
 
 template <class T>
@@ -162,7 +155,7 @@ class RadixSort {
 
   // NOLINTBEGIN(misc-no-recursion)
   void sort_ties(const Run& run) const {
-    std::array<Index, kMostParts + 1> starts;
+    std::array<Index, kMostSorters + 1> starts;
     starts[0] = 0;
     for (int part = 1; part <= run.parts; ++part)
       starts[part] =
@@ -186,14 +179,7 @@ class RadixSort {
 
 // The words for sorting one line: its keys, its items twice, and the buckets.
 Index words_for(Index length) {
-  return (3 * length) + (parts_for(kMostParts, length) * kMostBuckets);
-}
-
-// The lines that are sorted at once.
-int line_parts(const Call& call, int threads) {
-  const auto [lines, length] = plane_size(call);
-  if (length >= kSharedLine || call.instruction->row_axis >= 0) return 1;
-  return parts_for(static_cast<int>(std::min<Index>(threads, lines)), lines * length);
+  return (3 * length) + (parts_for(kMostSorters, length) * kMostBuckets);
 }
 
 void sort_line(const Call& call, Index line, Word* keys, int threads) {
@@ -216,8 +202,8 @@ void sort_line(const Call& call, Index line, Word* keys, int threads) {
 
 void argsort_plane(const Call& call) {
   const PlaneSize size = plane_size(call);
-  const int threads = std::min(call.threads, kMostParts);
-  const int parts = line_parts(call, threads);
+  const int threads = std::min(call.threads, kMostSorters);
+  const int parts = lines_sorted_at_once(call, threads);
   in_parts(parts, size.lines, [&](Index part, Index begin, Index end) {
     Word* const memory = reinterpret_cast<Word*>(call.workspace) + (part * words_for(size.length));
     for (Index line = begin; line < end; ++line) {
@@ -229,9 +215,16 @@ void argsort_plane(const Call& call) {
 
 }  // namespace
 
+int lines_sorted_at_once(const Call& call, int threads) {
+  const auto [lines, length] = plane_size(call);
+  if (length >= kSharedLine || call.instruction->row_axis >= 0) return 1;
+  return parts_for(static_cast<int>(std::min<Index>({threads, lines, kMostSorters})),
+                   lines * length);
+}
+
 Workspace prepare_argsort(Call& call, Kernel& kernel) {
   kernel = over_planes(call, argsort_plane);
-  return {line_parts(call, kMostParts) * words_for(plane_size(call).length) * Index{sizeof(Word)}};
+  return {lines_sorted_at_once(call) * words_for(plane_size(call).length) * Index{sizeof(Word)}};
 }
 
 }  // namespace samebits::detail

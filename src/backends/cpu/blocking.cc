@@ -20,8 +20,11 @@ Index second_cache_bytes() {
 
 // Half of that cache, as A and C pass through it too. More than the upper bound gains nothing, and
 // so large a cache is often shared.
-const Index kChunkBytes =
-    std::clamp<Index>(second_cache_bytes() / 2, Index{128} << 10, Index{768} << 10);
+Index chunk_bytes() {
+  static const Index bytes =
+      std::clamp<Index>(second_cache_bytes() / 2, Index{128} << 10, Index{768} << 10);
+  return bytes;
+}
 
 // Nearly equal parts of about `most` at most, in whole units.
 Index even_part(Index extent, Index most, Index unit) {
@@ -40,7 +43,7 @@ Blocking choose_blocking(const ProductShape& shape) {
   // Each packed element then serves so many multiply-adds that packing takes 1 or 2% of the time.
   constexpr Index kMostSide = 1056, kMostStackBytes = Index{12} << 20;
   const Index depth = shape.terms > shape.leaf ? kLeaf : even_part(shape.terms, kLeaf, 1);
-  const Index fitting = kChunkBytes / (depth * shape.item_bytes);
+  const Index fitting = chunk_bytes() / (depth * shape.item_bytes);
   const Index rows = even_part(shape.rows, kMostSide, shape.tile_rows);
   const int slots = extra_slots(shape);
   const Index widest =

@@ -130,19 +130,11 @@ void quicksort(const Unsorted<T>& whole, int threads) {
   parallel_for(threads, count, [&](Index i, int /*worker*/) { quicksort(parts[i]); });
 }
 
-/// The lines that are sorted at once. Threads share a long one.
-inline int sorted_at_once(const Call& call, int threads) {
-  constexpr Index kSharedLine = Index{1} << 16;
-  const auto [lines, length] = plane_size(call);
-  if (length >= kSharedLine || call.instruction->row_axis >= 0) return 1;
-  return parts_for(static_cast<int>(std::min<Index>({threads, lines, 64})), lines * length);
-}
-
 template <class T>
 void sort_plane(const Call& call) {
   const PlaneSize size = plane_size(call);
   const Index length = size.length;
-  const int parts = sorted_at_once(call, call.threads);
+  const int parts = lines_sorted_at_once(call, call.threads);
   in_parts(parts, size.lines, [&](Index part, Index begin, Index end) {
     T* const spare = reinterpret_cast<T*>(call.workspace) + (2 * part * length);
     for (Index line = begin; line < end; ++line) {
@@ -160,6 +152,5 @@ void sort_plane(const Call& call) {
 template <class T>
 Workspace prepare_sort(Call& call, Kernel& kernel) {
   kernel = over_planes(call, sort_plane<T>);
-  const int most = sorted_at_once(call, std::numeric_limits<int>::max());
-  return {2 * plane_size(call).length * most * Index{sizeof(T)}};
+  return {2 * plane_size(call).length * lines_sorted_at_once(call) * Index{sizeof(T)}};
 }
