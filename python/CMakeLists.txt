@@ -26,6 +26,11 @@ list(REMOVE_ITEM entries __pycache__)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/samebits/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
+# So that torch.compile finds its back end, as it does from an installed wheel's metadata.
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/samebits.dist-info)
+file(WRITE ${metadata}/METADATA "Name: samebits\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt
+     "[torch_dynamo_backends]\nsamebits = samebits.torch._backend:backend\n")
 foreach(plugin IN LISTS samebits_plugin_files)
   cmake_path(GET plugin FILENAME name)
   file(CREATE_LINK ${plugin} ${package}/${name} SYMBOLIC)

@@ -24,6 +24,7 @@ namespace nb = nanobind;
 
 void bind_scope(nb::module_& module);
 void bind_tensors(nb::module_& module);
+void bind_routines(nb::module_& module);
 void bind_eager(nb::module_& module);
 void bind_operations(nb::module_ module);
 void bind_primitives(nb::module_& module);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/rehearsal.h"
 #include "core/text.h"
 
@@ -26,17 +28,18 @@ void do_nothing() {}
 
 }  // namespace
 
-detail::Context callers_context() {
+detail::Context callers_context(int threads_by_default) {
   PyObject* value = nullptr;
   if (PyContextVar_Get(scope_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
   detail::Context context =
       value != nullptr ? nb::cast<detail::Context>(nb::steal(value)) : detail::default_context();
+  if (value == nullptr) context.threads = std::min(context.threads, threads_by_default);
   context.log = write_line;
   return context;
 }
 
-Call::Call(CtrlC ctrl_c)
-    : context_(callers_context()),
+Call::Call(detail::Context context, CtrlC ctrl_c)
+    : context_(std::move(context)),
       interruption_(ctrl_c == CtrlC::ends_it ? run_signal_handlers : do_nothing) {}
 
 // At exit, Python ends a daemon thread by unwinding it, which would abort the process from here.

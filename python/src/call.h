@@ -1,13 +1,15 @@
 #pragma once
 
+#include <limits>
+
 #include "bindings.h"
 #include "core/interruption.h"
 #include "runtime/context.h"
 
 namespace samebits::python {
 
-/// What `using` says.
-detail::Context callers_context();
+/// What `using` says. Outside any, the threads are at most `threads_by_default`.
+detail::Context callers_context(int threads_by_default = std::numeric_limits<int>::max());
 
 /// Surrounds a computation: it runs where `using` says, without the GIL, and Ctrl-C ends it. The
 /// log goes to `sys.stderr`.
@@ -16,7 +18,8 @@ class Call {
   /// A short step of a state that must stay whole waits for its end.
   enum class CtrlC : std::uint8_t { ends_it, waits };
 
-  explicit Call(CtrlC ctrl_c = CtrlC::ends_it);
+  explicit Call(CtrlC ctrl_c = CtrlC::ends_it) : Call(callers_context(), ctrl_c) {}
+  explicit Call(detail::Context context, CtrlC ctrl_c = CtrlC::ends_it);
 
  private:
   struct Released {

@@ -27,7 +27,10 @@ void bind_primitives(nb::module_& module) {
     return broadcast_apply(primitive_named(name, Kind::map), terms);
   });
   module.def("convert", converted);
-  module.def("gather", gather).def("dot_along", dot_along);
+  module.def("gather", gather).def("dot_along", dot_along).def("strided", strided);
+  module.def("product_in_one_leaf", [](const Tensor& a, const Tensor& b) {
+    return matrix_product(a, b, leaf_of_at_least(a.shape().back()));
+  });
   module.def("scatter_into", [](std::string_view name, const Tensor& x, const Tensor& indices,
                                 const Tensor& terms, int axis) {
     return Tensor(primitive_named(name, Kind::scatter),

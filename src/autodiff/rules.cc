@@ -156,6 +156,10 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
       return reshape(g, x.shape());
     case Op::transpose:
       return untranspose(g, attributes.order);
+    case Op::strided: {
+      const Tensor places(Op::strided, {arange(static_cast<double>(x.size()), DType::i64)}, attributes);
+      return reshape(scatter(reshape(g, {g.size()}), reshape(places, {g.size()}), 0, x.size()), x.shape());
+    }
     case Op::convert:
       return astype(g, x.dtype());
     case Op::gather:

@@ -30,6 +30,12 @@ class Executable {
   /// Makes room for workers numbered below `workers`.
   virtual void reserve(int workers) = 0;
 
+  /// What each worker needs on the host, in whole cache lines.
+  [[nodiscard]] virtual Index worker_bytes() const { return 0; }
+
+  /// From now on, the workers' memory is the parts of this, in their order.
+  virtual void lend(std::byte* /*memory*/) {}
+
   /// Runs a stage over the rows of some leaves, and puts their sums in `partial`. On the host,
   /// it does not throw, and different workers may call it at the same time. A device has one
   /// worker.

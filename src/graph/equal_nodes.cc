@@ -43,6 +43,7 @@ void append_operation(std::string& key, const Tensor& tensor) {
   append_bytes(key, std::array{std::bit_cast<std::uintptr_t>(attributes.rule),
                                std::bit_cast<std::uintptr_t>(attributes.host.get()),
                                std::bit_cast<std::uintptr_t>(attributes.control.get())});
+  append_all(attributes.strides);
   append_all(attributes.order);
   append_all(attributes.values);
 }

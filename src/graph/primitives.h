@@ -78,6 +78,7 @@ enum class Op : std::uint8_t {
   reshape,
   transpose,
   slice,
+  strided,  ///< Any strides over the row-major elements of its operand. Its own may overlap.
   concatenate,
   host,  ///< Calls a function of the user's.
   // These three run bodies: see graph/body.h. Only `result` reads them.
@@ -215,6 +216,7 @@ inline constexpr std::array kPrimitives = {
     Primitive{Op::reshape, "reshape", Kind::view, 1},
     Primitive{Op::transpose, "transpose", Kind::view, 1},
     Primitive{Op::slice, "slice", Kind::view, 1},
+    Primitive{Op::strided, "strided", Kind::view, 1},
     Primitive{Op::concatenate, "concatenate", Kind::concatenate, -1},
     Primitive{Op::host, "host", Kind::host, -1},
     Primitive{Op::scan, "scan", Kind::control, -1},

@@ -174,6 +174,7 @@ class ShapeRule {
   [[nodiscard]] Shape view() const {
     const Shape& from = shape(0);
     if (op_ == Op::transpose) return transpose();
+    if (op_ == Op::strided) return strided();
     if (op_ == Op::slice) {
       const auto start = attributes_.start;
       const auto stop = attributes_.stop;
@@ -184,6 +185,19 @@ class ShapeRule {
     const bool fits = op_ == Op::reshape ? element_count(to) == element_count(from)
                                          : to.size() == from.size() && common_shape(from, to) == to;
     if (!fits) need(false, "it cannot take the shape " + shape_text(to));
+    return to;
+  }
+
+  [[nodiscard]] Shape strided() const {
+    const Shape& to = stated_shape();
+    need(attributes_.strides.size() == to.size(), "each axis needs a stride");
+    Index room = operands_[0].size() - 1 - attributes_.start;
+    need(attributes_.start >= 0 && room >= 0 && element_count(to) > 0, "it is out of range");
+    for (std::size_t axis = 0; axis < to.size(); ++axis) {
+      const Index stride = attributes_.strides[axis];
+      need(stride == 0 || (stride > 0 && to[axis] - 1 <= room / stride), "it is out of range");
+      room -= (to[axis] - 1) * stride;
+    }
     return to;
   }
 

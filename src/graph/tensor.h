@@ -42,11 +42,12 @@ enum class Kind : std::uint8_t;
 /// it is adjusted, and in `start` the leaf of a product over its columns.
 struct Attributes {
   DType dtype = DType::f64;  ///< Sources, complex, host, result, convert: the result's.
-  Shape shape{};             ///< Sources, broadcast, reshape, host, result, factor: the result's.
+  Shape shape{};             ///< Sources, broadcast, reshape, strided, host, result, factor.
   /// slice, concatenate, gather, scatter, sequences, reductions. Sources: that of the rows, if
   /// there are any.
   int axis = kNoAxis;
-  Index start = 0, stop = 0;         ///< slice. result: `start` is its number.
+  Index start = 0, stop = 0;         ///< slice. strided: `start` alone. result: `start` is its number.
+  Shape strides{};                   ///< strided: in elements.
   std::vector<int> order{};          ///< transpose: the operand's axis for each of the result's.
   Index leaf = kLeaf;                ///< Reductions, matmul: terms in a leaf.
   std::array<bool, 2> transposed{};  ///< matmul: by operand. Only a rewrite sets it.

@@ -52,9 +52,10 @@ class Closure {
       const bool stays = !hoists_ || tensor->op == Op::host || tensor->kind() == Kind::control;
       if (stays || std::ranges::any_of(tensor->operands, is_inside)) inside_.insert(tensor.node());
     }
-    // A broadcast takes less memory inside, and a number there can take part in rewrites.
+    // A view that repeats elements takes less memory inside, and a number there can take part in
+    // rewrites.
     const auto is_captured = [&](const Tensor& tensor) {
-      return !is_inside(tensor) && tensor->op != Op::broadcast && !uniform_value(tensor);
+      return !is_inside(tensor) && tensor->op != Op::broadcast && tensor->op != Op::strided && !uniform_value(tensor);
     };
     Tensors captured = post_order(results, is_captured);
     std::erase_if(captured, std::not_fn(is_captured));

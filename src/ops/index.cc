@@ -94,6 +94,10 @@ Tensor scatter(const Tensor& terms, const Tensor& indices, int axis, Index exten
           {.axis = axis}};
 }
 
+Tensor strided(const Tensor& x, Shape shape, Shape strides, Index start) {
+  return {Op::strided, {x}, {.shape = std::move(shape), .start = start, .strides = std::move(strides)}};
+}
+
 Tensor index_vector(const std::vector<Index>& indices) {
   return copy_in(std::as_bytes(std::span(indices)), DType::i64, {std::ssize(indices)});
 }

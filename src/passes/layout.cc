@@ -150,10 +150,13 @@ void lay_out_view(const Value& from, Value& view) {
       view.stride[axis] = from.stride[attributes.order[axis]];
     } else if (tensor->op == Op::reshape) {
       view.stride[axis] = offset_of_element(from, dense[axis]);
+    } else if (tensor->op == Op::strided) {
+      view.stride[axis] = attributes.strides[axis];
     } else {
       view.stride[axis] = from.tensor.shape()[axis] == 1 ? 0 : from.stride[axis];
     }
   }
+  if (tensor->op == Op::strided) view.offset += attributes.start * size_of(tensor.dtype());
   if (tensor->op == Op::slice) {
     view.offset += attributes.start * from.stride[attributes.axis] * size_of(tensor.dtype());
   }

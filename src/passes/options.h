@@ -21,6 +21,9 @@ struct PassOptions {
   /// Whether an output is an array of the rows' home, so that each process may write its own rows.
   bool writes_rows = false;
   bool is_body = false;  ///< Of a loop or a branch, whose outputs may replace its parameters.
+  /// Whether intermediates lie in the thread's `Scratch`, for a caller that keeps many programs.
+  bool borrows_memory = false;
+  bool tiles_bodies = true;  ///< Not where the caller's loops already go by blocks.
 };
 
 }  // namespace samebits::detail

@@ -56,8 +56,13 @@ Tensor drop_annotation(const Match& m) {
 // `canonical` is the copy that no rule drops.
 Tensor copy_before_reshape(const Match& m) {
   const Tensor& t = m.node;
-  if (t->op != Op::reshape) return {};
+  if (t->op != Op::reshape && t->op != Op::strided) return {};
   const Tensor& from = t->operands[0];
+  if (t->op == Op::strided) {
+    if (is_dense(from)) return {};
+    const Tensor dense = from->op == Op::reshape ? from->operands[0] : Tensor(Op::canonical, {from});
+    return {Op::strided, {dense}, t->attributes};
+  }
   if (is_dense(from) || without_ones(from.shape()) == without_ones(t.shape())) return {};
   return reshape({Op::canonical, {from}}, t.shape());
 }
@@ -71,7 +76,8 @@ Tensor drop_no_op(const Match& m) {
   if (t->operands.size() != 1) return {};
   const Tensor& from = t->operands[0];
   if (t->op == Op::negate && from->op == Op::negate) return from->operands[0];
-  const bool is_view = t->kind() == Kind::view || t->kind() == Kind::concatenate;
+  const bool is_view =
+      (t->kind() == Kind::view && t->op != Op::strided) || t->kind() == Kind::concatenate;
   const bool same =
       is_view && t.shape() == from.shape() && std::ranges::is_sorted(t->attributes.order);
   return same ? from : Tensor();
@@ -107,7 +113,7 @@ Tensor reshape_constant(const Match& m) {
 
 Tensor join_views(const Match& m) {
   const Tensor& t = m.node;
-  if (t->kind() != Kind::view || t->operands[0]->op != t->op) return {};
+  if (t->kind() != Kind::view || t->op == Op::strided || t->operands[0]->op != t->op) return {};
   const Attributes& outer = t->attributes;
   const Attributes& inner = t->operands[0]->attributes;
   const Tensor& from = t->operands[0]->operands[0];

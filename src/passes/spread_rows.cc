@@ -30,6 +30,8 @@ int row_axis_of_view(const Tensor& view, int from) {
         }
       }
       return kNoAxis;
+    case Op::strided:
+      return kNoAxis;
     default:
       return from;
   }

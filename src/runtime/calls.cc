@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 #include <utility>
 
+#include "core/thread_pool.h"
 #include "graph/body.h"
 #include "ops/ops.h"
 #include "passes/passes.h"
@@ -61,6 +63,10 @@ struct CompiledBody {
 
   void aim_at(std::span<const Region> operands) {
     for (int i = 0; i < first_output; ++i) parameter(i) = operands[i].address;
+  }
+
+  void aim_at_row(int argument, const Region& all, Index row) {
+    memory[argument].address = all.address + (row * memory[argument].bytes);
   }
 
   void run() { function.run_unchecked(memory); }
@@ -142,15 +148,11 @@ class Loop final : public StageCall {
 
   void scan(std::span<const Region> operands, std::span<const Region> results) {
     const Control& control = *control_;
-    const auto aim = [&](int argument, const Region& all, Index row) {
-      Region& own = body_.memory[argument];
-      own.address = all.address + (row * own.bytes);
-    };
     for (Index done = 0; done < control.length; ++done) {
       const Index row = control.reverse ? control.length - 1 - done : done;
-      for (int i = control.states; i < control.states + control.rows; ++i) aim(i, operands[i], row);
+      for (int i = control.states; i < control.states + control.rows; ++i) body_.aim_at_row(i, operands[i], row);
       for (int output = body_.first_output + control.states; const int i : stacked_)
-        aim(output++, results[i], row);
+        body_.aim_at_row(output++, results[i], row);
       step();
     }
   }
@@ -170,6 +172,78 @@ class Loop final : public StageCall {
   std::vector<State> states_;
   std::vector<int> alternating_;  // States.
   std::vector<int> stacked_;      // Results.
+};
+
+bool calls_host(const Tensors& results) {
+  return std::ranges::any_of(post_order(results), [](const Tensor& tensor) {
+    if (tensor->kind() != Kind::control) return tensor->op == Op::host;
+    return std::ranges::any_of(control_of(tensor).bodies,
+                               [](const Body& body) { return calls_host(body.results); });
+  });
+}
+
+// A scan without states. Its steps are independent, so each thread takes some, with a program of
+// its own.
+class ParallelLoop final : public StageCall {
+ public:
+  ParallelLoop(const Tensor& node, const std::vector<int>& results, const PassOptions& options)
+      : control_(node->attributes.control), options_(options) {
+    for (const int number : results) outputs_.push_back(control_->bodies[0].results[number]);
+    reserve(1);
+    for (const Stage& stage : bodies_[0].function.program().stages)
+      step_work_ += stage.instruction_count == 0 ? kWorkPerThread : stage.work;
+  }
+
+  void run(std::span<const Region> operands, std::span<const Region> results) override {
+    const Index length = control_->length;
+    const int threads = threads_for(std::min(step_work_, kAmpleWork) * length);
+    // A few long steps are better shared from within.
+    if (threads == 1 || (2 * length <= threads && step_work_ >= kAmpleWork))
+      return run_steps(bodies_[0], 0, length, operands, results);
+    const Index steps_in_task = ceil_div(kWorkPerThread, std::max<Index>(1, step_work_));
+    const Index tasks = ceil_div(length, steps_in_task);
+    reserve(std::min<Index>(threads, tasks));
+    std::vector<std::exception_ptr> thrown(bodies_.size());
+    const Backend* const backend = context().backend;
+    parallel_for(threads, tasks, [&](Index task, int worker) {
+      if (thrown[worker]) return;
+      try {
+        const UsingContext alone({backend, 1});
+        const Index first = task * steps_in_task;
+        run_steps(bodies_[worker], first, std::min(length, first + steps_in_task), operands, results);
+      } catch (...) {
+        thrown[worker] = std::current_exception();
+      }
+    });
+    for (const std::exception_ptr& each : thrown) {
+      if (each) std::rethrow_exception(each);
+    }
+  }
+
+ private:
+  static constexpr Index kAmpleWork = 64 * kWorkPerThread;
+
+  void reserve(Index workers) {
+    while (std::ssize(bodies_) < workers)
+      bodies_.push_back({control_->bodies[0].parameters, outputs_, {}, options_});
+  }
+
+  void run_steps(CompiledBody& body, Index first, Index end, std::span<const Region> operands,
+                 std::span<const Region> results) const {
+    body.aim_at(operands);
+    for (Index row = first; row < end; ++row) {
+      for (int i = 0; i < control_->rows; ++i) body.aim_at_row(i, operands[i], row);
+      for (int i = 0; i < std::ssize(results); ++i)
+        body.aim_at_row(body.first_output + i, results[i], row);
+      body.run();
+    }
+  }
+
+  std::shared_ptr<const Control> control_;
+  PassOptions options_;
+  Tensors outputs_;
+  Index step_work_ = 0;
+  std::vector<CompiledBody> bodies_;  // By worker.
 };
 
 // A result may come with the memory of the operand that it updates. A branch that cannot work in
@@ -220,6 +294,10 @@ std::unique_ptr<StageCall> make_call(const Tensor& node, const std::vector<int>&
   if (node->op == Op::host) return std::make_unique<Callback>(node);
   options.is_body = true;
   options.canonical_nan = options.writes_rows = false;
+  options.tile = options.tile && options.tiles_bodies;
+  if (node->op == Op::scan && control_of(node).states == 0 &&
+      !calls_host(control_of(node).bodies[0].results))
+    return std::make_unique<ParallelLoop>(node, results, options);
   if (node->op == Op::cond) return std::make_unique<Switch>(node, results, options);
   return std::make_unique<Loop>(node, results, options);
 }

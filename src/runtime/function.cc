@@ -12,6 +12,7 @@
 #include "graph/primitives.h"
 #include "passes/passes.h"
 #include "runtime/context.h"
+#include "runtime/scratch.h"
 #include "runtime/stage_pass.h"
 
 namespace samebits::detail {
@@ -67,7 +68,8 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan
       std::ranges::none_of(plan.values, &Value::called))
     trial_.emplace();
   executable_ = backend_->load(program_.view());
-  arena_ = backend_->allocate(program_.arena_bytes);
+  borrows_memory_ = options.borrows_memory && backend_->memory() == nullptr;
+  if (!borrows_memory_) arena_ = backend_->allocate(program_.arena_bytes);
 }
 
 void Function::read_from(Tensors sources) {
@@ -128,6 +130,16 @@ void Function::run_call(CallSite& site, const Bindings& bindings) {
 }
 
 void Function::execute(std::span<const Region> memory, RowExecutor& executor) {
+  if (!borrows_memory_) return execute_in_arena(memory, executor);
+  const Index arena_bytes = round_up(program_.arena_bytes, kCacheLine);
+  const Index workers_bytes = context().threads * executable_->worker_bytes();
+  const Scratch scratch(arena_bytes + workers_bytes);
+  arena_ = {scratch.part(0, arena_bytes), {}};
+  executable_->lend(scratch.part(arena_bytes, workers_bytes).address);
+  execute_in_arena(memory, executor);
+}
+
+void Function::execute_in_arena(std::span<const Region> memory, RowExecutor& executor) {
   bool elsewhere = reads_elsewhere_;
   for (Region* next = arguments_.data(); const Region& region : memory) {
     elsewhere |= region.device != next->device;

@@ -64,6 +64,7 @@ class Function {
   void add_calls(const Plan& plan, const PassOptions& options);
   void run_call(CallSite& site, const Bindings& bindings);
   void execute(std::span<const Region> memory, RowExecutor& executor);
+  void execute_in_arena(std::span<const Region> memory, RowExecutor& executor);
   void execute_on_copies(std::span<const Region> memory, RowExecutor& executor);
   void run_on_trial(ThreadTrial& trial);
   void run_stages(const Bindings& bindings, RowExecutor& executor);
@@ -71,6 +72,7 @@ class Function {
   const Backend* backend_ = nullptr;
   Index parameter_count_ = 0;
   bool reads_elsewhere_ = false;  // Whether some of `stored_` is not the back end's.
+  bool borrows_memory_ = false;
   std::vector<Index> expected_bytes_;
   Tensors sources_;
   std::vector<Buffer> stored_;

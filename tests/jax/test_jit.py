@@ -16,7 +16,8 @@ import pytest
 from jax import lax
 
 import samebits as sb
-from samebits.jax import _versions, jit
+from samebits._lowering.versions import JAX
+from samebits.jax import jit
 from support import ROOT
 from whole import assert_close, bits_of, check, without_xla
 
@@ -263,6 +264,6 @@ def test_it_says_which_jax_to_install(jax_module, words):
     code += f"sys.modules['jax'] = {jax_module}; import samebits.jax"
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert project["optional-dependencies"]["jax"] == [_versions.REQUIREMENT]
+    assert project["optional-dependencies"]["jax"] == [JAX.requirement]
     assert words in errors
-    assert f"pip install '{_versions.REQUIREMENT}'" in errors
+    assert f"pip install '{JAX.requirement}'" in errors

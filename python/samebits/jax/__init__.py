@@ -1,8 +1,8 @@
 """Runs JAX functions on the engine, with the same bits on every machine."""
 
-from . import _versions
+from .._lowering import versions as _versions
 
-_versions.check()
+_versions.JAX.check("samebits.jax")
 
 from ._jit import jit  # noqa: E402
 

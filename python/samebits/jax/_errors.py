@@ -1,18 +1,13 @@
 """Refusals, and the error that names the operation and the user's line."""
 
-import sysconfig
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-_PACKAGE = str(Path(__file__).parent)
-_WALK = str(Path(_PACKAGE, "_table.py"))
-_NOT_THE_USERS = (_PACKAGE, sysconfig.get_path("stdlib"), "<frozen")
+from .._lowering.errors import is_users
 
-
-class Unsupported(Exception):
-    """A rule's reason for refusing. The walk adds the operation's name and the user's line."""
+_WALK = str(Path(__file__).with_name("_table.py"))
 
 
 class Refusal(Exception):
@@ -50,6 +45,5 @@ def _own_lines(source: Any) -> Iterator[str]:
     traceback = source.traceback
     frames = [] if traceback is None else traceback.frames
     for frame in takewhile(lambda frame: frame.file_name != _WALK, frames):
-        name = frame.file_name
-        if "-packages/" not in name and not name.startswith(_NOT_THE_USERS):
-            yield f"{name}, line {frame.line_num}"
+        if is_users(frame.file_name):
+            yield f"{frame.file_name}, line {frame.line_num}"

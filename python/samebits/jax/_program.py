@@ -12,10 +12,11 @@ from jax.interpreters import partial_eval
 
 from .. import _core
 from .._core import Node, ops
+from .._lowering.errors import Unsupported
+from .._lowering.nodes import constant
 from . import _internals, _rules  # noqa: F401
-from ._errors import Unsupported
 from ._rules.callbacks import TOKEN, ordered_after
-from ._table import constant, core_dtype, translate
+from ._table import core_dtype, translate
 from ._values import to_jax, to_node
 
 _FIRST_TOKEN = constant(np.zeros(1, TOKEN))

@@ -14,10 +14,11 @@ from jax.extend import core
 from jax.interpreters import partial_eval
 
 from .. import _core
-from .._arrays import CORE_DTYPES, DTYPES, Array, DType
+from .._arrays import DTYPES, Array, DType
 from .._core import Error, Node, ops
+from .._lowering.errors import Unsupported as Unsupported
+from .._lowering.nodes import constant, dtype_of, full, real_dtype
 from ._errors import Refusal
-from ._errors import Unsupported as Unsupported
 from ._internals import key_data
 
 Equation: TypeAlias = Any
@@ -25,8 +26,6 @@ Rule: TypeAlias = Callable[..., Node | Sequence[Node]]
 _R = TypeVar("_R", bound=Rule)
 
 RULES: dict[str, Rule] = {}
-
-_CORE_DTYPES = {dtype: ours for dtype, ours in CORE_DTYPES.items() if dtype.kind != "c"}
 
 
 def rule(*names: str) -> Callable[[_R], _R]:
@@ -47,29 +46,15 @@ def is_key(dtype: Any) -> bool:
 
 def core_dtype(dtype: Any) -> _core.DType:
     """Ours for one of JAX's or NumPy's."""
-    if (found := _CORE_DTYPES.get(dtype)) is not None:
-        return found
     if is_key(dtype):
         if str(dtype) != "key<fry>":
             raise Unsupported(
                 f"keys of the dtype {dtype} are not supported. Use JAX's default, threefry2x32"
             )
-        return _CORE_DTYPES[np.dtype("u8")]
-    if jax.dtypes.issubdtype(dtype, jax.dtypes.extended):
+        return real_dtype("u8")
+    if not isinstance(dtype, np.dtype) and jax.dtypes.issubdtype(dtype, jax.dtypes.extended):
         raise Unsupported(f"the dtype {dtype} is not supported")
-    dtype = np.dtype(bool if dtype == jax.dtypes.float0 else dtype)
-    if dtype in _CORE_DTYPES:
-        return _CORE_DTYPES[dtype]
-    if dtype.kind == "c":
-        raise Unsupported("complex numbers are not supported")
-    if jax.dtypes.issubdtype(dtype, np.floating):
-        raise Unsupported(f"the dtype {dtype} is not supported. Use float32 or float64")
-    raise Unsupported(f"the dtype {dtype} is not supported")
-
-
-def dtype_of(node: Node) -> DType:
-    """As NumPy's."""
-    return DTYPES[node.dtype]
+    return real_dtype(bool if dtype == jax.dtypes.float0 else dtype)
 
 
 def stored_dtype(dtype: Any) -> DType:
@@ -88,16 +73,9 @@ def as_stored(value: Any) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def constant(value: Any, dtype: Any = None) -> Node:
-    """A node with its own copy of an array or a number."""
-    array = as_stored(value)
-    array = array.astype(array.dtype if dtype is None else dtype, order="C")
-    ours = core_dtype(array.dtype)
-    if array.ndim == 0 and (array.dtype.kind == "f" or abs(int(array)) <= 2**53):
-        return ops.full((), float(array), ours)  # type: ignore[no-any-return]
-    node = _core.over_array(array)
-    assert node is not None
-    return node
+def result_of_zeros(eqn: Equation) -> Node:
+    aval = eqn.outvars[0].aval
+    return full(aval.shape, 0, stored_dtype(aval.dtype))
 
 
 def known(node: Node) -> Array | None:
@@ -165,7 +143,7 @@ def translate(jaxpr: Any, nodes: Sequence[Node], caller: Any) -> list[Node]:
 def _constant_like(value: Any, aval: Any) -> Node:
     if not isinstance(aval, jax.core.ShapedArray):
         raise Unsupported("a mutable array must be made inside the function")
-    return constant(value, stored_dtype(aval.dtype))
+    return constant(as_stored(value), stored_dtype(aval.dtype))
 
 
 def _apply(eqn: Equation, operands: Iterator[Node]) -> Sequence[Node]:

@@ -120,18 +120,24 @@ class Interpreter final : public Executable {
 
   void reserve(int workers) override {
     while (std::ssize(workers_) < workers) {
-      Worker worker{allocate_host(worker_bytes_),
+      Worker worker{lent_ == nullptr ? allocate_host(worker_bytes_) : Buffer{},
                     {},
                     std::vector<std::byte*>(program_.operand_count),
                     std::vector<std::byte*>(most_piece_operands_)};
       for (const Slot& slot : slots_) {
         Call& call = worker.calls.emplace_back(slot.call);
-        if (slot.kernel == nullptr) continue;
-        call.data = &worker.data[call.instruction->first_operand];
-        call.workspace = worker.memory.address + slot.workspace;
+        if (slot.kernel != nullptr) call.data = &worker.data[call.instruction->first_operand];
       }
       workers_.push_back(std::move(worker));
+      locate_workspaces(std::ssize(workers_) - 1);
     }
+  }
+
+  [[nodiscard]] Index worker_bytes() const override { return round_up(worker_bytes_, kCacheLine); }
+
+  void lend(std::byte* memory) override {
+    if (std::exchange(lent_, memory) == memory) return;
+    for (Index number = 0; number < std::ssize(workers_); ++number) locate_workspaces(number);
   }
 
   void run_once(int index, const Bindings& bindings, int threads) override {
@@ -210,6 +216,13 @@ class Interpreter final : public Executable {
  private:
   static int end_of(const Stage& stage) {
     return stage.first_instruction + stage.instruction_count;
+  }
+
+  void locate_workspaces(Index number) {
+    Worker& worker = workers_[number];
+    if (lent_ != nullptr) worker.memory = {{lent_ + (number * worker_bytes()), worker_bytes_}, {}};
+    for (std::size_t i = 0; i < slots_.size(); ++i)
+      worker.calls[i].workspace = worker.memory.address + slots_[i].workspace;
   }
 
   // Each thread takes one run of them, and so tends to read what it wrote itself.
@@ -418,6 +431,7 @@ class Interpreter final : public Executable {
   std::vector<std::vector<Reference>> references_;  // By stage.
   std::vector<std::vector<Mover>> movers_;          // By stage.
   const std::byte* located_arena_ = nullptr;
+  std::byte* lent_ = nullptr;
   Index worker_bytes_ = 0;
   int most_piece_operands_ = 0;
   std::vector<Worker> workers_;

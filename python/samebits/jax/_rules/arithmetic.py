@@ -7,17 +7,18 @@ import numpy as np
 from jax import lax
 
 from ..._core import Node, ops
-from .._table import Equation, dtype_of, rule
-from .nodes import (
+from ..._lowering.elementwise import integer_power, sign
+from ..._lowering.nodes import (
     apply,
     convert,
+    dtype_of,
     equal,
-    full_like,
     is_bool,
     less,
     minimum,
     select,
 )
+from .._table import Equation, rule, stored_dtype
 
 _SAME_NAMES = (
     *("sqrt", "rsqrt", "cbrt", "exp", "expm1", "log", "log1p"),
@@ -67,9 +68,7 @@ def _abs(eqn: Equation, x: Node, **_: Any) -> Node:
 
 @rule("sign")
 def _sign(eqn: Equation, x: Node, **_: Any) -> Node:
-    """A zero keeps its sign, and a NaN stays one."""
-    rest = x if dtype_of(x).kind == "u" else apply("where", apply("less", x, 0), -1, x)
-    return apply("where", apply("less", 0, x), 1, rest)
+    return sign(x)
 
 
 @rule("min")
@@ -93,7 +92,7 @@ def _round(eqn: Equation, x: Node, *, rounding_method: Any, **_: Any) -> Node:
     if rounding_method == lax.RoundingMethod.TO_NEAREST_EVEN:
         return nearest
     is_tie = equal(apply("abs", apply("subtract", x, nearest)), 0.5)
-    return select(is_tie, apply("fma", _sign(eqn, x), 0.5, x), nearest)
+    return select(is_tie, apply("fma", sign(x), 0.5, x), nearest)
 
 
 @rule("atan")
@@ -108,15 +107,7 @@ def _exp2(eqn: Equation, x: Node, **_: Any) -> Node:
 
 @rule("integer_pow")
 def _integer_pow(eqn: Equation, x: Node, *, y: int, **_: Any) -> Node:
-    """The product of the squares that the bits of the exponent name, from the lowest up."""
-    power = None
-    for bit in range(abs(y).bit_length()):
-        if abs(y) >> bit & 1:
-            power = x if power is None else apply("multiply", power, x)
-        x = apply("multiply", x, x)
-    if power is None:
-        return full_like(x, 1)
-    return apply("divide", 1, power) if y < 0 else power
+    return integer_power(x, y)
 
 
 @rule("pow")
@@ -127,7 +118,7 @@ def _pow(eqn: Equation, x: Node, y: Node, **_: Any) -> Any:
 
 @rule("convert_element_type")
 def _convert(eqn: Equation, x: Node, *, new_dtype: Any, **_: Any) -> Node:
-    return convert(x, new_dtype)
+    return convert(x, stored_dtype(new_dtype))
 
 
 @rule("is_finite")

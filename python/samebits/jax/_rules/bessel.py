@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..._core import Node
-from .._table import Equation, constant, dtype_of, rule
-from .nodes import apply, convert, less, select
+from ..._lowering.nodes import apply, constant, convert, dtype_of, less, select
+from .._table import Equation, rule
 
 # At 20, the terms of both series have fallen below 2^-55 of their sums by the last that is taken.
 _CROSSOVER = 20

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..._core import Node
-from .._table import Equation, constant, core_dtype, dtype_of, rule
-from .nodes import (
+from ..._lowering.elementwise import next_after
+from ..._lowering.nodes import (
     apply,
     bitcast,
+    constant,
     convert,
     cut,
+    dtype_of,
     equal,
     invert,
     less,
@@ -19,6 +21,7 @@ from .nodes import (
     select,
     width_of,
 )
+from .._table import Equation, core_dtype, rule
 
 _NAMES = {
     "and": "bit_and",
@@ -88,15 +91,7 @@ def _bitcast(eqn: Equation, x: Node, *, new_dtype: Any, **_: Any) -> Node:
 
 @rule("nextafter")
 def _nextafter(eqn: Equation, x: Node, goal: Node, **_: Any) -> Node:
-    dtype, bits = dtype_of(x), _as_integer(x, "i")
-    rises = less(x, goal)
-    outward = equal(rises, less(0, x))
-    beside = bitcast(select(outward, apply("add", bits, 1), apply("subtract", bits, 1)), dtype)
-    # From its bits, since a process that flushes subnormals could not convert it.
-    least = bitcast(constant(1, dtype_of(bits)), dtype)
-    beside = select(equal(x, 0), select(rises, least, apply("negate", least)), beside)
-    stays = select(equal(x, goal), goal, np.nan)
-    return select(apply("bit_or", rises, less(goal, x)), beside, stays)
+    return next_after(x, goal)
 
 
 @rule("reduce_precision")

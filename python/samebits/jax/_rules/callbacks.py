@@ -18,10 +18,10 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._core import Error, Node, ops
+from ..._lowering.nodes import bitcast, constant, convert, cut, reshape
 from .._internals import jaxprs_in
-from .._table import RULES, Equation, constant, core_dtype, rule, stored_dtype
+from .._table import RULES, Equation, core_dtype, rule, stored_dtype
 from .._values import to_jax
-from .nodes import bitcast, convert, cut, reshape
 
 TOKEN = np.dtype(np.uint64)
 _WITH_RESULTS = ("pure_callback", "io_callback")

@@ -6,9 +6,9 @@ from typing import Any
 from jax import lax
 
 from ..._core import Node
+from ..._lowering.nodes import full
 from .._internals import definition_of
-from .._table import Equation, Unsupported, call, composed, rule
-from .nodes import full, result_of_zeros
+from .._table import Equation, Unsupported, call, composed, result_of_zeros, rule
 
 _ONE_DEVICE = "sharding and collective operations are not supported"
 # Why some primitives have no rule, by the starts of their names.

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..._core import Node, ops
-from .._table import Equation, Unsupported, call, constant, dtype_of, rule, without_dead_code
+from ..._lowering.nodes import constant, dtype_of, full, reshape, select
+from .._table import Equation, Unsupported, call, rule, without_dead_code
 from .callbacks import current_order, may_call_back, ordered_after
-from .nodes import full, reshape, select
 
 _Body: TypeAlias = Callable[[list[Node]], list[Node]]
 

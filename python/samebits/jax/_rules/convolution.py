@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core import Node
-from .._table import Equation, constant, dtype_of, rule
-from .nodes import (
+from ..._lowering.moves import reverse
+from ..._lowering.nodes import (
     Shape,
+    constant,
     convert,
+    dtype_of,
     extents,
     full,
     grouped,
     is_bool,
     moved,
     reshape,
-    result_of_zeros,
     scatter,
     transpose,
 )
+from .._table import Equation, result_of_zeros, rule
 from .products import contract, in_common_dtype
-from .shapes import reverse
 from .windows import Line, pack, padded, spread, table_of
 
 # A scatter holds all its terms at once, so it may have only so many for each result.

@@ -15,8 +15,8 @@ import numpy as np
 from jax import Array, lax
 
 from ..._core import Node
-from .._table import Equation, dtype_of, rule
-from .nodes import broadcast, convert
+from ..._lowering.nodes import broadcast, convert, dtype_of
+from .._table import Equation, rule
 from .scalar_functions import call_function
 
 # At the mean, a fraction needs about 6 times the cube root of a parameter.

@@ -15,15 +15,16 @@ import numpy as np
 from jax import lax
 
 from ..._core import Node, ops
-from .._table import Equation, constant, dtype_of, is_key, known, rule
-from .nodes import (
+from ..._lowering.nodes import (
     MOST_AXES,
     MOST_ELEMENTS,
     Shape,
     apply,
     broadcast,
+    constant,
     convert,
     cut,
+    dtype_of,
     full,
     grouped,
     less,
@@ -37,6 +38,7 @@ from .nodes import (
     squeeze,
     take,
 )
+from .._table import Equation, is_key, known, rule
 from .scalar_functions import call_function, over_arrays
 
 # The compiler tiles an axis that is longer than this.

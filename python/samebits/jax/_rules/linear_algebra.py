@@ -7,15 +7,10 @@ import jax.numpy as jnp
 from jax import lax
 
 from ..._core import Node, ops
+from ..._lowering.nodes import convert, cut, less, reshape, select, turned
 from .._internals import DropVar
 from .._table import Equation, composed, rule
-from .nodes import convert, cut, less, reshape, select, transpose
 from .stepwise import pivot_order
-
-
-def _turned(a: Node) -> Node:
-    rank = len(a.shape)
-    return transpose(a, [*range(rank - 2), rank - 1, rank - 2])
 
 
 def _rows(a: Node, start: int, stop: int) -> Node:
@@ -63,8 +58,8 @@ def _triangular_solve(
     **_: Any,
 ) -> Node:
     options = bool(lower), bool(transpose_a) == bool(left_side), bool(unit_diagonal)
-    x: Node = ops.solve_triangular(a, b if left_side else _turned(b), *options)
-    return x if left_side else _turned(x)
+    x: Node = ops.solve_triangular(a, b if left_side else turned(b), *options)
+    return x if left_side else turned(x)
 
 
 @rule("lu")
@@ -92,7 +87,7 @@ def _qr(eqn: Equation, a: Node, *, pivoting: bool, full_matrices: bool, **_: Any
 
 @rule("geqrf")
 def _geqrf(eqn: Equation, a: Node) -> list[Node]:
-    packed, (rows, columns) = _turned(ops.packed_qr(a)), a.shape[-2:]
+    packed, (rows, columns) = turned(ops.packed_qr(a)), a.shape[-2:]
     return [_columns(packed, 0, columns), _column(_rows(packed, 0, min(rows, columns)), columns)]
 
 
@@ -114,7 +109,7 @@ def _householder_product(eqn: Equation, a: Node, taus: Node) -> list[Node]:
 @rule("eigh")
 def _eigh(eqn: Equation, a: Node, *, lower: bool, subset_by_index: Any, **_: Any) -> list[Node]:
     start, stop = subset_by_index or (0, a.shape[-1])
-    read = a if lower else _turned(a)
+    read = a if lower else turned(a)
     if _is_unread(eqn, 0):
         return [_unread(eqn, 0, a), _columns(ops.eigenvalues(read), start, stop)]
     return [_columns(x, start, stop) for x in reversed(ops.eigh(read))]

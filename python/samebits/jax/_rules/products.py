@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..._core import Node, ops
-from .._table import Equation, dtype_of, rule
-from .nodes import (
+from ..._lowering.nodes import (
     MOST_AXES,
     apply,
     convert,
+    dtype_of,
     extents,
     full,
     grouped,
@@ -21,7 +21,8 @@ from .nodes import (
     placed,
     reshape,
 )
-from .reductions import sum_along
+from ..._lowering.reductions import sum_along
+from .._table import Equation, rule
 
 _Pairs: TypeAlias = Sequence[Sequence[int]]
 

@@ -12,9 +12,20 @@ import jax
 import numpy as np
 
 from ..._core import Node
+from ..._lowering.nodes import (
+    apply,
+    broadcast,
+    concatenate,
+    constant,
+    convert,
+    cut,
+    full,
+    placed,
+    reshape,
+    width_of,
+)
 from .._internals import generator_of
-from .._table import Equation, Unsupported, call, constant, core_dtype, rule, traced
-from .nodes import apply, broadcast, concatenate, convert, cut, full, placed, reshape, width_of
+from .._table import Equation, Unsupported, call, core_dtype, rule, traced
 
 _WORD, _PAIR = np.dtype(np.uint32), np.dtype(np.uint64)
 

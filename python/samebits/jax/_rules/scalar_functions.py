@@ -7,7 +7,8 @@ import jax
 from jax.extend import core
 
 from ..._core import Node
-from .._table import call, dtype_of, traced
+from ..._lowering.nodes import dtype_of
+from .._table import call, traced
 
 
 def over_arrays(jaxpr: Any, constants: Sequence[Any] = ()) -> Callable[..., Any]:

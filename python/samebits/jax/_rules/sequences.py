@@ -1,34 +1,26 @@
 """Running totals and sorting, along one axis."""
 
-import math
 from typing import Any
 
 import jax.numpy as jnp
 from jax import lax
 
 from ..._core import Node, ops
-from .._table import Equation, composed, dtype_of, rule
-from .nodes import (
-    apply,
-    concatenate,
+from ..._lowering.nodes import (
     convert,
-    cut,
+    dtype_of,
     extents,
     full,
     grouped,
     in_total_order,
-    lowest,
     mirrored,
     moved,
     other_axes,
-    positions,
     reshape,
-    squeeze,
     take,
 )
-from .reductions import max_along
-
-_SHORTEST_RUN = 4
+from ..._lowering.reductions import largest
+from .._table import Equation, composed, rule
 
 
 @rule("cumsum", "cumprod", "cummax", "cummin")
@@ -50,30 +42,13 @@ def _sort(eqn: Equation, *operands: Node, dimension: int, num_keys: int, **_: An
     return [take(x, order, dimension) for x in operands]
 
 
-def _largest(keys: Node, count: int) -> Node:
-    """The positions of the largest integers of each row of a matrix, and of equal ones the first.
-
-    They lie in the `count` runs that have the largest maxima, so a long row is not sorted whole.
-    """
-    rows, extent = keys.shape
-    length = math.isqrt(extent // count)
-    if length < _SHORTEST_RUN:
-        return cut(ops.argsort(keys, 1, True), 1, 0, count)
-    keys = concatenate([keys, full([rows, -extent % length], lowest(keys), dtype_of(keys))], 1)
-    maxima = squeeze(max_along(reshape(keys, [rows, -1, length]), 2), [2])
-    starts = apply("multiply", ops.sort(_largest(maxima, count), 1, False), length)
-    places = apply("add", reshape(starts, [rows, count, 1]), positions(length))
-    places = reshape(places, [rows, -1])
-    return take(places, cut(ops.argsort(take(keys, places, 1), 1, True), 1, 0, count), 1)
-
-
 def _first_in_order(eqn: Equation, x: Node, axis: int, descending: bool) -> list[Node]:
     found = eqn.outvars[1].aval
     if 0 in found.shape:
         return [full(found.shape, 0, dtype) for dtype in (dtype_of(x), found.dtype)]
     others, count = other_axes(x, [axis]), found.shape[axis]
     keys = in_total_order(grouped(x, [others, [axis]]))
-    order = _largest(keys if descending else mirrored(keys), count)
+    order = largest(keys if descending else mirrored(keys), count)
     order = moved(reshape(order, [*extents(x, others), count]), [*others, axis])
     return [take(x, order, axis), convert(order, found.dtype)]
 

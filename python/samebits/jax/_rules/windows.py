@@ -13,15 +13,17 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._core import Node
-from .._table import Equation, constant, dtype_of, rule
-from .nodes import (
+from ..._lowering.moves import pad
+from ..._lowering.nodes import (
     MOST_AXES,
     MOST_ELEMENTS,
     Shape,
     apply,
     broadcast,
+    constant,
     convert,
     cut,
+    dtype_of,
     full,
     full_like,
     grouped,
@@ -29,15 +31,15 @@ from .nodes import (
     mirrored,
     placed,
     reshape,
-    result_of_zeros,
     scatter,
     squeeze,
     take,
     with_extent,
 )
-from .reductions import argmax_along, max_along, reduce_by, sum_along
+from ..._lowering.reductions import argmax_along, max_along, sum_along
+from .._table import Equation, result_of_zeros, rule
+from .reductions import reduce_by
 from .scalar_functions import over_arrays
-from .shapes import pad
 
 # Up to so many taps along an axis are joined in a chain, which is one instruction over views.
 _FEW_TAPS = 8

@@ -6,13 +6,11 @@ from typing import Any
 
 import torch
 
-from . import _core
-from ._arrays import Array
-from ._core import Error
-from ._messages import warn
-from ._optimise.lbfgs import LONGEST_HISTORY
-
-__all__ = ["LBFGS"]
+from .. import _core
+from .._arrays import Array
+from .._core import Error
+from .._messages import warn
+from .._optimise.lbfgs import LONGEST_HISTORY
 
 
 class _History:
@@ -41,6 +39,8 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
     What the closure does to the parameters is kept, except in the trials of a line search.
     In `state_dict` the history is `bytes`, from which a run resumes to the same bits.
     """
+
+    __module__ = "samebits.torch"  # Pickles name it so.
 
     def __init__(
         self,

@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._core import Node, ops
-from .._table import constant, core_dtype, dtype_of
+from .. import _core
+from .._arrays import CORE_DTYPES, DTYPES, DType
+from .._core import Node, ops
+from .errors import Unsupported
 
 Shape: TypeAlias = Sequence[int]
 # A number takes its partner's dtype. It passes through a double, so it must be one.
@@ -16,6 +18,22 @@ Term: TypeAlias = Node | float
 # The engine's limits on a shape, even that of a view.
 MOST_AXES = 8
 MOST_ELEMENTS = 2**48
+
+
+def real_dtype(dtype: Any) -> _core.DType:
+    """Ours for one of NumPy's."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "c":
+        raise Unsupported("complex numbers are not supported")
+    if dtype not in CORE_DTYPES:
+        advice = ". Use float32 or float64" if "float" in dtype.name else ""
+        raise Unsupported(f"the dtype {dtype} is not supported{advice}")
+    return CORE_DTYPES[dtype]
+
+
+def dtype_of(node: Node) -> DType:
+    """As NumPy's."""
+    return DTYPES[node.dtype]
 
 
 def is_float(x: Node) -> bool:
@@ -34,17 +52,24 @@ def width_of(x: Node) -> int:
 # Sources
 
 
+def constant(value: Any, dtype: Any = None) -> Node:
+    """A node with its own copy of an array or a number."""
+    array = np.asarray(value)
+    array = array.astype(array.dtype if dtype is None else dtype, order="C")
+    ours = real_dtype(array.dtype)
+    if array.ndim == 0 and (array.dtype.kind == "f" or abs(int(array)) <= 2**53):
+        return ops.full((), float(array), ours)  # type: ignore[no-any-return]
+    node = _core.over_array(array)
+    assert node is not None
+    return node
+
+
 def full(shape: Shape, value: Any, dtype: Any) -> Node:
     return broadcast(constant(value, dtype), shape)
 
 
 def full_like(x: Node, value: Any) -> Node:
     return full(x.shape, value, dtype_of(x))
-
-
-def result_of_zeros(eqn: Any) -> Node:
-    aval = eqn.outvars[0].aval
-    return convert(full(aval.shape, False, bool), aval.dtype)
 
 
 def positions(count: int, axis: int = 0, rank: int = 1, step: int = 1) -> Node:
@@ -68,7 +93,7 @@ def apply(name: str, *terms: Term) -> Node:
 
 
 def convert(x: Node, dtype: Any) -> Node:
-    return ops.convert(x, core_dtype(dtype))
+    return ops.convert(x, real_dtype(dtype))
 
 
 def bitcast(x: Node, dtype: Any) -> Node:
@@ -77,7 +102,7 @@ def bitcast(x: Node, dtype: Any) -> Node:
         return x
     if not is_float(x) and np.dtype(dtype).kind != "f":
         return convert(x, dtype)
-    result: Node = ops.bitcast(x, core_dtype(dtype))
+    result: Node = ops.bitcast(x, real_dtype(dtype))
     return result
 
 
@@ -139,6 +164,12 @@ def transpose(x: Node, order: Sequence[int]) -> Node:
         return reshape(x, [x.shape[axis] for axis in order])
     result: Node = ops.transpose(x, list(order))
     return result
+
+
+def turned(x: Node) -> Node:
+    """With its last two axes swapped."""
+    rank = len(x.shape)
+    return transpose(x, [*range(rank - 2), rank - 1, rank - 2])
 
 
 def moved(x: Node, places: Sequence[int]) -> Node:

@@ -1,0 +1,102 @@
+"""Operations that become several others on real tensors: lists, `out`, masks and branches."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from . import _schemas as schemas
+from ._eager import runner_of
+from ._lists import FUSED_OPTIMISERS, for_each, is_foreach
+from ._passed_on import is_always_passed, is_mask
+from ._schemas import Operation, aten
+
+
+def expansion_of(op: Operation) -> Callable[..., Any] | None:
+    if isinstance(op, torch._ops.HigherOrderOperator):
+        return _CONTROL.get(op.name())
+    name = schemas.name_of(op)
+    if schemas.out_names(op):
+        is_expanded = schemas.functional_form(op) and not is_always_passed(op)
+        return partial(_to_out, op) if is_expanded and not schemas.is_composite(op) else None
+    if is_foreach(op):
+        return partial(for_each, op)
+    if name in ("index", "index_put", "index_put_", "_index_put_impl_"):
+        return partial(_with_masks, op, runner_of(op))
+    return _BY_NAME.get(name)
+
+
+def _to_out(op: Operation, /, *args: Any, **kwargs: Any) -> Any:
+    kwargs, outs = schemas.without_out(op, kwargs)
+    form = schemas.functional_form(op)
+    assert form is not None
+    results = form(*args, **kwargs)
+    for out, result in zip(outs, [results] if len(outs) == 1 else results, strict=True):
+        schemas.check_cast(result, out)
+        if out.shape != result.shape:
+            out.resize_(result.shape)
+        out.copy_(result)
+    return outs[0] if len(outs) == 1 else tuple(outs)
+
+
+def _with_masks(op: Operation, run: Callable[..., Any], x: Any, indices: Any, *rest: Any) -> Any:
+    """How many elements a mask picks is known only now."""
+    has_masks = any(map(is_mask, indices))
+    with torch._C._DisableTorchDispatch():
+        if has_masks and not rest:
+            return op(x, indices)
+        if has_masks:
+            indices = _unmasked(x, indices)
+        return run(x, indices, *rest)
+
+
+def _unmasked(x: Any, indices: Any) -> list[Any]:
+    positions: list[Any] = []
+    for index in indices:
+        if not is_mask(index):
+            positions.append(index)
+            continue
+        covered = x.shape[len(positions) : len(positions) + index.ndim]
+        if index.shape != covered:
+            raise IndexError(
+                f"a mask of shape {list(index.shape)} does not match the axes {list(covered)}"
+            )
+        positions += index.nonzero().unbind(1)
+    return positions
+
+
+def _count(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+    if x.ndim != 1 or x.is_floating_point() or (x.numel() > 0 and x.min() < 0):
+        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
+    terms = torch.ones_like(x, dtype=torch.int64) if weights is None else weights
+    if weights is not None and weights.dtype != torch.float32:
+        terms = weights.double()
+    bins = max(minlength, int(x.max()) + 1 if x.numel() > 0 else 0)
+    return terms.new_zeros(bins).index_add(0, x.long(), terms)
+
+
+def _renormalise(weight: Any, indices: Any, most: float, order: float) -> Any:
+    rows = indices.unique()
+    return weight.index_copy_(0, rows.long(), weight[rows].renorm(order, 0, most))
+
+
+def _while_loop(condition: Any, body: Any, carried: Any, fixed: Any) -> tuple[Any, ...]:
+    while _first(condition(*carried, *fixed)):
+        carried = body(*carried, *fixed)
+    return tuple(carried)
+
+
+def _first(results: Any) -> Any:
+    return results[0] if isinstance(results, list | tuple) else results
+
+
+_BY_NAME: dict[str, Callable[..., Any]] = FUSED_OPTIMISERS | {
+    "allclose": lambda *args: bool(aten.isclose(*args).all()),
+    "bincount": _count,
+    "embedding_renorm_": _renormalise,
+}
+_CONTROL: dict[str, Callable[..., Any]] = {
+    "cond": lambda holds, yes, no, operands: (yes if holds else no)(*operands),
+    "while_loop": _while_loop,
+}

@@ -1,0 +1,148 @@
+"""Maxima and means over windows, one axis at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ..._core import Node
+from ..._lowering.nodes import (
+    Shape,
+    apply,
+    broadcast,
+    constant,
+    convert,
+    dtype_of,
+    equal,
+    lowest,
+    reshape,
+    scatter,
+    select,
+    squeeze,
+    take,
+)
+from ..._lowering.reductions import max_along, min_along, sum_along
+from .._symbols import Symbol, symbol
+from .._table import rule
+from .blocks import zeros
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """Those along one axis."""
+
+    sources: Any  # By tap and window. A tap outside the image has the axis's extent.
+    sizes: Any  # What the mean of each divides by.
+
+    def taps(self, x: Node, axis: int, fill: Any) -> Node:
+        """The axis becomes two: the taps and the windows."""
+        taken = take(x, constant(self.sources.ravel()), axis, fill)
+        return reshape(taken, [*x.shape[:axis], *self.sources.shape, *x.shape[axis + 1 :]])
+
+
+def _sliding(
+    extent: int, size: int, stride: int, padding: int, dilation: int, rounds_up: bool, pads: bool
+) -> _Windows:
+    room = extent + 2 * padding - (size - 1) * dilation - 1
+    count = (room + (stride - 1 if rounds_up else 0)) // stride + 1
+    if rounds_up and (count - 1) * stride >= extent + padding:
+        count -= 1
+    sources = np.add.outer(np.arange(size) * dilation, np.arange(count) * stride) - padding
+    is_inside = (sources >= 0) & (sources < extent)
+    is_counted = sources < extent + padding if pads else is_inside
+    return _Windows(np.where(is_inside, sources, extent), is_counted.sum(0))
+
+
+def _adaptive(extent: int, count: int) -> _Windows:
+    starts, ends = np.arange(count) * extent // count, -(-np.arange(1, count + 1) * extent // count)
+    sources = np.add.outer(np.arange((ends - starts).max(initial=1)), starts)
+    return _Windows(np.where(sources < ends, sources, extent), ends - starts)
+
+
+def _all_sliding(x: Symbol, rank: int, settings: Sequence[Any], *flags: bool) -> list[_Windows]:
+    each = (np.broadcast_to(setting, rank).tolist() for setting in settings)
+    return [_sliding(*row, *flags) for row in zip(x.shape[-rank:], *each, strict=True)]
+
+
+def _planes(x: Symbol, rank: int) -> Node:
+    return reshape(x.node, [math.prod(x.shape[:-rank]), *x.shape[-rank:]])
+
+
+def _reduced(along: Callable[[Node, int], Node], taps: Node, axis: int) -> Node:
+    return squeeze(along(taps, axis), [axis])
+
+
+def _maxima(x: Symbol, windows: list[_Windows]) -> tuple[Node, Node]:
+    """And the place in its plane of the first element to reach each."""
+    values, size = _planes(x, len(windows)), math.prod(x.shape[-len(windows) :])
+    dtype = "f4" if size <= 2**24 else "f8"
+    places = broadcast(constant(np.arange(size).reshape(values.shape[1:]), dtype), values.shape)
+    for axis, each in enumerate(windows, 1):
+        taps = each.taps(values, axis, lowest(values))
+        largest = max_along(taps, axis)
+        is_behind = apply("bit_and", equal(taps, taps), equal(apply("equal", taps, largest), 0))
+        rivals = select(is_behind, math.inf, each.taps(places, axis, math.inf))
+        values, places = squeeze(largest, [axis]), _reduced(min_along, rivals, axis)
+    shape = [*x.shape[: -len(windows)], *values.shape[1:]]
+    return reshape(values, shape), reshape(convert(places, "i8"), shape)
+
+
+def _means(x: Symbol, windows: list[_Windows], divisor: int | None = None) -> Node:
+    totals = _planes(x, len(windows))
+    for axis, each in enumerate(windows, 1):
+        totals = _reduced(sum_along, each.taps(totals, axis, 0), axis)
+    sizes = divisor or reduce(np.multiply.outer, (each.sizes for each in windows))
+    means = apply("divide", totals, constant(sizes, dtype_of(totals)))
+    return reshape(means, [*x.shape[: -len(windows)], *means.shape[1:]])
+
+
+def _max_pool(
+    rank: int,
+    x: Symbol,
+    size: Shape,
+    stride: Shape = (),
+    padding: Shape = (0,),
+    dilation: Shape = (1,),
+    rounds_up: bool = False,
+) -> tuple[Node, Node]:
+    settings = size, stride or size, padding, dilation
+    return _maxima(x, _all_sliding(x, rank, settings, rounds_up, False))
+
+
+def _average_pool(
+    rank: int,
+    x: Symbol,
+    size: Shape,
+    stride: Shape = (),
+    padding: Shape = (0,),
+    rounds_up: bool = False,
+    counts_padding: bool = True,
+    divisor: int | None = None,
+) -> Node:
+    settings = size, stride or size, padding, 1
+    return _means(x, _all_sliding(x, rank, settings, rounds_up, counts_padding), divisor)
+
+
+def _adaptive_pool(pool: Callable[..., Any], x: Symbol, counts: Shape) -> Any:
+    return pool(x, list(map(_adaptive, x.shape[-len(counts) :], counts)))
+
+
+def _max_pool_gradient(rank: int, gradient: Symbol, x: Symbol, *settings: Any) -> Symbol:
+    planes = math.prod(x.shape[:-rank])
+    shape = [planes, math.prod(gradient.shape[-rank:])]
+    places, terms = reshape(settings[-1].node, shape), reshape(gradient.node, shape)
+    start = zeros([planes, math.prod(x.shape[-rank:])], terms)
+    return symbol(scatter("scatter", start, places, terms, 1), x.shape)
+
+
+for _rank in (2, 3):
+    rule(f"max_pool{_rank}d_with_indices")(partial(_max_pool, _rank))
+    rule(f"avg_pool{_rank}d")(partial(_average_pool, _rank))
+    rule(f"adaptive_max_pool{_rank}d")(partial(_adaptive_pool, _maxima))
+    rule(f"_adaptive_avg_pool{_rank}d")(partial(_adaptive_pool, _means))
+    rule(f"max_pool{_rank}d_with_indices_backward", f"adaptive_max_pool{_rank}d_backward")(
+        partial(_max_pool_gradient, _rank)
+    )
