@@ -26,6 +26,7 @@ import optimum
 import overhead
 import package
 import poisson
+import pytorch_models
 import reading
 import results
 import scaling
@@ -61,6 +62,7 @@ TABLES = {
     "iteration": burgers.iteration,
     "burgers": burgers.training,
     "programs": whole_programs.run,
+    "pytorch": pytorch_models.run,
     "sweep": sweep.run,
     "cores": many_cores.run,
     "factors": factorisations.run,

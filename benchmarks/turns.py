@@ -8,14 +8,17 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from subprocess import PIPE
-from typing import Any
+from typing import Any, NamedTuple
 
 from common import Setting, print_table
 from results import OURS, Row
 
 TURN = 0.25  # Seconds, or one evaluation if that is longer.
 TURN_ALONE = 1.0  # For a profile to be mostly of the work.
+ONE_CALL = 1e-9  # A turn lasts for at least one.
+ROUNDS = 5
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Contest:
 
     row: Row
     commands: dict[str, list[Any]]
-    rounds: int = 5
+    rounds: int = ROUNDS
     threads: dict[str, int] = field(default_factory=dict)  # Where they are not the setting's.
 
 
@@ -66,6 +69,39 @@ def time_in_turns(contest: Contest, setting: Setting) -> Row:
                     seconds.setdefault(name, []).extend(replies[name]["seconds"])
     check_agreement(replies, contest.row.dtype)
     return replace(contest.row, seconds={n: statistics.median(s) for n, s in seconds.items()})
+
+
+class Figures(NamedTuple):
+    first_call: float
+    call: float  # The median.
+    peak_mb: float
+
+
+def peak_mb(process: int) -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def time_from_start(commands: dict[str, list[str]], dtype: str | None) -> dict[str, Figures]:
+    """Each is the arguments of a new Python. With a dtype, their results must agree."""
+    servers, firsts, replies = {}, {}, {}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    with ExitStack() as stack:
+        for name, command in commands.items():
+            server = subprocess.Popen(
+                [sys.executable, *command], stdin=PIPE, stdout=PIPE, text=True
+            )
+            servers[name] = stack.enter_context(server)
+            stack.callback(server.send_signal, signal.SIGCONT)
+            firsts[name] = take_turn(server, ONE_CALL)["seconds"][0]
+        for _ in range(ROUNDS):
+            for name, server in servers.items():
+                replies[name] = take_turn(server, TURN)
+                seconds[name] += replies[name]["seconds"]
+        peaks = {name: peak_mb(server.pid) for name, server in servers.items()}
+    if dtype:
+        check_agreement(replies, dtype)
+    return {k: Figures(firsts[k], statistics.median(seconds[k]), peaks[k]) for k in seconds}
 
 
 def time_all(contests: list[Contest], setting: Setting) -> list[Row]:

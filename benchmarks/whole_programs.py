@@ -4,60 +4,28 @@ Usage, to serve one library: whole_programs.py PROGRAM LIBRARY THREADS
 """
 
 import runpy
-import signal
 import statistics
-import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from subprocess import PIPE
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from common import Setting, print_table
 from results import OURS
 from serving import serve, start_jax
-from turns import TURN, check_agreement, take_turn
+from turns import Figures, time_from_start
 
 PEER = "JAX"
-ROUNDS = 5
-ONE_CALL = 1e-9  # A turn lasts for at least one.
-
-
-class Figures(NamedTuple):
-    first_call: float
-    call: float
-    peak_mb: float
 
 
 def definitions() -> dict[str, Any]:
     return runpy.run_path(str(Path(__file__).parents[1] / "tests/jax/programs.py"))
 
 
-def peak_mb(process: int) -> float:
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-
-
 def time_program(name: str, threads: int) -> dict[str, Figures]:
-    """For each library, in a new process. The time of a call is the median."""
-    servers, firsts, replies = {}, {}, {}
-    seconds: dict[str, list[float]] = {OURS: [], PEER: []}
-    with ExitStack() as stack:
-        for library in seconds:
-            command = [sys.executable, __file__, name, library, str(threads)]
-            server = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True)
-            servers[library] = stack.enter_context(server)
-            stack.callback(server.send_signal, signal.SIGCONT)
-            firsts[library] = take_turn(server, ONE_CALL)["seconds"][0]
-        for _ in range(ROUNDS):
-            for library, server in servers.items():
-                replies[library] = take_turn(server, TURN)
-                seconds[library] += replies[library]["seconds"]
-        peaks = {library: peak_mb(server.pid) for library, server in servers.items()}
-    check_agreement(replies, "f32" if name.endswith("_adam") else "f64")
-    return {k: Figures(firsts[k], statistics.median(seconds[k]), peaks[k]) for k in seconds}
+    commands = {each: [__file__, name, each, str(threads)] for each in (OURS, PEER)}
+    return time_from_start(commands, "f32" if name.endswith("_adam") else "f64")
 
 
 def run(setting: Setting) -> None:

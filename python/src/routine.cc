@@ -15,7 +15,7 @@ using namespace detail;
 class Routine {
  public:
   // Each of `faults` is one bool.
-  Routine(Tensors parameters, Tensors outputs, const Tensors& faults, bool tile)
+  Routine(Tensors parameters, Tensors outputs, const Tensors& faults)
       : parameters_(std::move(parameters)),
         outputs_(std::move(outputs)),
         fault_count_(faults.size()),
@@ -26,7 +26,6 @@ class Routine {
     outputs_.insert(outputs_.end(), faults.begin(), faults.end());
     options_.borrows_memory = true;
     options_.tiles_bodies = false;
-    options_.tile = tile;
     for (const Tensor& parameter : parameters_) blank_.push_back({nullptr, parameter.bytes()});
     for (const Tensor& output : outputs_) blank_.push_back({nullptr, output.bytes()});
   }
@@ -78,7 +77,7 @@ class Routine {
 
 void bind_routines(nb::module_& module) {
   nb::class_<Routine>(module, "Routine")
-      .def(nb::init<Tensors, Tensors, const Tensors&, bool>())
+      .def(nb::init<Tensors, Tensors, const Tensors&>())
       .def("run", &Routine::run);
 }
 

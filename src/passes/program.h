@@ -1,6 +1,7 @@
 // What the passes hand to a back end: flat arrays of plain data, which can cross a C boundary.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 #include <vector>
 
@@ -81,6 +82,16 @@ constexpr Index result_count(const Instruction& instruction) {
     if (axis != instruction.rank - 1) count *= instruction.extent[axis];
   }
   return count;
+}
+
+inline constexpr Index kMostThinRows = 4;
+
+/// Whether a product's time goes into reading one large operand, which meets only a few vectors.
+constexpr bool is_thin_product(Index rows, Index columns, Index terms) {
+  constexpr Index kLeastSide = 128, kLeastElements = 1 << 16, kMostTermsForEach = 64;
+  const Index side = std::max(rows, columns);
+  return std::min(rows, columns) <= kMostThinRows && std::min(side, terms) >= kLeastSide &&
+         side * terms >= kLeastElements && terms <= kMostTermsForEach * side;
 }
 
 /// A run of instructions. With `rows`, it is a pass over them: every tile goes through all the

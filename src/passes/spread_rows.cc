@@ -56,6 +56,15 @@ bool is_square_product(const Plan& plan, const Value& value) {
          !plan.base_of(value, 0).tiled() && !plan.base_of(value, 1).tiled();
 }
 
+// A matrix that only a thin product reads gains nothing from staying in the cache.
+bool streams_weights(const Plan& plan, const Value& value) {
+  if (!plan.cuts_leaves || value.kind() != Kind::matmul) return false;
+  const Shape extents = loop_extents(value.tensor);
+  const Value& matrix = plan.base_of(value, extents[0] <= extents[1] ? 1 : 0);
+  return is_thin_product(extents[0], extents[1], extents[2]) && !matrix.computed() &&
+         matrix.readers.size() == 1;
+}
+
 // Threads could share a total over one or two leaves only by its results, so it comes after the
 // pass. So does a large product of a few leaves, whose operands are whole in any case.
 bool is_better_whole(const Plan& plan, const Value& value, int loop_axis) {
@@ -116,7 +125,7 @@ void spread(Plan& plan, bool find_rows, Index few_rows) {
       value.row_axis = row_axis_of_view(tensor, plan.values[value.operands[0]].row_axis);
     } else {
       if (may_leave_whole && tensor.shape().size() == 2 && tensor.shape()[0] != few_rows &&
-          is_square_product(plan, value))
+          (is_square_product(plan, value) || streams_weights(plan, value)))
         continue;
       if (const int old = updated_value(plan, index);
           plan.is_body && old >= 0 && !plan.values[old].tiled())

@@ -77,8 +77,7 @@ def _runner_of(node: GraphNode) -> Callable[..., list[Any]]:
         known = dict(zip(inputs, values, strict=True))
         args, kwargs = map_arg((node.args, node.kwargs), known.__getitem__)
         try:
-            with torch._C._DisableTorchDispatch():
-                return [function(*args, **kwargs)]
+            return [function(*args, **kwargs)]
         except Error as error:
             raise Error(str(error).replace(users_line(), users_line(node.stack_trace))) from None
 
@@ -87,6 +86,7 @@ def _runner_of(node: GraphNode) -> Callable[..., list[Any]]:
 
 def backend(module: Any, example_inputs: list[Any], **_: Any) -> Any:
     """The `mode` and `options` of `torch.compile` are Inductor's, and change nothing here."""
+    watch_compilations()
     compiler = aot_autograd(
         fw_compiler=_Graph, decompositions=_DECOMPOSITIONS, keep_inference_input_mutations=True
     )
@@ -94,3 +94,4 @@ def backend(module: Any, example_inputs: list[Any], **_: Any) -> Any:
 
 
 watch_compilations()
+vars(backend)["_dynamo_backend_init"] = watch_compilations  # Older releases do not call it.

@@ -14,6 +14,8 @@ from ._expansions import expansion_of
 from ._passed_on import is_always_passed
 from ._schemas import Operation
 
+_PLAIN = torch.Tensor.__torch_dispatch__
+
 # By the operation's identity, whose hash takes less time than its own.
 _handlers: dict[int, Callable[..., Any]] = {}
 
@@ -29,7 +31,7 @@ class EngineMode(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(
         self, op: Operation, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if types and any(kind is not torch.Tensor for kind in types):
+        if types and any(kind.__torch_dispatch__ is not _PLAIN for kind in types):
             return NotImplemented  # A subclass first turns it into operations on plain tensors.
         handler = _handlers.get(id(op)) or handler_of(op)
         return handler(*args, **kwargs) if kwargs else handler(*args)

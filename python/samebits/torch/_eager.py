@@ -36,14 +36,12 @@ def _run(op: Operation, has_numbers: bool, /, *args: Any, **kwargs: Any) -> Any:
     generator = None
     _describe(args, has_numbers, signature, operands)
     if kwargs:
-        generator = kwargs.pop("generator", None)
+        if (generator := kwargs.get("generator")) is not None:
+            kwargs["generator"] = None  # A program serves any.
         signature += kwargs
         _describe(kwargs.values(), has_numbers, signature, operands)
     key = tuple(signature)
-    try:
-        call = _calls[key]
-    except KeyError:
-        call = None
+    call = _calls.get(key)
     if call is None and key not in _calls:
         call = remember(_calls, key, _prepare(op, args, kwargs, operands), _MOST_PROGRAMS)
     return op(*args, **kwargs) if call is None else call(operands, generator)
@@ -87,6 +85,8 @@ def _prepare(op: Operation, args: Any, kwargs: Keywords, operands: list[Any]) ->
         expected = _without_data(op, args, kwargs, operands)
         if schemas.name_of(op) in passed_on.MOVES and _is_plain_move(op, tensors, expected):
             return None
+        if op is aten.convolution.default:
+            expected = []  # Without a device, PyTorch forgets to keep the channels last.
         return _Call(op, args, kwargs, operands, expected)
     except Unsupported as reason:
         raise Refusal(str(reason), [op]).error() from None

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from . import _schemas as schemas
 from ._eager import runner_of
@@ -32,11 +33,13 @@ def _to_out(op: Operation, /, *args: Any, **kwargs: Any) -> Any:
     form = schemas.functional_form(op)
     assert form is not None
     results = form(*args, **kwargs)
-    for out, result in zip(outs, [results] if len(outs) == 1 else results, strict=True):
+    for out, result in zip(tree_leaves(outs), tree_leaves(results), strict=True):
         schemas.check_cast(result, out)
         if out.shape != result.shape:
             out.resize_(result.shape)
         out.copy_(result)
+    if not op._schema.returns:
+        return None
     return outs[0] if len(outs) == 1 else tuple(outs)
 
 
@@ -87,6 +90,23 @@ def _while_loop(condition: Any, body: Any, carried: Any, fixed: Any) -> tuple[An
     return tuple(carried)
 
 
+def _save_generator(op: Operation, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    return torch.get_rng_state(), op(*args, **kwargs)
+
+
+def _draw_again(state: Any, op: Operation, /, *args: Any, **kwargs: Any) -> Any:
+    """For a checkpointed part of a model, which the backward pass repeats."""
+    with torch.random.fork_rng(devices=[]):
+        torch.set_rng_state(state)
+        return op(*args, **kwargs)
+
+
+def _in_sequence(token: Any, op: Operation, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    """The token only orders such operations, as the steps of a graph are ordered anyway."""
+    results = op(*args, **kwargs)
+    return (token, *results) if isinstance(results, tuple) else (token, results)
+
+
 def _first(results: Any) -> Any:
     return results[0] if isinstance(results, list | tuple) else results
 
@@ -99,4 +119,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = FUSED_OPTIMISERS | {
 _CONTROL: dict[str, Callable[..., Any]] = {
     "cond": lambda holds, yes, no, operands: (yes if holds else no)(*operands),
     "while_loop": _while_loop,
+    "with_effects": _in_sequence,
+    "run_and_save_rng_state": _save_generator,
+    "run_with_rng_state": _draw_again,
 }

@@ -117,8 +117,8 @@ class _Cutter:
     def _add_step(self, node: GraphNode) -> None:
         for each in node.all_input_nodes:
             self.need(each)
-        if _tensors_of(node) and not _is_view(node) and node.is_impure():
-            self.close()
+        if isinstance(node.target, torch._ops.OperatorBase) and not _is_view(node):
+            self.close()  # It may draw, update or raise, so it keeps its place in the order.
         self.steps.append(node)
         self._run.add(node)
 

@@ -17,9 +17,6 @@ from ._table import Tracer, tracing  # noqa: E402
 _V = TypeVar("_V")
 
 _allocate = torch._C._dynamo.guards._empty_strided_cpu
-import os
-
-TILE = not os.environ.get("NOTILE")
 
 
 class Program:
@@ -35,9 +32,7 @@ class Program:
         self._key_count = len(tracer.keys)
         self._faults = [(kind, message) for _, kind, message in tracer.faults]
         parameters = [parameter for _, parameter in declared] + tracer.keys
-        self._routine = _core.Routine(
-            parameters, outputs, [fault[0] for fault in tracer.faults], TILE
-        )
+        self._routine = _core.Routine(parameters, outputs, [fault[0] for fault in tracer.faults])
 
     def __call__(
         self, places: list[Any], generator: Any = None, results: list[Any] | None = None

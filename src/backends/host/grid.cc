@@ -10,6 +10,14 @@ bool is_large_product(const Instruction& product, const Operand* operands) {
          (operands[0].stride[0] == 1 || operands[0].stride[1] == 1);
 }
 
+bool streams_matrix(const Instruction& product, const Operand* operands) {
+  const PerAxis& extent = product.extent;
+  const int across = extent[0] <= extent[1] ? 1 : 0;
+  const PerAxis& stride = operands[1 + across].stride;
+  return is_thin_product(extent[0], extent[1], extent[2]) &&
+         (product.row_axis < 0 || product.row_axis > 2) && (stride[across] == 1 || stride[2] == 1);
+}
+
 Grid choose_grid(Index rows, Index columns, Index terms, int threads) {
   // Bringing in one element of an operand takes about as long as this many multiply-adds.
   constexpr Index kFetchCost = 8;

@@ -11,6 +11,9 @@ namespace samebits::detail {
 /// Whether its operands are worth packing, block by block.
 bool is_large_product(const Instruction& product, const Operand* operands);
 
+/// Whether it is thin, is not cut into tiles, and has a matrix that can be read in order.
+bool streams_matrix(const Instruction& product, const Operand* operands);
+
 /// Rectangles of this size, but for the last of each row and column.
 struct Grid {
   Index height, width;

@@ -27,7 +27,7 @@ struct Call {
   bool whole_batch = false;  ///< Otherwise a kernel sees one matrix of a product at a time.
   Region ahead{};  ///< Rows that are needed soon, for a product to fetch while it computes.
   int threads = 1;
-  Kernel each_matrix = nullptr;                     ///< The interpreter's, for a batched product.
+  Kernel each_matrix = nullptr;                     ///< What a kernel that wraps another calls.
   alignas(Index) std::array<std::byte, 48> plan{};  ///< What `prepare` worked out.
 
   template <class T>

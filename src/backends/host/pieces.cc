@@ -39,9 +39,10 @@ std::optional<Pieces> cut_into_pieces(const Program& program, const Instruction&
     const int batch = rank > 3 ? axis_to_cut(instruction, 3, rank) : 0;
     const bool is_tall = extent[0] >= 2 * std::max(extent[1], kLeastProductRows);
     axis = is_tall && extent[batch] < kEnoughPieces ? 0 : batch;
-    const bool is_large =
-        is_large_product(instruction, program.operands + instruction.first_operand);
-    if (axis == 0 && (is_large || !is_tall)) return std::nullopt;
+    const Operand* const operands = program.operands + instruction.first_operand;
+    const bool shares_itself =
+        is_large_product(instruction, operands) || streams_matrix(instruction, operands);
+    if (axis == 0 && (shares_itself || !is_tall)) return std::nullopt;
     if (axis == 0) unit = kLeastProductRows;
   } else if (kind <= Kind::gather || kind == Kind::reduce) {
     const int free = kind == Kind::reduce ? rank - 1 : rank;

@@ -8,6 +8,7 @@ from . import (  # noqa: F401
     creation,
     gradients,
     indexing,
+    layers,
     linear_algebra,
     logic,
     moves,

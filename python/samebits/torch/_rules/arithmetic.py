@@ -204,3 +204,8 @@ def _round_to(x: Symbol, decimals: int) -> Any:
 @rule("polygamma")
 def _polygamma(order: int, x: Symbol) -> Symbol:
     return of_floats(partial(ops.polygamma, order), x)
+
+
+@rule("polygamma_")
+def _polygamma_in_place(x: Symbol, order: int) -> Any:
+    return x.copy_(_polygamma(order, x))

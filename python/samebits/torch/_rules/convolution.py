@@ -6,12 +6,24 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from torch._prims_common import suggest_memory_format
 
 from ..._core import Node, ops
 from ..._lowering.moves import pad
-from ..._lowering.nodes import Shape, apply, broadcast, constant, cut, is_float, reshape, take, transpose
+from ..._lowering.nodes import (
+    Shape,
+    apply,
+    broadcast,
+    constant,
+    cut,
+    is_float,
+    reshape,
+    take,
+    transpose,
+)
 from ..._lowering.reductions import sum_along
-from .._symbols import Symbol
+from .._symbols import Symbol, symbol
 from .._table import rule
 from .blocks import each_block, largest_divisor, zeros
 from .patches import Axis, Patches
@@ -143,7 +155,7 @@ def _convolution(
     output_padding: Shape,
     groups: int,
     *_: bool,
-) -> Node:
+) -> Symbol:
     if any(each is not None and each.dtype != x.dtype for each in (kernel, bias)):
         raise RuntimeError(f"the input is {x.dtype}, and the weight and bias must be that too")
     settings = x.shape[2:], kernel.shape[2:], stride, dilation, padding, output_padding or [0]
@@ -158,9 +170,11 @@ def _convolution(
         result = _spread(x.node, kernel.node, axes, groups, extents)
     else:
         result = _convolve(x.node, kernel.node, axes, groups)
-    if bias is None:
-        return result
-    return apply("add", result, reshape(bias.node, [-1, *[1] * len(axes)]))
+    if bias is not None:
+        result = apply("add", result, reshape(bias.node, [-1, *[1] * len(axes)]))
+    if all(suggest_memory_format(each) == torch.contiguous_format for each in (x, kernel)):
+        return symbol(result)
+    return symbol(result).laid_out([0, *range(2, x.ndim), 1])
 
 
 @rule("convolution_backward")

@@ -8,7 +8,17 @@ import torch
 
 from ..._core import Node
 from ..._lowering.elementwise import COMPARISONS
-from ..._lowering.nodes import apply, bitcast, dtype_of, equal, invert, is_float, less, minimum, select
+from ..._lowering.nodes import (
+    apply,
+    bitcast,
+    dtype_of,
+    equal,
+    invert,
+    is_float,
+    less,
+    minimum,
+    select,
+)
 from .._symbols import Symbol
 from .._table import rule
 from .arithmetic import of_numbers

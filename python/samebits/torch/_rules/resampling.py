@@ -33,7 +33,9 @@ def _weights(
     return profile(np.abs(distances) / max(step, 1))
 
 
-def _resize(profile: Callable[[Any], Any], x: Symbol, size: Shape, aligns: bool, *factors: Any) -> Any:
+def _resize(
+    profile: Callable[[Any], Any], x: Symbol, size: Shape, aligns: bool, *factors: Any
+) -> Any:
     image = x if x.is_floating_point() else x.float()
     for count, factor in zip(size, [*factors, None, None], strict=False):
         table = _weights(profile, image.shape[-2], count, aligns, factor)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..._core import Node
-from ..._lowering.nodes import is_bool, reshape, scatter
+from ..._lowering.nodes import is_bool, placed, reshape, scatter
 from .._symbols import Symbol, symbol
 from .._table import rule
 from .indexing import Subscripts, checked, within_index
@@ -76,6 +76,19 @@ def _scatter_reduce(
         torch.full_like(x, int(include_self), dtype=torch.int64), dim, index, 1, "sum"
     )
     return result.div(counts.clamp(min=1), rounding_mode=None if x.is_floating_point() else "floor")
+
+
+def _at_entries(
+    reduction: str | None, x: Symbol, dim: int, index: Symbol, source: Symbol, alpha: Any = 1
+) -> Node:
+    whole, terms = torch.atleast_1d(x, source if alpha == 1 else (source * alpha).to(x.dtype))
+    dim %= whole.ndim
+    places = placed(reshape(checked(index, whole.shape[dim]), [index.numel()]), [dim], whole.ndim)
+    return reshape(_combine(reduction, whole.node, places, terms.node, dim), x.shape)
+
+
+rule("index_add")(partial(_at_entries, "sum"))
+rule("index_copy")(partial(_at_entries, None))
 
 
 @rule("index_reduce")

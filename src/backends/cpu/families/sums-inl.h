@@ -5,6 +5,7 @@
 #include "backends/cpu/reduce-inl.h"
 #include "backends/cpu/matmul-inl.h"
 #include "backends/cpu/batched-inl.h"
+#include "backends/cpu/thin-inl.h"
 #include "backends/cpu/gram-inl.h"
 #include "backends/cpu/short-inl.h"
 #include "backends/cpu/span_dot-inl.h"
@@ -23,17 +24,12 @@ Workspace prepare_gram(Call& call, Kernel& /*kernel*/) {
 
 template <class T>
 void large_product(const Call& call) {
-  const int down = call.stride(0, 1) == 1 ? 0 : 1, across = 1 - down;
-  const auto matrix = [&](int operand, int rows, int columns) {
-    return Matrix<T>{call.pointer<T>(operand), call.extent[rows], call.extent[columns],
-                     call.stride(operand, rows), call.stride(operand, columns)};
-  };
-  const Matrix<T> c = matrix(0, down, across);
-  const Matrix<T> a = matrix(1 + down, down, 2), b = matrix(1 + across, 2, across);
+  const Product<T> whole = product_of<T>(call, call.stride(0, 1) == 1 ? 0 : 1);
+  const Matrix<T>&c = whole.c, &a = whole.a, &b = whole.b;
   share_results(c.rows, c.columns, a.columns, call.threads,
                 [&](Index row, Index column, Index height, Index width) {
                   multiply(Product<T>{c.part(row, column, height, width), a.band(row, height),
-                                      b.strip(column, width), call.instruction->leaf, call.resume});
+                                      b.strip(column, width), whole.leaf, whole.resume});
                 });
 }
 
@@ -48,6 +44,12 @@ Workspace prepare_product(Call& call, Kernel& kernel) {
   if (is_large_product(*call.instruction, call.operands)) {
     kernel = large_product<T>;
     return {};
+  }
+  if constexpr (kWidth<T> >= kLeastNarrowWidth) {
+    if (streams_matrix(*call.instruction, call.operands)) {
+      kernel = thin_product<T>;
+      return {std::max(call.extent[0], call.extent[1]) * thin_stack_size(call) * Index{sizeof(T)}};
+    }
   }
   static_assert(sizeof(ProductPlan) <= sizeof call.plan);
   const auto* const plan =
