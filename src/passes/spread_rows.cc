@@ -72,6 +72,7 @@ bool is_better_whole(const Plan& plan, const Value& value, int loop_axis) {
   if (!plan.cuts_leaves || loop_axis == kNoAxis || loop_axis != reduced_axis(value.tensor))
     return false;
   const Index rows = loop_extents(value.tensor)[loop_axis];
+  if (rows <= value.tensor->attributes.leaf) return true;
   return rows < kManyRows || (value.kind() == Kind::matmul && rows < kFewLeaves * kLeaf &&
                               value.tensor.size() >= kManyResults &&
                               !plan.base_of(value, 0).tiled() && !plan.base_of(value, 1).tiled());

@@ -14,8 +14,9 @@ from ._dispatch import handler_of
 from ._errors import users_line
 from ._fallbacks import watch_compilations
 from ._lists import for_each, functional_foreach_operations
-from ._partition import GraphNode, partition
+from ._partition import partition
 from ._segments import Segment
+from ._updates import GraphNode, is_update
 
 _DECOMPOSITIONS = {op: partial(for_each, op) for op in functional_foreach_operations()}
 
@@ -70,6 +71,8 @@ def _runner_of(node: GraphNode) -> Callable[..., list[Any]]:
     is_operation = isinstance(node.target, torch._ops.OperatorBase)
     function = handler_of(node.target) if is_operation else node.target
     inputs = node.all_input_nodes
+    if is_update(node) and len(inputs) == 2:
+        return lambda old, new: [old if new is old else function(old, new)]
     if list(node.args) == inputs and not node.kwargs and not is_operation:
         return lambda *values: [function(*values)]
 

@@ -143,7 +143,7 @@ class _Call:
         is_pointwise = schemas.name_of(op) in _POINTWISE or any(
             tag in op.tags for tag in (torch.Tag.pointwise, torch.Tag.nondeterministic_seeded)
         )
-        self._is_direct = is_pointwise and self._sources == [~0] and is_dense(operands[0])
+        self._is_direct = is_pointwise and self._sources == [~0] and self._changed == [0]
         self._bytes = [
             reach_of(x.shape, x.stride()) * x.itemsize if isinstance(x, torch.Tensor) else 0
             for x in operands
@@ -180,9 +180,10 @@ class _Call:
         places = [x if type(x) is float else x.data_ptr() for x in operands]
         if self._is_plain:
             return self._program(places, generator)[0]
-        if self._is_direct and not self._overlaps_target(places):
-            return self._program(places, generator, operands[:1])[0]
-        outputs = self._program(places, generator)
+        is_direct = self._is_direct and not self._overlaps_target(places)
+        outputs = self._program(places, generator, {0: operands[0]} if is_direct else None)
+        if is_direct and outputs[0] is operands[0]:
+            return operands[0]
         for number in reversed(self._changed):
             _copy(operands[number], outputs.pop())
         results = [

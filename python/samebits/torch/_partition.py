@@ -5,7 +5,7 @@ layers share a few small programs, and a longer KV cache compiles only the atten
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch.fx.experimental.symbolic_shapes import free_symbols
@@ -13,11 +13,9 @@ from torch.utils import _pytree as pytree
 
 from . import _passed_on as passed_on
 from . import _schemas as schemas
-from ._schemas import aten
 from ._segments import Segment
 from ._symbols import is_supported
-
-GraphNode: TypeAlias = Any
+from ._updates import GraphNode, hoist_updates, is_update, is_view
 
 _MOST_OPERATIONS = 48  # In a segment. Its operands all stay in memory until it ends.
 _LARGE = {
@@ -52,31 +50,6 @@ def _is_traceable(node: GraphNode) -> bool:
     )
 
 
-def _is_view(node: GraphNode) -> bool:
-    if node.target is operator.getitem:
-        return _is_view(node.args[0])
-    return isinstance(node.target, torch._ops.OpOverload) and schemas.is_view(node.target)
-
-
-def _aliases_of(node: GraphNode) -> list[GraphNode]:
-    return [node, *(each for user in node.users if _is_view(user) for each in _aliases_of(user))]
-
-
-def _hoist_updates(graph: Any) -> None:
-    """An optimiser's new values are stored as soon as they can be, and not all held to the end."""
-    times = {node: time for time, node in enumerate(graph.nodes)}
-    for update in [node for node in graph.nodes if node.target is aten.copy_.default]:
-        size = update.args[0].meta["val"].numel()
-        if isinstance(size, int) and size < passed_on.LARGE_MOVE:
-            continue
-        values = [alias for each in update.all_input_nodes for alias in _aliases_of(each)]
-        readers = [user for each in values for user in each.users if user is not update]
-        last = max([*values, *readers], key=times.__getitem__)
-        if last.op == "call_function" and times[last] < times[update]:
-            last.append(update)
-            times[update] = times[last]
-
-
 class _Cutter:
     def __init__(self) -> None:
         self.steps: list[GraphNode | list[GraphNode]] = []
@@ -85,6 +58,7 @@ class _Cutter:
         self._run: set[GraphNode] = set()
         self._members: set[GraphNode] = set()
         self._open: dict[GraphNode, None] = {}
+        self._updates: list[GraphNode] = []  # They follow the open segment.
         self._has_large = False
         self._sizes: set[Any] = set()
 
@@ -94,9 +68,11 @@ class _Cutter:
             self.views.add(node)
         elif is_part and node.args[0] in self._members:
             pass  # It came in with its operation.
+        elif is_update(node) and node.args[1] in self._open and node.args[1] not in self.views:
+            self._updates.append(node)
         elif not _is_traceable(node):
             self._add_step(node)
-        elif _is_view(node):
+        elif is_view(node):
             self.views.add(node)
         else:
             self._add_member(node)
@@ -106,18 +82,19 @@ class _Cutter:
         if node in self.views:
             if node not in self._run:
                 self._add_step(node)
-        elif node in self._open:
+        elif node in self._open or node in self._updates:
             self.close()
 
     def close(self) -> None:
         if self._open:
             self.steps.append(list(self._open))
-        self._open, self._has_large = {}, False
+        self.steps += self._updates
+        self._open, self._updates, self._has_large = {}, [], False
 
     def _add_step(self, node: GraphNode) -> None:
         for each in node.all_input_nodes:
             self.need(each)
-        if isinstance(node.target, torch._ops.OperatorBase) and not _is_view(node):
+        if isinstance(node.target, torch._ops.OperatorBase) and not is_view(node):
             self.close()  # It may draw, update or raise, so it keeps its place in the order.
         self.steps.append(node)
         self._run.add(node)
@@ -126,7 +103,8 @@ class _Cutter:
         is_large = schemas.name_of(node.target) in _LARGE
         sizes = set(free_symbols([x.shape for x in _tensors_of(node)]))
         is_full = len(self._open) >= _MOST_OPERATIONS or (is_large and self._has_large)
-        if is_full or sizes != self._sizes:
+        is_next_update = self._updates and not any(x in self._open for x in node.all_input_nodes)
+        if is_full or is_next_update or sizes != self._sizes:
             self.close()
         self._include(node)
         self._members.add(node)
@@ -142,7 +120,7 @@ class _Cutter:
 
 
 def partition(graph: Any) -> list[GraphNode | Segment]:
-    _hoist_updates(graph)
+    hoist_updates(graph)
     cutter = _Cutter()
     for node in graph.nodes:
         if node.op == "call_function":

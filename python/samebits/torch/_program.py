@@ -35,16 +35,21 @@ class Program:
         self._routine = _core.Routine(parameters, outputs, [fault[0] for fault in tracer.faults])
 
     def __call__(
-        self, places: list[Any], generator: Any = None, results: list[Any] | None = None
+        self, places: list[Any], generator: Any = None, homes: dict[int, Any] | None = None
     ) -> list[Any]:
-        """`places` has each tensor's address and each float itself. It is used up."""
+        """`places` has each tensor's address and each float itself. It is used up.
+
+        `homes` has tensors for some of the results, which are used if they have the right layout.
+        """
         if self._key_count:
             keys = _allocate((self._key_count,), (1,), torch.int64)
             with torch._C._DisableTorchDispatch(), torch._C._DisableFuncTorch():
                 keys.random_(generator=generator)
             places += range(keys.data_ptr(), keys.data_ptr() + keys.nbytes, keys.itemsize)
-        if results is None:
+        if homes is None:
             results = [_allocate(*layout) for layout in self._layouts]
+        else:
+            results = [_reuse(homes.get(i), layout) for i, layout in enumerate(self._layouts)]
         for result in results:
             places.append(result.data_ptr())
         fault = self._routine.run(places, torch.get_num_threads())
@@ -52,6 +57,11 @@ class Program:
             kind, message = self._faults[fault]
             raise kind(message)
         return results
+
+
+def _reuse(tensor: Any, layout: tuple[Any, ...]) -> Any:
+    fits = tensor is not None and (tensor.shape, tensor.stride(), tensor.dtype) == layout
+    return tensor if fits else _allocate(*layout)
 
 
 def remember(cache: dict[Any, _V], key: Any, value: _V, capacity: int) -> _V:

@@ -69,7 +69,9 @@ def without_out(op: Operation, kwargs: dict[str, Any]) -> tuple[dict[str, Any], 
     rest = {name: value for name, value in kwargs.items() if name not in out_names(op)}
     form = functional_form(op)
     assert form is not None
-    if rest.get("dtype") is None and any(each.name == "dtype" and each.kwarg_only for each in form._schema.arguments):
+    if rest.get("dtype") is None and any(
+        each.name == "dtype" and each.kwarg_only for each in form._schema.arguments
+    ):
         rest["dtype"] = outs[0].dtype
     return rest, outs
 

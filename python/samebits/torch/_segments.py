@@ -12,6 +12,7 @@ from ._errors import Refusal
 from ._program import Program, remember
 from ._symbols import Symbol, order_of
 from ._table import Tracer, takes_numbers
+from ._updates import overwritten_by
 
 _MOST_PROGRAMS = 256  # For one segment.
 
@@ -57,6 +58,12 @@ class Segment:
             )
             for node in self.inputs
         ]
+        # By output: the input that it replaces.
+        self._overwrites = {
+            number: self.inputs.index(old)
+            for number, node in enumerate(outputs)
+            if (old := overwritten_by(node, members)) is not None
+        }
         self._programs: dict[tuple[Any, ...], Program] = {}
 
     def structure(self) -> str:
@@ -70,7 +77,7 @@ class Segment:
             (node.target, map_aggregate((node.args, node.kwargs), spelled), self._orders.get(node))
             for node in self._members
         ]
-        return repr((steps, [numbers[node] for node in self.outputs]))
+        return repr((steps, [numbers[node] for node in self.outputs], self._overwrites))
 
     def __call__(self, *values: Any) -> list[Any]:
         signature: list[Any] = []
@@ -86,7 +93,9 @@ class Segment:
                 signature.append(repr(x))
         key = tuple(signature)
         program = self._programs.get(key) or self._compile(key, values)
-        return program(places)
+        if not self._overwrites:
+            return program(places)
+        return program(places, None, {out: values[old] for out, old in self._overwrites.items()})
 
     def _compile(self, key: tuple[Any, ...], values: Sequence[Any]) -> Program:
         known = dict(zip(self.inputs, values, strict=True))

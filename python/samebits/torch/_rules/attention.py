@@ -65,7 +65,8 @@ class _Attention:
         top = max_along(scores, len(scores.shape) - 1)
         top = apply("where", apply("equal", top, -math.inf), 0, top)
         weights = apply("exp", apply("subtract", scores, top))
-        total = ops.product_in_one_leaf(weights, full([*v.shape[:-1], 1], 1, dtype_of(v)))
+        ones = full([v.shape[-2], 1], 1, dtype_of(v))
+        total = reshape(ops.product_in_one_leaf(reshape(weights, [-1, v.shape[-2]]), ones), top.shape)
         total = apply("where", apply("equal", total, 0), 1, total)
         result = apply("divide", ops.product_in_one_leaf(weights, v), total)
         return [result, apply("add", top, apply("log", total))]

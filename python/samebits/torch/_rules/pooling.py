@@ -12,7 +12,6 @@ from ..._core import Node
 from ..._lowering.nodes import (
     Shape,
     apply,
-    broadcast,
     constant,
     convert,
     dtype_of,
@@ -27,7 +26,10 @@ from ..._lowering.nodes import (
 from ..._lowering.reductions import max_along, min_along, sum_along
 from .._symbols import Symbol, symbol
 from .._table import rule
-from .blocks import zeros
+from .blocks import each_block, largest_divisor, zeros
+from .creation import numbered
+
+_BLOCK_ELEMENTS = 2**14
 
 
 @dataclass(frozen=True)
@@ -67,36 +69,45 @@ def _all_sliding(x: Symbol, rank: int, settings: Sequence[Any], *flags: bool) ->
     return [_sliding(*row, *flags) for row in zip(x.shape[-rank:], *each, strict=True)]
 
 
-def _planes(x: Symbol, rank: int) -> Node:
-    return reshape(x.node, [math.prod(x.shape[:-rank]), *x.shape[-rank:]])
+def _by_planes(pool: Callable[[Node], list[Node]], x: Symbol, rank: int) -> list[Node]:
+    """`pool` takes and gives a few planes at a time."""
+    batch, plane = x.shape[:-rank], x.shape[-rank:]
+    count = math.prod(batch)
+    few = largest_divisor(count, _BLOCK_ELEMENTS // math.prod(plane)) if count else 0
+    blocks = reshape(x.node, [count // few if few else 1, few, *plane])
+    return [reshape(each, [*batch, *each.shape[2:]]) for each in each_block(pool, [blocks])]
 
 
 def _reduced(along: Callable[[Node, int], Node], taps: Node, axis: int) -> Node:
     return squeeze(along(taps, axis), [axis])
 
 
-def _maxima(x: Symbol, windows: list[_Windows]) -> tuple[Node, Node]:
+def _maxima(x: Symbol, windows: list[_Windows]) -> tuple[Node, ...]:
     """And the place in its plane of the first element to reach each."""
-    values, size = _planes(x, len(windows)), math.prod(x.shape[-len(windows) :])
-    dtype = "f4" if size <= 2**24 else "f8"
-    places = broadcast(constant(np.arange(size).reshape(values.shape[1:]), dtype), values.shape)
-    for axis, each in enumerate(windows, 1):
-        taps = each.taps(values, axis, lowest(values))
-        largest = max_along(taps, axis)
-        is_behind = apply("bit_and", equal(taps, taps), equal(apply("equal", taps, largest), 0))
-        rivals = select(is_behind, math.inf, each.taps(places, axis, math.inf))
-        values, places = squeeze(largest, [axis]), _reduced(min_along, rivals, axis)
-    shape = [*x.shape[: -len(windows)], *values.shape[1:]]
-    return reshape(values, shape), reshape(convert(places, "i8"), shape)
+
+    def pool(values: Node) -> list[Node]:
+        size = math.prod(values.shape[1:])
+        places = convert(numbered(size), "f4" if size <= 2**24 else "f8")
+        places = reshape(places, [1, *values.shape[1:]])
+        for axis, each in enumerate(windows, 1):
+            taps = each.taps(values, axis, lowest(values))
+            largest = max_along(taps, axis)
+            is_behind = apply("bit_and", equal(taps, taps), equal(apply("equal", taps, largest), 0))
+            rivals = select(is_behind, math.inf, each.taps(places, axis, math.inf))
+            values, places = squeeze(largest, [axis]), _reduced(min_along, rivals, axis)
+        return [values, convert(places, "i8")]
+
+    return tuple(_by_planes(pool, x, len(windows)))
 
 
 def _means(x: Symbol, windows: list[_Windows], divisor: int | None = None) -> Node:
-    totals = _planes(x, len(windows))
-    for axis, each in enumerate(windows, 1):
-        totals = _reduced(sum_along, each.taps(totals, axis, 0), axis)
-    sizes = divisor or reduce(np.multiply.outer, (each.sizes for each in windows))
-    means = apply("divide", totals, constant(sizes, dtype_of(totals)))
-    return reshape(means, [*x.shape[: -len(windows)], *means.shape[1:]])
+    def pool(totals: Node) -> list[Node]:
+        for axis, each in enumerate(windows, 1):
+            totals = _reduced(sum_along, each.taps(totals, axis, 0), axis)
+        sizes = divisor or reduce(np.multiply.outer, (each.sizes for each in windows))
+        return [apply("divide", totals, constant(sizes, dtype_of(totals)))]
+
+    return _by_planes(pool, x, len(windows))[0]
 
 
 def _max_pool(
@@ -107,7 +118,7 @@ def _max_pool(
     padding: Shape = (0,),
     dilation: Shape = (1,),
     rounds_up: bool = False,
-) -> tuple[Node, Node]:
+) -> tuple[Node, ...]:
     settings = size, stride or size, padding, dilation
     return _maxima(x, _all_sliding(x, rank, settings, rounds_up, False))
 
