@@ -25,6 +25,7 @@ TENSORS = "python/test_{corners,indexing,minimize,process,state,tensors,transfor
 
 # Files, and the tests in tests/ that run their code. The first rule that matches counts.
 RULES = {
+    "examples/{embeddings,training}.py docs/pytorch.md": "torch/* test_docs.py",
     "*.md docs/*": (
         "test_docs.py python/test_originals.py command/test_numerics_doc.py jax/test_shown.py"
     ),
@@ -37,6 +38,7 @@ RULES = {
     "tests/conformance/*": "conformance",
     "tests/support/*": "conformance unit operations/*",
     "tests/jax/*": "jax/*",
+    "tests/torch/*": "torch/*",
     "tests/operations/*": "operations/*",
     "tests/problems/*": "problems/* python/test_convergence.py",
     "cli/* src/cluster/*": "command/* test_docs.py test_project.py",
@@ -46,11 +48,12 @@ RULES = {
     "src/optim/*": f"{FITS} {MINIMISING} conformance unit test_*.py",
     "python/samebits/jax/*": "jax/* python/test_public_names.py test_docs.py",
     "python/samebits/sklearn/*": "python/test_{originals,public_names,sklearn}.py test_docs.py",
-    "python/samebits/torch.py python/samebits/_optimise/*": (
+    "python/samebits/torch/_lbfgs.py python/samebits/_optimise/*": (
         f"{MINIMISING} python/test_public_names.py command/test_releases.py test_docs.py"
     ),
+    "python/samebits/torch/*": "torch/* python/test_{public_names,torch}.py test_docs.py",
     "python/samebits/_operations/*": f"{TENSORS} python/test_public_names.py test_docs.py",
-    "python/*": "python/* jax/* command/test_releases.py test_docs.py test_examples.py",
+    "python/*": "python/* jax/* torch/* command/test_releases.py test_docs.py test_examples.py",
 }
 
 

@@ -241,5 +241,22 @@ TEST(Control, DiscardsTheInfiniteSlopeOfALastStateThatNothingReads) {
   EXPECT_EQ(computed(pull_back({sum(earlier)}, {ones({})}, {rows}))[0], (Numbers{0.25, 1. / 6, 0}));
 }
 
+TEST(Conformance, ThreadsShareTheStepsOfAScanWithoutStates) {
+  Random random(25);
+  const Tensor weights = random.tensor(DType::f32, {40, 50});
+  const Tensor blocks = random.tensor(DType::f32, {11, 30, 40});
+  const ListFunction step = [&](const Tensors& row) {
+    const Tensor product = tanh(matmul(row[0], weights));
+    return Tensors{product, sum_along(product, 0)};
+  };
+  const Tensors looped = make_scan(step, {}, {blocks}, 11, false);
+  const Tensors unrolled = unrolled_scan(step, {}, {blocks}, 11, false);
+  expect_conformance(looped);
+  const UsingContext threads({context().backend, 3});
+  const Tensors in_scratch = evaluate(looped, {.borrows_memory = true});
+  for (std::size_t i = 0; i < looped.size(); ++i)
+    EXPECT_TRUE(same_bits(values_of(in_scratch[i]), values_of(unrolled[i])));
+}
+
 }  // namespace
 }  // namespace samebits::detail

@@ -183,6 +183,35 @@ TEST(Conformance, MatmulWithAFewColumns) {
   }
 }
 
+TEST(Conformance, ThinMatmulOfEitherLayout) {
+  Random random(23);
+  for (const DType dtype : kDTypes) {
+    const Tensor matrix = random.tensor(dtype, {131, 523});
+    for (Index rows = 1; rows <= kMostThinRows; ++rows) {
+      expect_conformance({matmul(random.tensor(dtype, {rows, 523}), transpose(matrix))});
+      expect_conformance({matmul(transpose(matrix), random.tensor(dtype, {131, rows}))});
+    }
+  }
+  const Tensor wide = random.tensor(DType::f64, {259, 1603});
+  expect_conformance({matmul(random.tensor(DType::f64, {4, 259}), wide)});
+}
+
+TEST(Conformance, StridedViewsThatOverlap) {
+  const Tensor x = reshape(arange(12), {3, 4});
+  EXPECT_EQ(values_of(strided(x, {2, 3}, {1, 4}, 2)), (Numbers{2, 6, 10, 3, 7, 11}));
+  EXPECT_EQ(values_of(strided(transpose(x), {2, 2}, {1, 1}, 1)), (Numbers{4, 8, 8, 1}));
+  EXPECT_THROW(strided(x, {2, 3}, {1, 4}, 3), Error);
+  const auto total = [](const Tensor& t) { return sum(strided(t, {3, 2}, {1, 1}, 0)); };
+  EXPECT_EQ(values_of(grad(total)(arange(5))), (Numbers{1, 2, 2, 1, 0}));
+
+  Random random(24);
+  const Tensor rows = exp(random.tensor(DType::f32, {700, 9}, 0));
+  const Tensor windows = strided(rows, {690, 5, 7}, {9, 11, 2}, 3);
+  expect_conformance({sum_along(windows * windows, 1), gather(windows, index_vector({-2}), 0, 0),
+                      gather(windows, index_vector({690}), 0, 7),
+                      strided(reshape(transpose(rows), {6300}), {40, 40}, {1, 1}, 5)});
+}
+
 TEST(Conformance, SquareMatmulThatThreadsShareByColumns) {
   Random random(20);
   const Tensor a = random.tensor(DType::f32, {257, 259});

@@ -45,7 +45,7 @@ def test_the_modules():
     assert public(dir(sb)) == {*OPERATIONS.split(), *OTHERS.split(), *optional}
     assert public(dir(samebits.jax)) == {"jit"}
     assert public(dir(samebits.sklearn)) == set(ESTIMATORS.split())
-    assert samebits.torch.__all__ == ["LBFGS"]
+    assert samebits.torch.__all__ == ["LBFGS", "reproducible"]
 
 
 def test_the_members():

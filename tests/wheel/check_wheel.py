@@ -66,6 +66,8 @@ def test_a_repaired_wheel_needs_nothing_but_numpy(pip):
     (repaired,) = Path("wheelhouse").iterdir()
     assert {"samebits/py.typed", "samebits/_core.pyi"} <= set(zipfile.ZipFile(repaired).namelist())
     output_of(pip, "install", repaired)
+    (entry_points,) = Path("new").glob("**/samebits-*.dist-info/entry_points.txt")
+    assert "[torch_dynamo_backends]\nsamebits = " in entry_points.read_text()
     assert_it_runs_the_readme()
     assert_both_find_the_plugin("cuda")
     binaries = [

@@ -35,7 +35,7 @@ class LBFGS(torch.optim.Optimizer):  # type: ignore[misc]
 
     Each `step` evaluates the closure afresh, and never compares values with an earlier step's. A
     move to a loss or gradient that is not finite is shortened. The optimiser's own arithmetic runs
-    on the CPU and has the same bits everywhere; the closure is as repeatable as PyTorch makes it.
+    on the CPU and has the same bits everywhere; so has the closure inside `reproducible()`.
     What the closure does to the parameters is kept, except in the trials of a line search.
     In `state_dict` the history is `bytes`, from which a run resumes to the same bits.
     """
