@@ -1,6 +1,6 @@
-"""Pretrained PyTorch models: compiled for the engine, under `reproducible()`, eager and by Inductor.
+"""Pretrained models on the engine, beside eager PyTorch and Inductor.
 
-Usage, to serve one of those: pytorch_models.py WORK LIBRARY THREADS
+Usage, to serve one library: pytorch_models.py WORK LIBRARY THREADS
 """
 
 import statistics

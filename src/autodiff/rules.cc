@@ -157,8 +157,10 @@ Tensor derivative_rule(const Tensor& result, const Tensor& cotangent, int operan
     case Op::transpose:
       return untranspose(g, attributes.order);
     case Op::strided: {
-      const Tensor places(Op::strided, {arange(static_cast<double>(x.size()), DType::i64)}, attributes);
-      return reshape(scatter(reshape(g, {g.size()}), reshape(places, {g.size()}), 0, x.size()), x.shape());
+      const Tensor places(Op::strided, {arange(static_cast<double>(x.size()), DType::i64)},
+                          attributes);
+      return reshape(scatter(reshape(g, {g.size()}), reshape(places, {g.size()}), 0, x.size()),
+                     x.shape());
     }
     case Op::convert:
       return astype(g, x.dtype());

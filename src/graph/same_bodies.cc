@@ -34,8 +34,8 @@ bool same_controls(const Control& a, const Control& b) {
 bool same_operations(const Tensor& a, const Tensor& b) {
   const auto fields = [](const Tensor& t) {
     const Attributes& own = t->attributes;
-    return std::tie(t->op, t->dtype, t->shape, own.axis, own.start, own.strides, own.order, own.leaf, own.upper,
-                    own.rule);
+    return std::tie(t->op, t->dtype, t->shape, own.axis, own.start, own.strides, own.order,
+                    own.leaf, own.upper, own.rule);
   };
   return a->op != Op::input && fields(a) == fields(b) &&
          same_elements(a->attributes, b->attributes) &&

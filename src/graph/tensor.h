@@ -46,10 +46,10 @@ struct Attributes {
   /// slice, concatenate, gather, scatter, sequences, reductions. Sources: that of the rows, if
   /// there are any.
   int axis = kNoAxis;
-  Index start = 0, stop = 0;         ///< slice. strided: `start` alone. result: `start` is its number.
-  Shape strides{};                   ///< strided: in elements.
-  std::vector<int> order{};          ///< transpose: the operand's axis for each of the result's.
-  Index leaf = kLeaf;                ///< Reductions, matmul: terms in a leaf.
+  Index start = 0, stop = 0;  ///< slice. strided: `start` alone. result: `start` is its number.
+  Shape strides{};            ///< strided: in elements.
+  std::vector<int> order{};   ///< transpose: the operand's axis for each of the result's.
+  Index leaf = kLeaf;         ///< Reductions, matmul: terms in a leaf.
   std::array<bool, 2> transposed{};  ///< matmul: by operand. Only a rewrite sets it.
   bool upper = false;                ///< Triangular solves: which triangle holds the matrix.
   /// constant: its elements, if it has no buffer. cholesky: the least pivot. gather: the fill

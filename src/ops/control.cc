@@ -55,7 +55,8 @@ class Closure {
     // A view that repeats elements takes less memory inside, and a number there can take part in
     // rewrites.
     const auto is_captured = [&](const Tensor& tensor) {
-      return !is_inside(tensor) && tensor->op != Op::broadcast && tensor->op != Op::strided && !uniform_value(tensor);
+      return !is_inside(tensor) && tensor->op != Op::broadcast && tensor->op != Op::strided &&
+             !uniform_value(tensor);
     };
     Tensors captured = post_order(results, is_captured);
     std::erase_if(captured, std::not_fn(is_captured));

@@ -95,7 +95,8 @@ Tensor scatter(const Tensor& terms, const Tensor& indices, int axis, Index exten
 }
 
 Tensor strided(const Tensor& x, Shape shape, Shape strides, Index start) {
-  return {Op::strided, {x}, {.shape = std::move(shape), .start = start, .strides = std::move(strides)}};
+  return {
+      Op::strided, {x}, {.shape = std::move(shape), .start = start, .strides = std::move(strides)}};
 }
 
 Tensor index_vector(const std::vector<Index>& indices) {

@@ -52,7 +52,8 @@ Tensor with_batch_in_axis(const Tensor& batch, int axis,
 Tensor gather(const Tensor& x, const Tensor& indices, int axis, double fill);
 /// Zeros with this extent along `axis`, to which each term is added at its index, in order.
 Tensor scatter(const Tensor& terms, const Tensor& indices, int axis, Index extent);
-/// NumPy's as_strided, over the row-major elements of `x`. It is not empty, and has no rule for vmap.
+/// NumPy's as_strided, over the row-major elements of `x`. It is not empty, and has no rule for
+/// vmap.
 Tensor strided(const Tensor& x, Shape shape, Shape strides, Index start);
 Tensor index_vector(const std::vector<Index>& indices);
 /// Class numbers, in a column, become rows of indicators.

@@ -60,7 +60,8 @@ Tensor copy_before_reshape(const Match& m) {
   const Tensor& from = t->operands[0];
   if (t->op == Op::strided) {
     if (is_dense(from)) return {};
-    const Tensor dense = from->op == Op::reshape ? from->operands[0] : Tensor(Op::canonical, {from});
+    const Tensor dense =
+        from->op == Op::reshape ? from->operands[0] : Tensor(Op::canonical, {from});
     return {Op::strided, {dense}, t->attributes};
   }
   if (is_dense(from) || without_ones(from.shape()) == without_ones(t.shape())) return {};

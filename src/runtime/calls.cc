@@ -150,7 +150,8 @@ class Loop final : public StageCall {
     const Control& control = *control_;
     for (Index done = 0; done < control.length; ++done) {
       const Index row = control.reverse ? control.length - 1 - done : done;
-      for (int i = control.states; i < control.states + control.rows; ++i) body_.aim_at_row(i, operands[i], row);
+      for (int i = control.states; i < control.states + control.rows; ++i)
+        body_.aim_at_row(i, operands[i], row);
       for (int output = body_.first_output + control.states; const int i : stacked_)
         body_.aim_at_row(output++, results[i], row);
       step();
@@ -210,7 +211,8 @@ class ParallelLoop final : public StageCall {
       try {
         const UsingContext alone({backend, 1});
         const Index first = task * steps_in_task;
-        run_steps(bodies_[worker], first, std::min(length, first + steps_in_task), operands, results);
+        run_steps(bodies_[worker], first, std::min(length, first + steps_in_task), operands,
+                  results);
       } catch (...) {
         thrown[worker] = std::current_exception();
       }

@@ -17,9 +17,9 @@ PLACES = [
 MOVES = set(
     """
     _local_scalar_dense _reshape_alias _to_copy _unsafe_view alias as_strided as_strided_ cat clone
-    contiguous copy_ detach detach_ embedding empty empty_like empty_strided expand fill_ full gather
-    index index_select item lift_fresh narrow new_empty new_ones new_zeros ones ones_like permute
-    random_ reshape resize_ resolve_conj resolve_neg scalar_tensor select slice split
+    contiguous copy_ detach detach_ embedding empty empty_like empty_strided expand fill_ full
+    gather index index_select item lift_fresh narrow new_empty new_ones new_zeros ones ones_like
+    permute random_ reshape resize_ resolve_conj resolve_neg scalar_tensor select slice split
     split_with_sizes squeeze stack t to transpose unbind unsqueeze view zero_ zeros zeros_like
     """.split()  # noqa: SIM905
 )

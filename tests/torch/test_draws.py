@@ -18,6 +18,8 @@ CONTINUOUS = {
     "log_normal_": (lambda x: x.log_normal_(0, 0.5), stats.lognorm(0.5)),
     "exponential_": (lambda x: x.exponential_(4), stats.expon(scale=0.25)),
     "cauchy_": (lambda x: x.cauchy_(1, 2), stats.cauchy(1, 2)),
+    "gamma": (lambda x: torch.distributions.Gamma(x + 3, 1).sample(), stats.gamma(3)),
+    "beta": (lambda x: torch.distributions.Beta(x + 0.4, 2).sample(), stats.beta(0.4, 2)),
     "trunc_normal_": (torch.nn.init.trunc_normal_, stats.truncnorm(-2, 2)),
 }
 WEIGHTS = torch.tensor([0, 1, 0, 2, 5, 0.0])

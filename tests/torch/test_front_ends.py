@@ -167,6 +167,22 @@ def solves(x, y):
     return torch.linalg.solve(x @ x.T + torch.eye(4), y)
 
 
+@torch.library.custom_op("tests::scaled_sine", mutates_args=())
+def scaled_sine(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return x.sin() * y
+
+
+scaled_sine.register_fake(lambda x, y: torch.empty_like(x))
+
+
+@both
+def test_the_body_of_a_custom_operator_runs_on_the_engine(front_end):
+    function, (x, y) = front_end(lambda x, y: scaled_sine(x, y)), torch.randn(2, 5000)
+    assert_same_bits(function(x, y), in_mode(lambda: x.sin() * y)())
+    with pytest.raises(sb.Error, match="float16"):
+        function(x.half(), y)
+
+
 def channels_last(x, y):
     image = x.expand(2, 3, 4, 4).contiguous(memory_format=torch.channels_last)
     return (functional.conv2d(image, image[:, :, :2, :2]).relu() + 1).permute(0, 2, 3, 1).view(-1)
@@ -179,6 +195,59 @@ def test_results_and_updates_are_eager_pytorchs(front_end, function):
     ours, theirs = x.clone(), x.clone()
     torch.testing.assert_close(front_end(function)(ours, y), function(theirs, y))
     torch.testing.assert_close(ours, theirs)
+
+
+@both
+def test_large_updates_whatever_the_stride_of_an_axis_of_one(front_end):
+    def halve(x):
+        x.div_(2)
+
+    for x in (torch.ones(128, 128, 3).permute(2, 0, 1)[None], torch.ones(1, 99, 700)[:, :50]):
+        front_end(halve)(x)
+        assert (x == 0.5).all()
+
+
+@both
+def test_an_update_reads_the_old_values_of_an_operand_that_overlaps(front_end):
+    def add(a, b):
+        a.copy_(a + b)
+
+    function, x = front_end(add), torch.arange(10001.0)
+    function(x[1:].clone(), x[:-1].clone())
+    function(x[1:], x[:-1])
+    assert torch.equal(x[1:], 2 * torch.arange(10000.0) + 1)
+
+
+@both
+def test_an_update_that_raises_changes_nothing(front_end):
+    x = torch.zeros(3)
+    with pytest.raises(IndexError):
+        front_end(lambda x, i: x.add_(torch.ones(4)[i]))(x, torch.tensor([0, 1, 9]))
+    assert x.tolist() == [0, 0, 0]
+
+
+def test_a_pending_sign_is_applied_or_refused():
+    x = torch.full((40000,), 1 + 2j).conj().imag
+    assert (in_mode(lambda: x.clone() + x)() == -4).all()
+    with pytest.raises(sb.Error, match="pending sign"):
+        compiled(lambda x: x * 2)(x)
+
+
+def weight_norm(v, g):
+    return torch._weight_norm(v, g[:, :1])
+
+
+def packed_sequences(x, y):
+    packed = nn.utils.rnn.pack_padded_sequence(x * y, [4, 4, 3, 1])
+    return nn.utils.rnn.pad_packed_sequence(packed)[0]
+
+
+@pytest.mark.parametrize("function", [weight_norm, packed_sequences])
+def test_gradients_that_opinfo_does_not_reach(function):
+    x, y = torch.randn(2, 4, 4)
+    torch.testing.assert_close(
+        in_mode(with_gradients)(function, x, y), with_gradients(function, x, y)
+    )
 
 
 @both
@@ -217,21 +286,13 @@ def test_threads_may_share_a_program():
 
 
 def test_a_loader_gives_the_same_batches_from_workers():
-    def batches(workers):
+    def batches(**options):
         torch.manual_seed(3)
         data = TensorDataset(torch.randn(20, 3), torch.arange(20))
-        return list(
-            DataLoader(
-                data,
-                8,
-                True,
-                num_workers=workers,
-                multiprocessing_context=workers and "fork" or None,
-            )
-        )
+        return list(DataLoader(data, 8, True, **options))
 
     with reproducible(), warnings.catch_warnings(action="ignore"):
-        assert_same_bits(batches(1), batches(0))
+        assert_same_bits(batches(num_workers=1, multiprocessing_context="fork"), batches())
 
 
 def test_models_are_saved_copied_converted_and_transformed_in_the_mode():

@@ -18,13 +18,14 @@ TOLERANCES = {torch.float64: 1e-7, torch.float32: 2e-4}
 
 # Some sample of each of these must be refused. docs/pytorch.md lists them by kind.
 LACKING = r"""
-    complex | polar | angle | fft\.(?!i?fftshift).* | stft | to_sparse | sparse\..* | frexp | gcd | lcm
-    | i0 | igammac? | signal.windows.kaiser | hash_tensor | hist.* | _segment_reduce.*
+    complex | polar | angle | fft\.(?!i?fftshift).* | stft | to_sparse | sparse\..*
+    | frexp | gcd | lcm | i0 | igammac? | signal.windows.kaiser | hash_tensor | histogram.*
+    | _segment_reduce.*
     | special\.(airy_ai|.*bessel.*|.*polynomial.*|i[01]e?|erfcx|log_ndtr|ndtri)
     | matrix_exp | geqrf | ormqr | pinverse | triangular_solve
     | linalg\.(eig|eigvals|householder_product|ldl.*|lstsq.*|pinv.*|polar|matrix_sqrth)
     | grid_sampler_3d | nn.functional.(grid_sample|ctc_loss|rrelu|fractional_max_pool.d)
-    | nn.functional.(multi_margin_loss|multilabel_margin_loss|linear_cross_entropy.chunked.*)
+    | nn.functional.(multi_margin_loss|multilabel_margin_loss)
     | nn.functional.interpolate.inter-area
 """
 # Their results are random, arbitrary or signed by choice. Other tests have the first and the last.

@@ -37,4 +37,4 @@ class Releases:
 
 # Their operations and internals change between releases.
 JAX = Releases("JAX", "jax", (0, 8), (0, 10))
-PYTORCH = Releases("PyTorch", "torch", (2, 10), (2, 16))
+PYTORCH = Releases("PyTorch", "torch", (2, 12), (2, 16))

@@ -44,7 +44,7 @@ class _Graph:
         output = graph.output_node()
         self._results, self._slots = output.args[0], slots
         alive = set(output.all_input_nodes)
-        self._steps = []
+        self._steps: list[tuple[Any, ...]] = []
         for run, reads, writes in reversed(steps):
             dead = [node for node in (*reads, *writes) if node not in alive]
             alive.update(reads)

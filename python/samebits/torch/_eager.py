@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import torch
 from torch.utils import _pytree as pytree
 
+from .._core import Error
 from .._lowering.errors import Unsupported
 from . import _passed_on as passed_on
 from . import _schemas as schemas
 from ._errors import Refusal
 from ._program import Program, remember
 from ._schemas import Operation, aten
-from ._symbols import Symbol, is_dense, is_supported, order_of, reach_of
+from ._symbols import Symbol, is_dense, is_lazy, is_supported, order_of
 from ._table import Tracer, takes_numbers, unobserved
 
 Keywords: TypeAlias = dict[str, Any]
@@ -53,7 +54,7 @@ def _describe(values: Any, has_numbers: bool, signature: list[Any], operands: li
         if kind is int or x is None:
             signature.append(x)
         elif isinstance(x, torch.Tensor):
-            is_plain = x.is_cpu and x.layout is torch.strided
+            is_plain = x.is_cpu and x.layout is torch.strided and not is_lazy(x)
             signature += x.shape, x.stride() if is_plain else (x.device, x.layout), x.dtype
             operands.append(x)
         elif kind is float:
@@ -82,13 +83,15 @@ def _prepare(op: Operation, args: Any, kwargs: Keywords, operands: list[Any]) ->
     try:
         if device.type != "cpu" or kwargs.get("layout") not in (None, torch.strided):
             raise Unsupported("it makes dense tensors on the CPU, and no others")
+        if op.namespace not in ("aten", "prims"):
+            raise Unsupported("a custom operator must be made by torch.library.custom_op")
         expected = _without_data(op, args, kwargs, operands)
         if schemas.name_of(op) in passed_on.MOVES and _is_plain_move(op, tensors, expected):
             return None
         if op is aten.convolution.default:
             expected = []  # Without a device, PyTorch forgets to keep the channels last.
         return _Call(op, args, kwargs, operands, expected)
-    except Unsupported as reason:
+    except (Unsupported, Error) as reason:
         raise Refusal(str(reason), [op]).error() from None
     except Refusal as refusal:
         raise refusal.error() from None
@@ -120,6 +123,8 @@ def _is_plain_move(op: Operation, tensors: list[Any], expected: list[Any]) -> bo
     if not expected:
         return False
     result = expected[0]
+    if any(map(is_lazy, tensors)):
+        return True
     if not all(is_supported(x.dtype) for x in [*tensors, result]):
         return True  # A conversion to or from half precision is rounded correctly everywhere.
     sources = tensors if schemas.name_of(op) in ("copy_", "_to_copy", "cat", "stack") else []
@@ -137,17 +142,13 @@ class _Call:
         self._changed: list[int] = []
         # For each result: the number of an operand, as its complement, or that of an output.
         self._sources: list[int | None] = []
-        self._structure: Any = None
+        self._structure: Any
         self._program = Program(partial(self._trace, op, args, kwargs, expected), operands)
         self._is_plain = self._structure.is_leaf() and self._sources == [0] and not self._changed
         is_pointwise = schemas.name_of(op) in _POINTWISE or any(
             tag in op.tags for tag in (torch.Tag.pointwise, torch.Tag.nondeterministic_seeded)
         )
         self._is_direct = is_pointwise and self._sources == [~0] and self._changed == [0]
-        self._bytes = [
-            reach_of(x.shape, x.stride()) * x.itemsize if isinstance(x, torch.Tensor) else 0
-            for x in operands
-        ]
 
     def _trace(
         self,
@@ -180,9 +181,10 @@ class _Call:
         places = [x if type(x) is float else x.data_ptr() for x in operands]
         if self._is_plain:
             return self._program(places, generator)[0]
-        is_direct = self._is_direct and not self._overlaps_target(places)
-        outputs = self._program(places, generator, {0: operands[0]} if is_direct else None)
-        if is_direct and outputs[0] is operands[0]:
+        outputs = self._program(
+            places, generator, {0: (0, operands[0])} if self._is_direct else None
+        )
+        if self._is_direct and outputs[0] is operands[0]:
             return operands[0]
         for number in reversed(self._changed):
             _copy(operands[number], outputs.pop())
@@ -191,11 +193,6 @@ class _Call:
             for source in self._sources
         ]
         return results[0] if self._structure.is_leaf() else self._structure.unflatten(results)
-
-    def _overlaps_target(self, places: list[Any]) -> bool:
-        start, end = places[0], places[0] + self._bytes[0]
-        others = zip(places[1:], self._bytes[1:], strict=True)
-        return any(size and first < end and start < first + size for first, size in others)
 
 
 _copy = runner_of(aten.copy_.default)

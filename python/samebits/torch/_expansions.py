@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
+from torch._library.custom_ops import OPDEFS
 from torch.utils._pytree import tree_leaves
 
 from . import _schemas as schemas
@@ -18,6 +20,8 @@ def expansion_of(op: Operation) -> Callable[..., Any] | None:
     if isinstance(op, torch._ops.HigherOrderOperator):
         return _CONTROL.get(op.name())
     name = schemas.name_of(op)
+    if name in OPDEFS:  # A custom operator in Python, whose body is made of other operations.
+        return partial(op.redispatch, torch._C.DispatchKeySet(torch._C.DispatchKey.CPU))
     if schemas.out_names(op):
         is_expanded = schemas.functional_form(op) and not is_always_passed(op)
         return partial(_to_out, op) if is_expanded and not schemas.is_composite(op) else None
@@ -79,6 +83,24 @@ def _count(x: Any, weights: Any = None, minlength: int = 0) -> Any:
     return terms.new_zeros(bins).index_add(0, x.long(), terms)
 
 
+def _grouped_product(a: Any, b: Any, ends: Any = None, bias: Any = None, dtype: Any = None) -> Any:
+    """A product for each expert of a mixture. `ends` cuts whichever operand is one matrix."""
+    if bias is not None:
+        raise RuntimeError("grouped_mm does not take a bias")
+    if ends is None:
+        return torch.bmm(a, b).to(dtype or a.dtype)
+    parts = [slice(*edges) for edges in pairwise([0, *ends.tolist()])]
+    if a.ndim == b.ndim:
+        result = torch.stack([a[:, part] @ b[part] for part in parts])
+    elif a.ndim == 2:
+        result = a.new_zeros(len(a), b.shape[2])
+        for part, matrix in zip(parts, b, strict=True):
+            result[part] = a[part] @ matrix
+    else:
+        result = _grouped_product(b.T, a.mT, ends).T.contiguous()
+    return result.to(dtype or a.dtype)
+
+
 def _renormalise(weight: Any, indices: Any, most: float, order: float) -> Any:
     rows = indices.unique()
     return weight.index_copy_(0, rows.long(), weight[rows].renorm(order, 0, most))
@@ -113,6 +135,7 @@ def _first(results: Any) -> Any:
 
 _BY_NAME: dict[str, Callable[..., Any]] = FUSED_OPTIMISERS | {
     "allclose": lambda *args: bool(aten.isclose(*args).all()),
+    "_grouped_mm": _grouped_product,
     "bincount": _count,
     "embedding_renorm_": _renormalise,
 }

@@ -13,6 +13,7 @@ from torch.utils import _pytree as pytree
 
 from . import _passed_on as passed_on
 from . import _schemas as schemas
+from ._schemas import aten
 from ._segments import Segment
 from ._symbols import is_supported
 from ._updates import GraphNode, hoist_updates, is_update, is_view
@@ -23,6 +24,8 @@ _LARGE = {
     "_scaled_dot_product_flash_attention_for_cpu",
     "_scaled_dot_product_flash_attention_for_cpu_backward",
 }
+# The first two concern more of a storage than a segment sees, and the last reads its offsets.
+_UNTRACEABLE = {"as_strided", "empty_strided", "_grouped_mm"}
 
 
 def _tensors_of(node: GraphNode) -> list[Any]:
@@ -35,7 +38,7 @@ def _is_traceable(node: GraphNode) -> bool:
     if not isinstance(op, torch._ops.OpOverload) or op._schema.is_mutable:
         return False
     name, tensors = schemas.name_of(op), _tensors_of(node)
-    if name == "as_strided":  # It may reach more of the storage than a segment sees.
+    if op.namespace not in ("aten", "prims") or name in _UNTRACEABLE or op is aten.view.dtype:
         return False
     if name in passed_on.ALWAYS and "empty" not in name:
         return False

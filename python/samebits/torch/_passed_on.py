@@ -8,6 +8,7 @@ from ._schemas import Operation
 _BOOKKEEPING = """
     empty empty_strided empty_like empty_permuted new_empty new_empty_strided
     resize_ resize_as_ set_ as_strided_copy as_strided_scatter
+    detach_copy select_copy slice_copy split_copy
     _local_scalar_dense sym_size sym_stride sym_numel sym_storage_offset sym_is_contiguous
     is_same_size is_set_to is_pinned _pin_memory _has_same_storage_numel _fused_sdp_choice
     _efficientzerotensor _new_zeros_with_same_feature_meta
@@ -18,7 +19,7 @@ _BOOKKEEPING = """
 _SELECTIONS = """
     equal nonzero nonzero_static masked_select repeat_interleave searchsorted bucketize isin
     _unique _unique2 unique_dim unique_consecutive unique_dim_consecutive
-    median nanmedian kthvalue mode tril_indices triu_indices
+    median nanmedian kthvalue mode tril_indices triu_indices _pack_padded_sequence
 """
 ALWAYS = frozenset((_BOOKKEEPING + _SELECTIONS).split())
 

@@ -11,7 +11,7 @@ from .._lowering.versions import PYTORCH
 PYTORCH.check("samebits.torch")
 
 from . import _rules  # noqa: E402, F401
-from ._symbols import Symbol, declare, order_of  # noqa: E402
+from ._symbols import Symbol, declare, has_strides, order_of  # noqa: E402
 from ._table import Tracer, tracing  # noqa: E402
 
 _V = TypeVar("_V")
@@ -29,27 +29,38 @@ class Program:
             results = function(tracer, [stand_in for stand_in, _ in declared])
             outputs = [result.in_order(order_of(result.stride())) for result in results]
         self._layouts = [(tuple(x.shape), x.stride(), x.dtype) for x in results]
+        self._bytes = [
+            x.memory.size * x.itemsize if isinstance(x, Symbol) else 0 for x, _ in declared
+        ]
         self._key_count = len(tracer.keys)
         self._faults = [(kind, message) for _, kind, message in tracer.faults]
         parameters = [parameter for _, parameter in declared] + tracer.keys
         self._routine = _core.Routine(parameters, outputs, [fault[0] for fault in tracer.faults])
 
     def __call__(
-        self, places: list[Any], generator: Any = None, homes: dict[int, Any] | None = None
+        self,
+        places: list[Any],
+        generator: Any = None,
+        homes: dict[int, tuple[int, Any]] | None = None,
     ) -> list[Any]:
         """`places` has each tensor's address and each float itself. It is used up.
 
-        `homes` has tensors for some of the results, which are used if they have the right layout.
+        For some results, `homes` has the number and the tensor of an operand to overwrite.
         """
         if self._key_count:
             keys = _allocate((self._key_count,), (1,), torch.int64)
             with torch._C._DisableTorchDispatch(), torch._C._DisableFuncTorch():
                 keys.random_(generator=generator)
             places += range(keys.data_ptr(), keys.data_ptr() + keys.nbytes, keys.itemsize)
-        if homes is None:
+        if homes is None or self._faults:  # A run that raises must change nothing.
             results = [_allocate(*layout) for layout in self._layouts]
         else:
-            results = [_reuse(homes.get(i), layout) for i, layout in enumerate(self._layouts)]
+            results = [
+                homes[i][1]
+                if i in homes and self._may_overwrite(*homes[i], layout, places)
+                else _allocate(*layout)
+                for i, layout in enumerate(self._layouts)
+            ]
         for result in results:
             places.append(result.data_ptr())
         fault = self._routine.run(places, torch.get_num_threads())
@@ -58,10 +69,17 @@ class Program:
             raise kind(message)
         return results
 
-
-def _reuse(tensor: Any, layout: tuple[Any, ...]) -> Any:
-    fits = tensor is not None and (tensor.shape, tensor.stride(), tensor.dtype) == layout
-    return tensor if fits else _allocate(*layout)
+    def _may_overwrite(
+        self, number: int, x: Any, layout: tuple[Any, ...], places: list[Any]
+    ) -> bool:
+        shape, strides, dtype = layout
+        if x.shape != shape or x.dtype != dtype or not has_strides(x, strides):
+            return False
+        start, end = places[number], places[number] + self._bytes[number]
+        for other, size in enumerate(self._bytes):
+            if size and other != number and places[other] < end and start < places[other] + size:
+                return False
+        return True
 
 
 def remember(cache: dict[Any, _V], key: Any, value: _V, capacity: int) -> _V:

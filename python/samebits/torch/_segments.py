@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch.fx.node import map_aggregate, map_arg
 
+from .._core import Error
 from .._lowering.errors import Unsupported
 from ._errors import Refusal
 from ._program import Program, remember
-from ._symbols import Symbol, order_of
+from ._symbols import Symbol, is_lazy, order_of
 from ._table import Tracer, takes_numbers
 from ._updates import overwritten_by
 
@@ -84,7 +85,7 @@ class Segment:
         places = []
         for x, is_number in zip(values, self._are_numbers, strict=True):
             if isinstance(x, torch.Tensor):
-                signature += x.shape, x.stride(), x.dtype
+                signature += x.shape, x.stride(), x.dtype, is_lazy(x)
                 places.append(x.data_ptr())
             elif is_number and type(x) is float:
                 signature.append(float)
@@ -95,7 +96,10 @@ class Segment:
         program = self._programs.get(key) or self._compile(key, values)
         if not self._overwrites:
             return program(places)
-        return program(places, None, {out: values[old] for out, old in self._overwrites.items()})
+        homes = {out: values[old] for out, old in self._overwrites.items()}
+        return program(
+            places, None, {out: (places.index(x.data_ptr()), x) for out, x in homes.items()}
+        )
 
     def _compile(self, key: tuple[Any, ...], values: Sequence[Any]) -> Program:
         known = dict(zip(self.inputs, values, strict=True))
@@ -121,7 +125,7 @@ class Segment:
 
         try:
             program = Program(trace, list(operands.values()))
-        except Unsupported as reason:
+        except (Unsupported, Error) as reason:
             raise Refusal(str(reason), [current.target]).error(current.stack_trace) from None
         except Refusal as refusal:
             raise refusal.error(current.stack_trace) from None

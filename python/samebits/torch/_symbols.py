@@ -49,12 +49,27 @@ def dense_strides(shape: Shape, order: Order | None = None) -> tuple[int, ...]:
     return tuple(strides)
 
 
+def has_strides(x: Any, strides: tuple[int, ...]) -> bool:
+    """Those that lead to no second element do not count."""
+    if x.stride() == strides or 0 in x.shape:
+        return True
+    axes = zip(x.shape, x.stride(), strides, strict=True)
+    return all(extent == 1 or own == wanted for extent, own, wanted in axes)
+
+
 def is_dense(x: Any) -> bool:
     """Whether its elements lie side by side, in some order of its axes."""
-    expected = dense_strides(x.shape, order_of(x.stride()))
-    return 0 in x.shape or all(
-        extent == 1 or stride == dense
-        for extent, stride, dense in zip(x.shape, x.stride(), expected, strict=True)
+    return has_strides(x, dense_strides(x.shape, order_of(x.stride())))
+
+
+def is_lazy(x: Any) -> bool:
+    """Whether its memory does not hold its values. PyTorch resolves that for all but copies."""
+    return bool(x.is_neg() or x._is_zerotensor())
+
+
+def repeats_elements(x: Any) -> bool:
+    return any(
+        stride == 0 and extent > 1 for extent, stride in zip(x.shape, x.stride(), strict=True)
     )
 
 
@@ -145,7 +160,7 @@ class Symbol(torch.Tensor):  # type: ignore[misc]
     def laid_out(self, order: Order | None = None) -> "Symbol":
         """A dense copy. By default it keeps the order of the axes in memory."""
         if order is None:
-            order = order_of(self.stride()) if 0 not in self.stride() else range(self.ndim)
+            order = range(self.ndim) if repeats_elements(self) else order_of(self.stride())
         return symbol(self.in_order(order), self.shape, order)
 
     def fills_memory(self) -> bool:
@@ -184,6 +199,8 @@ def declare(operand: Any) -> tuple[Symbol | Number, Node]:
     if not operand.is_cpu or operand.layout != torch.strided:
         kind = operand.device.type if operand.layout == torch.strided else operand.layout
         raise Unsupported(f"it takes dense tensors on the CPU, and this one is {kind}")
+    if is_lazy(operand):
+        raise Unsupported("a tensor has a pending sign or no memory, so pass a clone of it")
     shape, strides = operand.shape, operand.stride()
     held = [reach_of(shape, strides)]
     if is_dense(operand):

@@ -73,12 +73,15 @@ template <class T>
 // NOLINTNEXTLINE(misc-no-recursion): it goes as deep as there are axes.
 void copy_block(const Call& call, int axis, T* from, T* to) {
   const int last = call.instruction->rank - 1;
-  const Index count = call.extent[axis], from_step = call.stride(1, axis), to_step = call.stride(0, axis);
+  const Index count = call.extent[axis], from_step = call.stride(1, axis),
+              to_step = call.stride(0, axis);
   if (axis + 1 < last) {
-    for (Index i = 0; i < count; ++i) copy_block(call, axis + 1, from + (i * from_step), to + (i * to_step));
+    for (Index i = 0; i < count; ++i)
+      copy_block(call, axis + 1, from + (i * from_step), to + (i * to_step));
     return;
   }
-  const Index length = call.extent[last], from_stride = call.stride(1, last), to_stride = call.stride(0, last);
+  const Index length = call.extent[last], from_stride = call.stride(1, last),
+              to_stride = call.stride(0, last);
   for (Index i = 0; i < count; ++i)
     copy_line<T>({from + (i * from_step), from_stride}, {to + (i * to_step), to_stride}, length);
 }
@@ -99,7 +102,9 @@ Workspace prepare_gather(Call& call, Kernel& kernel) {
                                             []<class T>(T) -> Kernel { return gather_plane<T>; }));
   const int rank = call.instruction->rank;
   if (rank > 1 && std::ranges::count(std::span(call.operands[2].stride).first(rank), 0) == rank) {
-    call.each_matrix = std::exchange(kernel, with_real_type(call.instruction->dtype, []<class T>(T) -> Kernel { return gather_block<T>; }));
+    call.each_matrix =
+        std::exchange(kernel, with_real_type(call.instruction->dtype,
+                                             []<class T>(T) -> Kernel { return gather_block<T>; }));
   }
   return {};
 }

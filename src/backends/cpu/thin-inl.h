@@ -63,7 +63,8 @@ void thin_leaf_by_columns(const ThinLeaf<T>& leaf) {
   const auto add = [&](Index term, int vector, V column) __attribute__((always_inline)) {
 #pragma GCC unroll 4
     for (int r = 0; r < kRows; ++r)
-      sums[(r * kVectors) + vector] = fma(column, splat<V>(a(r, term)), sums[(r * kVectors) + vector]);
+      sums[(r * kVectors) + vector] =
+          fma(column, splat<V>(a(r, term)), sums[(r * kVectors) + vector]);
   };
   Index term = 0;
   for (const T* ahead = leaf.ahead; term + 4 <= b.rows; term += 4) {
@@ -72,7 +73,8 @@ void thin_leaf_by_columns(const ThinLeaf<T>& leaf) {
 #pragma GCC unroll 2
     for (int v = 0; v < kVectors; ++v) {
       Registers<V, 4> four;
-      transpose_four<kWidth<T>>(b.data + term + (v * kWidth<T> * b.column_step), b.column_step, four, kWidth<T>);
+      transpose_four<kWidth<T>>(b.data + term + (v * kWidth<T> * b.column_step), b.column_step,
+                                four, kWidth<T>);
 #pragma GCC unroll 4
       for (int k = 0; k < 4; ++k) add(term + k, v, four[k]);
     }
@@ -99,15 +101,16 @@ void thin_strip(const Product<T>& product, Index first, Index end, T* stack) {
     const Index count = std::min(width, end - column);
     const auto sum_leaf = [&](Index number, int slot) {
       const Index term = number * product.leaf, terms = std::min(product.leaf, b.rows - term);
-      const ThinLeaf<T> leaf{a.strip(term, terms), b.part(term, column, terms, count), slot_at(slot),
-                             width, b.at(term * width, column + width)};
+      const ThinLeaf<T> leaf{a.strip(term, terms), b.part(term, column, terms, count),
+                             slot_at(slot), width, b.at(term * width, column + width)};
       by_rows ? thin_leaf_by_rows<T, kRows>(leaf) : thin_leaf_by_columns<T, kRows>(leaf);
     };
     walk_tree(ceil_div(b.rows, product.leaf), sum_leaf, [&](int slot) {
       T* const lower = slot_at(slot);
       for (Index i = 0; i < kRows * width; ++i) lower[i] += lower[i + (kRows * width)];
     });
-    for (int r = 0; r < kRows; ++r) scatter(stack + (r * width), count, c.at(r, column), c.column_step);
+    for (int r = 0; r < kRows; ++r)
+      scatter(stack + (r * width), count, c.at(r, column), c.column_step);
   }
 }
 
@@ -130,7 +133,8 @@ inline Index thin_stack_size(const Call& call) {
 
 template <class T>
 void thin_product(const Call& call) {
-  static constexpr std::array kStrips = {thin_strip<T, 1>, thin_strip<T, 2>, thin_strip<T, 3>, thin_strip<T, 4>};
+  static constexpr std::array kStrips = {thin_strip<T, 1>, thin_strip<T, 2>, thin_strip<T, 3>,
+                                         thin_strip<T, 4>};
   static_assert(kStrips.size() == kMostThinRows);
   constexpr Index kUnit = 16;  // Whole cache lines, and no fewer than `kThinColumns`.
   const Product<T> product = product_of<T>(call, call.extent[0] <= call.extent[1] ? 0 : 1);
@@ -140,6 +144,7 @@ void thin_product(const Call& call) {
   parallel_for(call.threads, parts, [&](Index part, int /*worker*/) {
     const Index begin = units * part / parts, end = units * (part + 1) / parts;
     T* const stack = reinterpret_cast<T*>(call.workspace) + (begin * kUnit * thin_stack_size(call));
-    kStrips[product.c.rows - 1](product, begin * kUnit, end == units ? product.c.columns : end * kUnit, stack);
+    kStrips[product.c.rows - 1](product, begin * kUnit,
+                                end == units ? product.c.columns : end * kUnit, stack);
   });
 }

@@ -66,7 +66,9 @@ class _Attention:
         top = apply("where", apply("equal", top, -math.inf), 0, top)
         weights = apply("exp", apply("subtract", scores, top))
         ones = full([v.shape[-2], 1], 1, dtype_of(v))
-        total = reshape(ops.product_in_one_leaf(reshape(weights, [-1, v.shape[-2]]), ones), top.shape)
+        total = reshape(
+            ops.product_in_one_leaf(reshape(weights, [-1, v.shape[-2]]), ones), top.shape
+        )
         total = apply("where", apply("equal", total, 0), 1, total)
         result = apply("divide", ops.product_in_one_leaf(weights, v), total)
         return [result, apply("add", top, apply("log", total))]

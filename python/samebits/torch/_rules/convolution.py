@@ -82,7 +82,7 @@ def _phase_taps(axis: Axis) -> tuple[Any, int]:
 
 
 def _spread(x: Node, kernel: Node, axes: list[Axis], groups: int, extents: Shape) -> Node:
-    """The transpose of `_convolve`: a convolution for each remainder, and then those interleaved."""
+    """The transpose of `_convolve`: a convolution for each remainder, interleaved."""
     rank, channels = len(axes), groups * kernel.shape[1]
     if 0 in (*x.shape, *kernel.shape, *extents):
         return zeros([x.shape[0], channels, *extents], x)

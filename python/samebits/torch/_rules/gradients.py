@@ -74,6 +74,14 @@ def _of_distances_within(gradient: Symbol, x: Symbol, p: float, distances: Symbo
     return torch.zeros_like(x).index_add(0, first, slopes).index_add(0, second, -slopes)
 
 
-@rule("hardshrink_backward")
+@rule("hardshrink_backward", "softshrink_backward")
 def _of_shrinking(gradient: Symbol, x: Symbol, threshold: float) -> Any:
     return torch.where(x.abs() <= threshold, 0, gradient)
+
+
+@rule("_weight_norm_interface_backward")
+def _of_weight_norm(
+    gradient: Symbol, direction: Symbol, length: Symbol, norm: Symbol, dim: int
+) -> tuple[Any, Any]:
+    of_length = (gradient * direction).sum_to_size(norm.shape) / norm
+    return length / norm * (gradient - direction * (of_length / norm)), of_length

@@ -34,16 +34,17 @@ def _encoder_layer(
 
     def attend(x: Any) -> Any:
         projections = functional.linear(x, in_weight, in_bias).unflatten(-1, (3, heads, -1))
-        mixed = functional.scaled_dot_product_attention(*projections.permute(2, 0, 3, 1, 4), mask)
+        q, k, v = projections.permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(q, k, v, mask)
         return functional.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias)
 
     def feed_forward(x: Any) -> Any:
         activation = functional.gelu if uses_gelu else functional.relu
         return functional.linear(activation(functional.linear(x, *expansion)), *contraction)
 
-    for part, norm in zip((attend, feed_forward), norms, strict=True):
+    for part, (scale, shift) in zip((attend, feed_forward), norms, strict=True):
         if normalises_first:
-            x = x + part(functional.layer_norm(x, [width], *norm, epsilon))
+            x = x + part(functional.layer_norm(x, [width], scale, shift, epsilon))
         else:
-            x = functional.layer_norm(x + part(x), [width], *norm, epsilon)
+            x = functional.layer_norm(x + part(x), [width], scale, shift, epsilon)
     return x

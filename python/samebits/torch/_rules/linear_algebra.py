@@ -1,11 +1,13 @@
 """Factorisations and solves. `info` is LAPACK's: 0, or the number of the first pivot to fail."""
 
+from functools import cache
 from typing import Any
 
 import torch
 
 from ..._core import ops
 from ..._lowering.errors import Unsupported
+from .._schemas import aten
 from .._symbols import Symbol, symbol
 from .._table import rule
 
@@ -49,12 +51,27 @@ def _lu(a: Symbol, pivot: bool = True, **_: Any) -> tuple[Any, Any, Any]:
     return factors, swaps.int() + 1, _info(_diagonal(factors) == 0)
 
 
+def _lu_for_gradient(op: Any, a: Symbol) -> tuple[Any, Any, Any]:
+    return _lu(a.mT if a.is_contiguous() and _factors_transpose(op) else a)
+
+
+@cache
+def _factors_transpose(op: Any) -> bool:
+    """Whether PyTorch's gradient expects that of a contiguous matrix. Its releases differ."""
+    with torch._C._DisableTorchDispatch():
+        upper = torch.ones(2, 2).triu()
+        factors = op(upper, upper)[1] if op is aten._linalg_solve_ex else op(upper)[-2]
+        return bool(factors[1, 0] != 0)
+
+
 @rule("_linalg_solve_ex")
 def _solve(a: Symbol, b: Symbol, left: bool = True, **_: Any) -> tuple[Any, ...]:
     is_vector = b.ndim == 1 or b.shape == a.shape[:-1]
     side = b.unsqueeze(-1) if is_vector else b if left else b.mT
     x = symbol(ops.solve((a if left else a.mT).node, side.node))
-    return x.squeeze(-1) if is_vector else x if left else x.mT, *_lu(a)
+    return x.squeeze(-1) if is_vector else x if left else x.mT, *_lu_for_gradient(
+        aten._linalg_solve_ex, a
+    )
 
 
 @rule("linalg_lu_solve")
@@ -117,20 +134,15 @@ def _sign_of_swaps(swaps: Any) -> Any:
     return 1 - 2 * ((swaps != torch.arange(1, swaps.shape[-1] + 1)).sum(-1) % 2)
 
 
-def _lu_for_determinant(a: Symbol) -> tuple[Any, Any, Any]:
-    """PyTorch's gradient expects a contiguous matrix to have been transposed."""
-    return _lu(a.mT if a.is_contiguous() else a)
-
-
 @rule("_linalg_det")
 def _determinant(a: Symbol) -> tuple[Any, ...]:
-    factors, swaps, _ = _lu_for_determinant(a)
+    factors, swaps, _ = _lu_for_gradient(aten._linalg_det, a)
     return _diagonal(factors).prod(-1) * _sign_of_swaps(swaps), factors, swaps
 
 
 @rule("_linalg_slogdet")
 def _log_determinant(a: Symbol) -> tuple[Any, ...]:
-    factors, swaps, _ = _lu_for_determinant(a)
+    factors, swaps, _ = _lu_for_gradient(aten._linalg_slogdet, a)
     pivots = _diagonal(factors)
     return (
         pivots.sign().prod(-1) * _sign_of_swaps(swaps),

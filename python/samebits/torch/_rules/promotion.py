@@ -9,7 +9,7 @@ import torch
 
 from ..._core import Node
 from ..._lowering.nodes import broadcast, constant, convert, placed, reshape
-from .._symbols import Number, Symbol, numpy_dtype, order_of, symbol
+from .._symbols import Number, Symbol, numpy_dtype, order_of, repeats_elements, symbol
 
 
 def _kind_of(dtype: Any) -> int:
@@ -57,7 +57,7 @@ def elementwise(function: Callable[..., Node], operands: Sequence[Any], dtypes: 
     """`dtypes` is one for all the operands, or a list. The work follows the largest's memory."""
     tensors = [x for x in operands if isinstance(x, Symbol)]
     shape = _common_shape(tensors)
-    whole = [x for x in tensors if x.shape == shape and 0 not in x.stride()]
+    whole = [x for x in tensors if x.shape == shape and not repeats_elements(x)]
     order = order_of(whole[0].stride()) if whole else list(range(len(shape)))
     held = tuple(shape[axis] for axis in order)
     places = [order.index(axis) for axis in range(len(shape))]

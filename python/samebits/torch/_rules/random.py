@@ -13,6 +13,8 @@ from .._symbols import Symbol, numpy_dtype, symbol
 from .._table import new_key, raise_if, rule
 from .creation import numbered
 
+_GAMMA_TRIALS = 12  # Each succeeds 19 times in 20, so all fail less than once in 10**15.
+
 
 def _bits(shape: Shape) -> Node:
     return apply("threefry", new_key(), reshape(convert(numbered(math.prod(shape)), "u8"), shape))
@@ -63,7 +65,8 @@ def _whole_numbers(shape: Shape, dtype: Any, low: int, high: int | None) -> Node
 
 @rule("randint")
 def _randint(*arguments: Any, dtype: Any = None, **_: Any) -> Node:
-    low, high, shape = (0, *arguments)[-3:]
+    *limits, shape = arguments
+    low, high = (0, *limits)[-2:]
     return _whole_numbers(shape, dtype or torch.int64, low, high)
 
 
@@ -93,7 +96,7 @@ def _normal(mean: Any = 0, deviation: Any = 1, shape: Any = None, **options: Any
         shape = torch.broadcast_shapes(*(x.shape for x in tensors))
         options = {"dtype": tensors[0].dtype}
     if isinstance(deviation, Symbol):
-        raise_if((deviation < 0).node, RuntimeError, "a standard deviation is negative")
+        raise_if(deviation.lt(0).node, RuntimeError, "a standard deviation is negative")
     elif deviation < 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {deviation}")
     return _made(_standard_normal, shape, **options) * deviation + mean
@@ -125,11 +128,33 @@ def _geometric(x: Symbol, p: float, **_: Any) -> Any:
     return (_unit(x.shape, torch.float64, is_open=True).log() / miss).ceil().to(x.dtype)
 
 
+@rule("_standard_gamma")
+def _gamma(shape: Symbol, generator: Any = None) -> Any:
+    """By rejection (Marsaglia and Tsang, 2000). A shape below 1 is raised by 1 and scaled back."""
+    wide = shape.double()
+    d = wide + (wide < 1) - 1 / 3
+    drawn = d
+    for _ in range(_GAMMA_TRIALS):
+        x = _standard_normal(shape.shape, torch.float64)
+        v = (1 + x * (9 * d).rsqrt()) ** 3
+        is_taken = -_exponential(wide) < x * x / 2 + d * (1 - v + v.log())
+        drawn = torch.where(is_taken, d * v, drawn)
+    drawn = drawn * torch.where(wide < 1, (-_exponential(wide) / wide).exp(), 1)
+    return drawn.to(shape.dtype).clamp(min=torch.finfo(shape.dtype).tiny)
+
+
+@rule("_sample_dirichlet")
+def _dirichlet(concentrations: Symbol, generator: Any = None) -> Any:
+    drawn, limits = _gamma(concentrations.double()), torch.finfo(concentrations.dtype)
+    shares = (drawn / drawn.sum(-1, keepdim=True)).to(concentrations.dtype)
+    return shares.clamp(limits.tiny, 1 - limits.eps / 2)
+
+
 @rule("bernoulli")
 def _bernoulli(x: Symbol, p: Any = None, **_: Any) -> Any:
     p = x if p is None else p
     if isinstance(p, Symbol):
-        raise_if((~((p >= 0) & (p <= 1))).node, RuntimeError, "a probability is not in [0, 1]")
+        raise_if((~(p.ge(0) & p.le(1))).node, RuntimeError, "a probability is not in [0, 1]")
     elif not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
     is_wide = isinstance(p, Symbol) and p.dtype == torch.float64
@@ -153,7 +178,7 @@ def _dropout(x: Symbol, p: float, train: bool | None) -> tuple[Any, Any]:
 @rule("multinomial")
 def _multinomial(weights: Symbol, count: int, replacement: bool = False, **_: Any) -> Any:
     totals = weights.sum(-1)
-    is_wrong = (weights < 0).any() | ~(totals.isfinite() & (totals > 0)).all()
+    is_wrong = weights.lt(0).any() | ~(totals.isfinite() & (totals > 0)).all()
     raise_if(is_wrong.node, RuntimeError, "the weights must be finite, 0 or more, and not all 0")
     if not replacement:  # A race of exponential clocks (Efraimidis and Spirakis, 2006).
         return (weights / _exponential(weights)).topk(count).indices

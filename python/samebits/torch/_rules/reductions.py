@@ -23,7 +23,8 @@ def _axes_of(x: Symbol, dims: Any) -> list[int]:
 
 def _reduce(along: Callable[[Node, int], Node], x: Node, axes: list[int], keepdim: bool) -> Node:
     kept = [1 if axis in axes else extent for axis, extent in enumerate(x.shape)]
-    shape, reduced = [], []
+    shape: list[int] = []
+    reduced = []
     for is_reduced, run in groupby(range(len(x.shape)), axes.__contains__):
         extents = [x.shape[axis] for axis in run]
         if is_reduced:
@@ -114,7 +115,7 @@ for _name, _along, _quantifier in (("max", max_along, "any"), ("min", min_along,
     rule(_name, f"a{_name}")(partial(_extreme, _along))
     rule(f"arg{_name}")(partial(_place_of_extreme, _name == "min"))
     rule(f"{_name}.dim")(partial(_extreme_and_place, _name == "min"))
-    rule(_quantifier)(partial(_truth, _along))
+    rule(_quantifier, f"_is_{_quantifier}_true")(partial(_truth, _along))
 
 
 @rule("_cdist_forward")

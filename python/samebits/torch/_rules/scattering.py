@@ -13,7 +13,6 @@ from .._table import rule
 from .indexing import Subscripts, checked, within_index
 
 _PRIMITIVES = {
-    None: "scatter_set",
     "amax": "scatter_max",
     "amin": "scatter_min",
     **dict.fromkeys(("sum", "add", "mean"), "scatter"),
@@ -23,7 +22,7 @@ _FOR_BOOLS = {"scatter": "scatter_max", "scatter_multiply": "scatter_min"}
 
 
 def _combine(reduction: str | None, x: Node, places: Node, terms: Node, axis: int) -> Node:
-    name = _PRIMITIVES[reduction]
+    name = _PRIMITIVES[reduction] if reduction else "scatter_set"
     return scatter(_FOR_BOOLS.get(name, name) if is_bool(x) else name, x, places, terms, axis)
 
 
@@ -98,3 +97,14 @@ def _index_reduce(
     if source.ndim > 0:
         index = index.view(-1, *[1] * (source.ndim - 1 - dim % source.ndim)).expand(source.shape)
     return _scatter_reduce(x, dim, index, source, *rest, **options)
+
+
+@rule("histc")
+def _histogram(x: Symbol, bins: int = 100, low: Any = 0, high: Any = 0) -> Any:
+    values = x.flatten()
+    if low == high and x.numel() > 0:
+        low, high = values.aminmax()
+        low, high = low - (low == high).to(x.dtype), high + (low == high).to(x.dtype)
+    places = ((values - low) * bins / (high - low)).long().clamp(0, bins - 1)
+    is_inside = (values >= low) & (values <= high)
+    return places.new_zeros(bins).index_add(0, places, is_inside.long()).to(x.dtype)
