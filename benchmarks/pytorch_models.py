@@ -46,7 +46,7 @@ def inference(name: str, rows: int, compiled: Function) -> Function:
     import torch
 
     model, batch = compiled(load("", name)), batch_for(name, rows)
-    return torch.no_grad()(lambda: model(**batch)[0])
+    return torch.no_grad()(lambda: model(**batch)[0])  # type: ignore[no-any-return]
 
 
 def generation(name: str, compiled: Function) -> Function:
