@@ -95,7 +95,7 @@ void thin_strip(const Product<T>& product, Index first, Index end, T* stack) {
   const Matrix<T>&a = product.a, &b = product.b, &c = product.c;
   const bool by_rows = b.column_step == 1;
   const Index width = by_rows ? std::min(end - first, kCachedSums / kRows) : kThinColumns<T>;
-  const auto slot_at = [&](int slot) { return stack + (slot * kRows * width); };
+  const auto slot_at = [&](int slot) { return stack + (slot * (kRows * width)); };
   for (Index next = first; next < end && !interrupted(); next += width) {
     const Index column = by_rows ? next : std::min(next, end - width);
     const Index count = std::min(width, end - column);
