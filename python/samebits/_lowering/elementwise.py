@@ -13,6 +13,7 @@ from .nodes import (
     dtype_of,
     equal,
     full_like,
+    is_bool,
     is_float,
     less,
     select,
@@ -69,3 +70,12 @@ def next_after(x: Node, goal: Node) -> Node:
     beside = select(equal(x, 0), select(rises, least, apply("negate", least)), beside)
     stays = select(equal(x, goal), goal, np.nan)
     return select(apply("bit_or", rises, less(goal, x)), beside, stays)
+
+
+def add(a: Node, b: Node) -> Node:
+    """The sum of two bools holds if either does."""
+    return apply("bit_or" if is_bool(a) else "add", a, b)
+
+
+def absolute(x: Node) -> Node:
+    return x if dtype_of(x).kind in "ub" else apply("abs", x)

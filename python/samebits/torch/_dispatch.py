@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode, _push_mod
 
 from . import _schemas as schemas
 from ._eager import runner_of
-from ._errors import Refusal
+from ._errors import LACKING, Refusal
 from ._expansions import expansion_of
 from ._passed_on import is_always_passed
 from ._schemas import Operation
@@ -66,4 +66,4 @@ def _in_mode(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _refuse(op: Operation, /, *_: Any, **__: Any) -> None:
-    raise Refusal("the engine lacks it", [op]).error()
+    raise Refusal(LACKING, [op]).error()

@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 import torch
 from torch.utils import _pytree as pytree
 
-from .._core import Error
 from .._lowering.errors import Unsupported
 from . import _passed_on as passed_on
 from . import _schemas as schemas
-from ._errors import Refusal
+from ._errors import FAILURES, LACKING, explained
 from ._program import Program, remember
 from ._schemas import Operation, aten
 from ._symbols import Symbol, is_dense, is_lazy, is_supported, order_of
@@ -85,23 +84,20 @@ def _prepare(op: Operation, args: Any, kwargs: Keywords, operands: list[Any]) ->
             raise Unsupported("it makes dense tensors on the CPU, and no others")
         if op.namespace not in ("aten", "prims"):
             raise Unsupported("a custom operator must be made by torch.library.custom_op")
+        if any(x.layout != torch.strided for x in tensors):
+            raise Unsupported("sparse tensors are not supported")
         expected = _without_data(op, args, kwargs, operands)
         if schemas.name_of(op) in passed_on.MOVES and _is_plain_move(op, tensors, expected):
             return None
         if op is aten.convolution.default:
             expected = []  # Without a device, PyTorch forgets to keep the channels last.
         return _Call(op, args, kwargs, operands, expected)
-    except (Unsupported, Error) as reason:
-        raise Refusal(str(reason), [op]).error() from None
-    except Refusal as refusal:
-        raise refusal.error() from None
+    except FAILURES as failure:
+        raise explained(failure, op) from None
 
 
 def _without_data(op: Operation, args: Any, kwargs: Keywords, operands: list[Any]) -> list[Any]:
     """PyTorch checks the arguments, and gives the layouts of the results where it can."""
-    tensors = [x for x in operands if isinstance(x, torch.Tensor)]
-    if any(x.layout != torch.strided for x in tensors):
-        raise Unsupported("sparse tensors are not supported")
     with unobserved():
         stand_ins = (
             torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
@@ -140,15 +136,17 @@ class _Call:
         self, op: Operation, args: Any, kwargs: Keywords, operands: list[Any], expected: list[Any]
     ) -> None:
         self._changed: list[int] = []
-        # For each result: the number of an operand, as its complement, or that of an output.
-        self._sources: list[int | None] = []
+        self._is_in_place = schemas.is_in_place(op)
+        self._are_given: list[bool] = []  # By result. A gradient that is not wanted is None.
         self._structure: Any
         self._program = Program(partial(self._trace, op, args, kwargs, expected), operands)
-        self._is_plain = self._structure.is_leaf() and self._sources == [0] and not self._changed
+        self._is_plain = (
+            self._structure.is_leaf() and self._are_given == [True] and not self._changed
+        )
         is_pointwise = schemas.name_of(op) in _POINTWISE or any(
             tag in op.tags for tag in (torch.Tag.pointwise, torch.Tag.nondeterministic_seeded)
         )
-        self._is_direct = is_pointwise and self._sources == [~0] and self._changed == [0]
+        self._is_direct = is_pointwise and self._is_in_place and self._changed == [0]
 
     def _trace(
         self,
@@ -159,20 +157,19 @@ class _Call:
         tracer: Tracer,
         stand_ins: list[Any],
     ) -> list[Symbol]:
-        if schemas.is_in_place(op):
+        if self._is_in_place:
             stand_ins[0] = stand_ins[0].laid_out()
         before = {i: x.memory.node for i, x in enumerate(stand_ins) if isinstance(x, Symbol)}
         returned = tracer.apply(op, *_replaced(op, args, kwargs, iter(stand_ins)))
-        results, self._structure = pytree.tree_flatten(returned)
+        results, self._structure = pytree.tree_flatten(() if self._is_in_place else returned)
+        self._are_given = [result is not None for result in results]
         self._changed = [i for i, node in before.items() if stand_ins[i].memory.node is not node]
         outputs: list[Symbol] = []
         for result, like in zip(results, expected + [None] * len(results), strict=False):
-            if result is None or schemas.is_in_place(op):
-                self._sources.append(None if result is None else ~0)
+            if result is None:
                 continue
             if not isinstance(result, Symbol):
-                raise Unsupported("the engine lacks it")
-            self._sources.append(len(outputs))
+                raise Unsupported(LACKING)
             fits = like is not None and like.shape == result.shape
             outputs.append(result.laid_out(order_of(like.stride()) if fits else None))
         return outputs + [stand_ins[i].laid_out() for i in self._changed]
@@ -188,11 +185,11 @@ class _Call:
             return operands[0]
         for number in reversed(self._changed):
             _copy(operands[number], outputs.pop())
-        results = [
-            None if source is None else operands[~source] if source < 0 else outputs[source]
-            for source in self._sources
-        ]
-        return results[0] if self._structure.is_leaf() else self._structure.unflatten(results)
+        if self._is_in_place:
+            return operands[0]
+        return self._structure.unflatten(
+            [outputs.pop(0) if each else None for each in self._are_given]
+        )
 
 
 _copy = runner_of(aten.copy_.default)

@@ -2,11 +2,13 @@
 
 import re
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._core import Error
-from .._lowering.errors import is_users
+from .._lowering.errors import Unsupported, is_users
+
+LACKING = "the engine lacks it"
 
 
 class Refusal(Exception):
@@ -27,12 +29,18 @@ class Refusal(Exception):
         )
 
 
+# What tracing or compiling an operation raises if it cannot run.
+FAILURES = Refusal, Unsupported, Error
+
+
+def explained(failure: Exception, op: Any, recorded_stack: str | None = None) -> Error:
+    """One of those, as the user sees it. A refusal knows its operations already."""
+    refusal = failure if isinstance(failure, Refusal) else Refusal(str(failure), [op])
+    return refusal.error(recorded_stack)
+
+
 def users_line(recorded_stack: str | None = None) -> str:
     recorded = re.findall(r'File "(.*)", line (\d+)', recorded_stack or "")
     present = [(frame.filename, frame.lineno) for frame in traceback.extract_stack()]
-    return innermost_line([*present, *recorded])
-
-
-def innermost_line(frames: Iterable[tuple[str, Any]]) -> str:
-    own = [f"{name}, line {line}" for name, line in frames if is_users(name)]
+    own = [f"{name}, line {line}" for name, line in (*present, *recorded) if is_users(name)]
     return own[-1] if own else "a PyTorch program"

@@ -10,7 +10,8 @@ from ._dispatch import EngineMode
 
 
 class _FusedLayers:
-    """Turns off PyTorch's kernels for a whole transformer layer or LSTM, which have no rules.
+    """Turns off PyTorch's fast paths for transformers and LSTMs, whose nested tensors and oneDNN
+    kernels have no rules.
 
     The switches serve the whole process, so the last block to end puts them back.
     """

@@ -7,9 +7,7 @@ from typing import Any
 import torch
 from torch.fx.node import map_aggregate, map_arg
 
-from .._core import Error
-from .._lowering.errors import Unsupported
-from ._errors import Refusal
+from ._errors import FAILURES, explained
 from ._program import Program, remember
 from ._symbols import Symbol, is_lazy, order_of
 from ._table import Tracer, takes_numbers
@@ -125,8 +123,6 @@ class Segment:
 
         try:
             program = Program(trace, list(operands.values()))
-        except (Unsupported, Error) as reason:
-            raise Refusal(str(reason), [current.target]).error(current.stack_trace) from None
-        except Refusal as refusal:
-            raise refusal.error(current.stack_trace) from None
+        except FAILURES as failure:
+            raise explained(failure, current.target, current.stack_trace) from None
         return remember(self._programs, key, program, _MOST_PROGRAMS)

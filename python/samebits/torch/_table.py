@@ -20,7 +20,7 @@ from .._lowering import nodes
 from .._lowering.errors import Unsupported
 from .._lowering.reductions import max_along
 from . import _schemas as schemas
-from ._errors import Refusal
+from ._errors import LACKING, Refusal
 from ._schemas import Operation, aten
 from ._symbols import Symbol, numpy_dtype, symbol
 
@@ -66,7 +66,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._open.append(op)
         try:
             if self._open.count(op) > _DEEPEST_REPEAT:
-                raise Unsupported(_LACKING)
+                raise Unsupported(LACKING)
             args, kwargs = _lifted(args), {name: _lifted(x) for name, x in kwargs.items()}
             return _as_symbols(_method_of(op)(*args, **kwargs))
         except (Unsupported, Error) as reason:
@@ -81,7 +81,6 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 
 _DEEPEST_REPEAT = 3  # A decomposition may end in the operation that it began with.
-_LACKING = "the engine lacks it"
 
 
 def raise_if(is_wrong: Node, kind: type[Exception], message: str) -> None:
@@ -160,7 +159,7 @@ def _method_of(op: Operation) -> Rule:
 
 
 def _refuse(*_: Any, **__: Any) -> None:
-    raise Unsupported(_LACKING)
+    raise Unsupported(LACKING)
 
 
 def _view(op: Operation, x: Symbol, *args: Any, **kwargs: Any) -> Any:

@@ -7,13 +7,12 @@ import numpy as np
 from jax import lax
 
 from ..._core import Node, ops
-from ..._lowering.elementwise import integer_power, sign
+from ..._lowering.elementwise import absolute, add, integer_power, sign
 from ..._lowering.nodes import (
     apply,
     convert,
     dtype_of,
     equal,
-    is_bool,
     less,
     minimum,
     select,
@@ -48,7 +47,7 @@ for _theirs, _ours in ({name: name for name in _SAME_NAMES} | _OTHER_NAMES).item
 @rule("add", "add_any")
 def _add(eqn: Equation, a: Node, b: Node, **_: Any) -> Node:
     """The cotangent of an integer is stored as a bool."""
-    return apply("bit_or" if is_bool(a) else "add", a, b)
+    return add(a, b)
 
 
 @rule("mul")
@@ -63,7 +62,7 @@ def _square(eqn: Equation, x: Node, **_: Any) -> Node:
 
 @rule("abs")
 def _abs(eqn: Equation, x: Node, **_: Any) -> Node:
-    return x if dtype_of(x).kind in "ub" else apply("abs", x)
+    return absolute(x)
 
 
 @rule("sign")

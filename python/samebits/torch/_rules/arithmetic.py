@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..._core import Node, ops
-from ..._lowering.elementwise import integer_power, next_after
+from ..._lowering.elementwise import absolute, add, integer_power, next_after
 from ..._lowering.nodes import (
     apply,
     constant,
@@ -26,16 +26,12 @@ from .promotion import elementwise, floating, promoted
 _MOST_MULTIPLIED = 4  # A whole power up to this is a product.
 
 
-def _add(a: Node, b: Node) -> Node:
-    return apply("bit_or" if is_bool(a) else "add", a, b)
-
-
 def _multiply(a: Node, b: Node) -> Node:
     return apply("bit_and" if is_bool(a) else "multiply", a, b)
 
 
 def _multiply_add(a: Node, b: Node, c: Node) -> Node:
-    return apply("fma", a, b, c) if is_float(a) else _add(_multiply(a, b), c)
+    return apply("fma", a, b, c) if is_float(a) else add(_multiply(a, b), c)
 
 
 def _truncate(x: Node) -> Node:
@@ -95,7 +91,7 @@ _OF_FLOATS: dict[str, Callable[..., Node]] = {
 
 _OF_NUMBERS: dict[str, Callable[..., Node]] = {
     "neg": partial(apply, "negate"),
-    "abs": lambda x: x if dtype_of(x).kind in "ub" else apply("abs", x),
+    "abs": absolute,
     "sign": lambda x: x if is_bool(x) else ops.subtract(apply("less", 0, x), apply("less", x, 0)),
     "floor": _unless_integer(ops.floor),
     "ceil": _unless_integer(ops.ceil),
@@ -133,12 +129,12 @@ for _name, _function in _OF_NUMBERS.items():
 
 
 def _scaled_sum(is_difference: bool, a: Any, b: Any, alpha: Any = 1) -> Symbol:
-    def add(a: Node, b: Node, alpha: Node) -> Node:
+    def combine(a: Node, b: Node, alpha: Node) -> Node:
         if ops.uniform_value(alpha) == 1:
-            return apply("subtract", a, b) if is_difference else _add(a, b)
+            return apply("subtract", a, b) if is_difference else add(a, b)
         return _multiply_add(apply("negate", alpha) if is_difference else alpha, b, a)
 
-    return elementwise(add, (a, b, alpha), promoted(a, b))
+    return elementwise(combine, (a, b, alpha), promoted(a, b))
 
 
 rule("add", takes_numbers=True)(partial(_scaled_sum, False))
@@ -159,18 +155,18 @@ def _divide(a: Any, b: Any, rounding_mode: str | None = None) -> Symbol:
 
 @rule("addcmul", takes_numbers=True)
 def _add_product(x: Symbol, a: Symbol, b: Symbol, value: Any = 1) -> Symbol:
-    def add(x: Node, a: Node, b: Node, value: Node) -> Node:
+    def combine(x: Node, a: Node, b: Node, value: Node) -> Node:
         return _multiply_add(_multiply(value, a), b, x)
 
-    return elementwise(add, (x, a, b, value), promoted(x, a, b))
+    return elementwise(combine, (x, a, b, value), promoted(x, a, b))
 
 
 @rule("addcdiv", takes_numbers=True)
 def _add_quotient(x: Symbol, a: Symbol, b: Symbol, value: Any = 1) -> Symbol:
-    def add(x: Node, a: Node, b: Node, value: Node) -> Node:
-        return _add(x, apply("divide", _multiply(value, a), b))
+    def combine(x: Node, a: Node, b: Node, value: Node) -> Node:
+        return add(x, apply("divide", _multiply(value, a), b))
 
-    return elementwise(add, (x, a, b, value), floating(promoted(x, a, b)))
+    return elementwise(combine, (x, a, b, value), floating(promoted(x, a, b)))
 
 
 @rule("clamp", takes_numbers=True)

@@ -49,3 +49,8 @@ def even_part(extent: int, most: int) -> int:
 
 def largest_divisor(extent: int, most: int) -> int:
     return next(part for part in range(max(1, min(extent, most)), 0, -1) if extent % part == 0)
+
+
+def per_axis(rank: int, *settings: Shape) -> Any:
+    """A window's settings for each axis in turn. One number stands for all the axes."""
+    return zip(*(list(each) * (rank // len(each)) for each in settings), strict=True)

@@ -25,7 +25,7 @@ from ..._lowering.nodes import (
 from ..._lowering.reductions import sum_along
 from .._symbols import Symbol, symbol
 from .._table import rule
-from .blocks import each_block, largest_divisor, zeros
+from .blocks import each_block, largest_divisor, per_axis, zeros
 from .patches import Axis, Patches
 from .products import product_of
 
@@ -139,10 +139,6 @@ def _kernel_gradient(x: Node, slopes: Node, axes: list[Axis], groups: int, shape
     return reshape(sum_along(each_block(add_up, tables)[0], 0), shape)
 
 
-def _per_axis(rank: int, *settings: Shape) -> Any:
-    return zip(*(list(each) * (rank // len(each)) for each in settings), strict=True)
-
-
 @rule("convolution", "_convolution")
 def _convolution(
     x: Symbol,
@@ -160,7 +156,7 @@ def _convolution(
         raise RuntimeError(f"the input is {x.dtype}, and the weight and bias must be that too")
     settings = x.shape[2:], kernel.shape[2:], stride, dilation, padding, output_padding or [0]
     axes, extents = [], []
-    for extent, taps, step, gap, before, extra in _per_axis(x.ndim - 2, *settings):
+    for extent, taps, step, gap, before, extra in per_axis(x.ndim - 2, *settings):
         places = (
             extent if is_transposed else (extent + 2 * before - (taps - 1) * gap - 1) // step + 1
         )
@@ -193,7 +189,7 @@ def _convolution_gradient(
 ) -> tuple[Any, ...]:
     wide, narrow = (gradient, x) if is_transposed else (x, gradient)
     settings = kernel.shape[2:], stride, dilation, padding, narrow.shape[2:]
-    axes = [Axis(*each) for each in _per_axis(x.ndim - 2, *settings)]
+    axes = [Axis(*each) for each in per_axis(x.ndim - 2, *settings)]
     of_input = of_kernel = None
     if wanted[0] and is_transposed:
         of_input = _convolve(gradient.node, kernel.node, axes, groups)

@@ -10,6 +10,7 @@ from ..._core import Node, ops
 from ..._lowering.errors import Unsupported
 from ..._lowering.moves import pad, reverse
 from ..._lowering.nodes import Shape, bitcast, concatenate, cut, invert, reshape
+from .._errors import LACKING
 from .._symbols import Symbol, numpy_dtype, symbol
 from .._table import raise_if, rule
 from .promotion import as_node, elementwise
@@ -97,5 +98,5 @@ def _assert(holds: Symbol, message: str = "an assertion failed") -> None:
 @rule("_local_scalar_dense")
 def _number(x: Symbol) -> Any:
     if ops.is_traced(x.node):
-        raise Unsupported("the engine lacks it")
+        raise Unsupported(LACKING)
     return x.node.numpy().item()

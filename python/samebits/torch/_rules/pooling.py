@@ -26,7 +26,7 @@ from ..._lowering.nodes import (
 from ..._lowering.reductions import max_along, min_along, sum_along
 from .._symbols import Symbol, symbol
 from .._table import rule
-from .blocks import each_block, largest_divisor, zeros
+from .blocks import each_block, largest_divisor, per_axis, zeros
 from .creation import numbered
 
 _BLOCK_ELEMENTS = 2**14
@@ -65,8 +65,7 @@ def _adaptive(extent: int, count: int) -> _Windows:
 
 
 def _all_sliding(x: Symbol, rank: int, settings: Sequence[Any], *flags: bool) -> list[_Windows]:
-    each = (np.broadcast_to(setting, rank).tolist() for setting in settings)
-    return [_sliding(*row, *flags) for row in zip(x.shape[-rank:], *each, strict=True)]
+    return [_sliding(*row, *flags) for row in per_axis(rank, x.shape[-rank:], *settings)]
 
 
 def _by_planes(pool: Callable[[Node], list[Node]], x: Symbol, rank: int) -> list[Node]:
@@ -133,7 +132,7 @@ def _average_pool(
     counts_padding: bool = True,
     divisor: int | None = None,
 ) -> Node:
-    settings = size, stride or size, padding, 1
+    settings = size, stride or size, padding, (1,)
     return _means(x, _all_sliding(x, rank, settings, rounds_up, counts_padding), divisor)
 
 
