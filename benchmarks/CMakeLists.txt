@@ -4,7 +4,7 @@ add_executable(softmax_benchmark softmax.cc)
 target_link_libraries(softmax_benchmark PRIVATE samebits samebits_internal)
 
 add_executable(burgers_benchmark EXCLUDE_FROM_ALL burgers.cc)
-target_link_libraries(burgers_benchmark PRIVATE samebits)
+target_link_libraries(burgers_benchmark PRIVATE samebits samebits_internal)
 
 find_package(Threads REQUIRED)
 add_executable(limits_benchmark EXCLUDE_FROM_ALL limits.cc)

@@ -1,6 +1,6 @@
 // Times the loss and gradient of a physics-informed network, written with public operations alone.
 //
-// Usage: burgers_benchmark evaluation|iteration POINTS EDGE PARAMETERS DTYPE THREADS DEVICE
+// Usage: burgers_benchmark evaluation|iteration|counts POINTS EDGE PARAMETERS DTYPE THREADS DEVICE
 // The files hold raw doubles: rows of (x, t), rows of (x, t, u), and the network's parameters.
 #include <samebits/samebits.h>
 
@@ -8,7 +8,9 @@
 #include <fstream>
 #include <numbers>
 
+#include "backends/gpu/device.h"
 #include "benchmarks/serve.h"
+#include "runtime/context.h"
 
 namespace {
 
@@ -56,6 +58,35 @@ void time_iteration(const Compiled& function, const Tensor& parameters) {
   std::cout << seconds.count() / static_cast<double>(ends.size() - 1) << '\n';
 }
 
+// Prints what a GPU is given: the launches of an evaluation, and then the launches, uploads and
+// downloads of an L-BFGS iteration besides, and its evaluations, in the mean.
+void count_work(const TensorFunction& function, const Tensor& parameters) {
+  constexpr std::int64_t kIterations = 10;
+  auto& device = dynamic_cast<detail::gpu::Device&>(*detail::context().backend->memory());
+  const auto traffic_of = [&](const auto& work) {
+    const detail::gpu::Traffic before = device.traffic();
+    work();
+    return device.traffic() - before;
+  };
+  const Compiled alone = compile(function), both = compile(value_and_grad(function));
+  both({parameters});
+  const std::int64_t launches = traffic_of([&] { both({parameters}); }).launches;
+  std::int64_t evaluations = 0;
+  const auto run = [&](std::int64_t iterations) {
+    return traffic_of([&] {
+      const MinimizeOptions options{.history = 50, .max_iterations = iterations};
+      evaluations = minimize(alone, parameters.values(), options).evaluations - evaluations;
+    });
+  };
+  run(2);
+  evaluations = 0;
+  const detail::gpu::Traffic early = run(2), more = run(2 + kIterations) - early;
+  std::cout << launches;
+  for (const std::int64_t count : {more.launches - (evaluations * launches), more.uploads, more.downloads})
+    std::cout << ' ' << static_cast<double>(count) / kIterations;
+  std::cout << ' ' << static_cast<double>(evaluations) / kIterations << '\n';
+}
+
 void time_loss(const std::vector<std::string>& arguments) {
   const DType dtype = arguments.at(5) == "f32" ? DType::f32 : DType::f64;
   const Scope scope({.threads = std::stoi(arguments.at(6)), .device = arguments.at(7)});
@@ -63,6 +94,7 @@ void time_loss(const std::vector<std::string>& arguments) {
   const Tensor edge = read(arguments[3], {-1, 3}, dtype);
   const Tensor parameters = read(arguments[4], {-1}, dtype);
   const auto of_parameters = [&](const Tensor& p) { return loss(p, points, edge); };
+  if (arguments[1] == "counts") return count_work(of_parameters, parameters);
   if (arguments[1] == "iteration") {
     return (dtype == DType::f32 ? time_iteration<float>
                                 : time_iteration<double>)(compile(of_parameters), parameters);

@@ -19,6 +19,8 @@ import numpy as np
 
 import burgers
 import fashion
+import gpu_front_ends
+import gpu_primitives
 from common import Setting, print_table
 from headline import print_times
 from softmax_peers import CLASSES, GENERAL_PEERS, widths_of
@@ -27,17 +29,19 @@ SKIPPED = 77  # The exit status of a step that cannot run here.
 
 # The conformance suite, by GoogleTest's filters. One more step has the tests that these leave.
 GROUPS = {
-    "elementwise": "*Elementwise*:*AMap*:*Conversions*:*Scatters*",
+    "elementwise": "*Elementwise*:*AMap*:*Conversions*:*IntegerMaps",
+    "sequences": "*Scatters*:*SequencesAlong*:*LongCumulative*:*LongSorts",
     "reductions": "*Reductions*:*Strided*:*DotOn*:*CancellingDot*",
     "products": "*Matmul*:*Products*:*Gram*:*SparseRows",
-    "factorisations": "*Cholesky*:*Elimination*",
+    "factorisations": "*Cholesky*:*Elimination*:*Triangular*:*Factorisations*",
     "windows": "*Windows*:*Convolutions*",
     "device": "Gpu.*",
 }
 
 # A kernel of each kind. A sanitizer makes them tens of times slower.
 SANITIZED = (
-    "*AMap*:*Scatters*:*AlongEachAxis*:*FewColumns*:*Cholesky*:*Elimination*:*PartialsMerge*"
+    "*AMap*:*ScattersAdd*:*AlongEachAxis*:*FewColumns*:*LargeProducts*:*Cholesky*:*Elimination*"
+    ":*AtTheirCorners:*PartialsMerge*:*NeverWaits*"
 )
 
 # These keep an H100 busy for milliseconds, and leave the peers room in its memory.
@@ -152,6 +156,15 @@ def residuals(setting: Setting) -> None:
         print_times(burgers.evaluation(setting, points // setting.shrink))
 
 
+def with_package(step: "Step", setting: Setting) -> None:
+    """It needs the bundle's extension, and releases of JAX and PyTorch that the front ends take."""
+    sys.path.insert(0, str(setting.build / "python"))
+    try:
+        step(setting)
+    except ImportError as error:
+        skip(str(error))
+
+
 Step = Callable[[Setting], None]
 
 # In the order in which they run: what shows most in the least time comes first.
@@ -159,8 +172,13 @@ CHECKS: dict[str, Step] = {
     "fingerprints": fingerprints,
     **{name: partial(conformance, chosen) for name, chosen in GROUPS.items()},
     "graphs": partial(conformance, "-" + ":".join(GROUPS.values())),
+    "python": partial(with_package, gpu_front_ends.python_programs),
+    "jax": partial(with_package, gpu_front_ends.jax_programs),
+    "pytorch": partial(with_package, gpu_front_ends.pytorch_programs),
 }
 BENCHMARKS: dict[str, Step] = {
+    "matmul": partial(with_package, gpu_primitives.products),
+    "operations": partial(with_package, gpu_primitives.others),
     "softmax": partial(gradient, 0),
     "network": partial(gradient, HIDDEN),
     "burgers": residuals,

@@ -24,7 +24,7 @@ def start_jax(device: str) -> Any:
 
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_default_matmul_precision", "highest")  # Otherwise f32 is TF32 on a GPU.
-    jax.config.update("jax_platforms", peers_device(device))
+    jax.config.update("jax_platforms", "cuda,cpu" if peers_device(device) == "cuda" else "cpu")
     return jax
 
 

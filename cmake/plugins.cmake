@@ -2,6 +2,7 @@
 # library. Without the floating-point flags below, they would not give the CPU's bits.
 set(SAMEBITS_TOOLCHAINS "$ENV{SAMEBITS_TOOLCHAINS}" CACHE PATH "What tools/install-toolchains filled")
 set(SAMEBITS_CUDA_CODE -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=sm_90
+    -gencode=arch=compute_90,code=compute_90
     CACHE STRING "The GPUs to compile for. The driver compiles compute_75 for any since Turing")
 set(SAMEBITS_SYCL_TARGETS spir64 CACHE STRING "The value of -fsycl-targets")
 

@@ -32,6 +32,11 @@ def named_dtype(dtype: Any) -> DType:
     return DTYPES[CORE_DTYPES[found]]
 
 
+def resolved(given: Any) -> Any:
+    """PyTorch exports no tensor that has a gradient or a pending sign."""
+    return given.detach().resolve_conj().resolve_neg() if hasattr(given, "detach") else given
+
+
 def to_numpy(given: Any) -> Array:
     if isinstance(given, np.ndarray):
         if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
@@ -40,8 +45,8 @@ def to_numpy(given: Any) -> Array:
         return np.asarray(given)
     if hasattr(given, "toarray"):
         return to_numpy(given.toarray())
-    if hasattr(given, "detach"):  # PyTorch exports no tensor that has a gradient or a pending sign.
-        given = given.detach().resolve_conj().resolve_neg()
+    if hasattr(given, "detach"):
+        given = resolved(given)
         if str(given.dtype) == "torch.bfloat16":
             given = given.float()
     elif hasattr(given, "__array__"):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core
+from . import _core, _dlpack
 from ._arrays import (
     BOOL,
     CORE_DTYPES,
@@ -205,11 +205,21 @@ class Tensor:
     def __dlpack__(self, **options: Any) -> Any:
         # PyTorch writes even to memory that is marked read-only, so it is shared only on demand.
         shares = options.get("copy") is False and options.get("max_version")
+        own = self.__dlpack_device__()
+        # NumPy names neither a device nor a stream, and can take only the host's memory.
+        wanted = options.get("dl_device") or (own if "stream" in options else _dlpack.HOST)
+        if tuple(wanted) == own != _dlpack.HOST:
+            version = options.get("max_version")
+            return _dlpack.capsule_of(self._node, options.get("stream"), version, bool(shares))
+        if own != _dlpack.HOST and options.get("copy") is False and options.get("dl_device"):
+            raise BufferError("a tensor on a GPU reaches another device only as a copy")
         values = self.__array__(copy=None if shares else True)
-        return values.__dlpack__(**{**options, "copy": None})
+        stream = options.get("stream") if own == _dlpack.HOST else None
+        return values.__dlpack__(**{**options, "copy": None, "stream": stream})
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)
+        is_stored = self.dtype is not BOOL and self._node.in_memory
+        return _dlpack.device_of(self._node) if is_stored else _dlpack.HOST
 
     def __bool__(self) -> bool:
         return bool(self.__array__())
@@ -257,6 +267,8 @@ def as_tensor(given: ArrayLike) -> Tensor:
     if type(given) is not np.ndarray:
         if isinstance(given, (list, tuple)) and _holds_traced(given):
             return _operations.stack(given)
+        if (node := _dlpack.over_gpu_array(given)) is not None and node.dtype != _BOOLEAN:
+            return Tensor(node if held is None else held.keep(node), DTYPES[node.dtype])
         given = to_numpy(given)
     node = _core.over_array(given)
     if node is not None and node.dtype != _BOOLEAN:

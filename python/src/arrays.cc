@@ -26,7 +26,11 @@ constexpr std::array kDTypes = {nb::dtype<double>(),
 // As a deleter, it marks a buffer as the caller's. The array takes the GIL to let go.
 struct Loan {
   AnyArray array;
-  void operator()(void* /*address*/) const {}
+  std::function<void()> on_return;
+
+  void operator()(void* /*address*/) const {
+    if (on_return) on_return();
+  }
 };
 
 }  // namespace
@@ -37,10 +41,16 @@ std::optional<DType> dtype_of(const AnyArray& array) {
   return static_cast<DType>(found - kDTypes.begin());
 }
 
-detail::Buffer borrow(const AnyArray& array) {
+nb::dlpack::dtype dlpack_dtype(DType dtype) { return kDTypes.at(static_cast<std::size_t>(dtype)); }
+
+bool is_aligned(const AnyArray& array, DType dtype) {
+  return std::bit_cast<std::uintptr_t>(array.data()) % detail::size_of(detail::part_dtype(dtype)) == 0;
+}
+
+detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return) {
   void* const address = const_cast<void*>(array.data());  // It is only read.
   return {{static_cast<std::byte*>(address), static_cast<detail::Index>(array.nbytes())},
-          std::shared_ptr<void>(address, Loan{array})};
+          std::shared_ptr<void>(address, Loan{array, std::move(on_return)})};
 }
 
 bool is_borrowed(const detail::Buffer& buffer) {
@@ -53,7 +63,7 @@ nb::object view_of(const detail::Buffer& buffer, DType dtype, const Shape& shape
                           [](void* held) noexcept { delete static_cast<Share*>(held); });
   const std::vector<std::size_t> extents(shape.begin(), shape.end());
   return nb::ndarray<nb::numpy, nb::ro>(buffer.address, extents.size(), extents.data(), owner,
-                                        nullptr, kDTypes.at(static_cast<std::size_t>(dtype)))
+                                        nullptr, dlpack_dtype(dtype))
       .cast();
 }
 

@@ -3,6 +3,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include <functional>
+
 #include "bindings.h"
 #include "core/buffer.h"
 
@@ -21,8 +23,12 @@ std::span<const T> span_of(const ArrayOf<T>& array) {
 /// Nothing if tensors have no such dtype.
 std::optional<DType> dtype_of(const AnyArray& array);
 
-/// The array's memory, which stays alive with the result.
-detail::Buffer borrow(const AnyArray& array);
+nb::dlpack::dtype dlpack_dtype(DType dtype);
+
+bool is_aligned(const AnyArray& array, DType dtype);
+
+/// The array's memory, which stays alive with the result. `on_return` is called before it is let go.
+detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return = {});
 bool is_borrowed(const detail::Buffer& buffer);
 
 /// A read-only NumPy array over host memory, which it keeps alive.

@@ -23,6 +23,7 @@ namespace samebits::python {
 namespace nb = nanobind;
 
 void bind_scope(nb::module_& module);
+void bind_dlpack(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_routines(nb::module_& module);
 void bind_eager(nb::module_& module);

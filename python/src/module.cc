@@ -36,6 +36,7 @@ NB_MODULE(_core, module) {  // NOLINT(misc-*, performance-*)
   bind_types(module);
   bind_scope(module);
   bind_tensors(module);
+  bind_dlpack(module);
   bind_routines(module);
   bind_eager(module);
   nb::module_ ops = module.def_submodule("ops");

@@ -28,8 +28,7 @@ std::optional<Tensor> over_array(nb::handle given) {
   AnyArray array;
   if (!nb::try_cast(given, array, false)) return std::nullopt;
   const std::optional<DType> dtype = dtype_of(array);
-  if (!dtype || std::bit_cast<std::uintptr_t>(array.data()) % size_of(part_dtype(*dtype)) != 0)
-    return std::nullopt;
+  if (!dtype || !is_aligned(array, *dtype)) return std::nullopt;
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
   return operation("an array", {}, [&] {
     if (array.size() == 0) return copy_in({}, *dtype, shape);
@@ -39,6 +38,8 @@ std::optional<Tensor> over_array(nb::handle given) {
 
 Tensor duplicate(const Tensor& tensor) {
   const Buffer& buffer = buffer_of(tensor);
+  if (buffer.device != nullptr)
+    return frozen(copy_of(buffer), tensor.dtype(), tensor.shape(), guess_row_axis(tensor.shape()));
   return copy_in({buffer.address, static_cast<std::size_t>(buffer.bytes)}, tensor.dtype(),
                  tensor.shape(), guess_row_axis(tensor.shape()));
 }
@@ -75,7 +76,7 @@ class Captures {
     Tensor& kept = by_address_[buffer.address];
     const bool same =
         kept && kept.dtype() == tensor.dtype() && kept.shape() == tensor.shape() &&
-        (!copies || std::memcmp(buffer_of(kept).address, buffer.address, buffer.bytes) == 0);
+        (!copies || (buffer.device == nullptr && std::memcmp(buffer_of(kept).address, buffer.address, buffer.bytes) == 0));
     if (!same) kept = copies ? duplicate(tensor) : tensor;
     return kept;
   }

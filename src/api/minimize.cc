@@ -73,6 +73,11 @@ class Lbfgs<T>::State {
     optimiser_->tell(signed_value(value));
   }
 
+  void tell(detail::Scalars& value, Region gradient) {
+    if (negate_) return tell(value.read()[0], gradient);
+    optimiser_->tell(value);
+  }
+
   // `evaluate` writes the gradient and returns the value.
   template <class Evaluate>
   MinimizeResult<T> run(Evaluate evaluate) {
@@ -89,9 +94,9 @@ class Lbfgs<T>::State {
     const std::shared_ptr<detail::Evaluation> evaluate = function.lend_evaluation(like);
     evaluate->begin(detail::in_own_memory(arguments));
     detail::Scalars value(space_.dtype, 1);
-    return run([&](const Iterate& at) {
+    return run([&](const Iterate& at) -> detail::Scalars& {
       (*evaluate)(at.x, value, at.gradient);
-      return value.read()[0];
+      return value;
     });
   }
 

@@ -27,6 +27,9 @@ class Executable {
   /// Runs a stage that has no rows.
   virtual void run_once(int stage, const Bindings& bindings, int threads) = 0;
 
+  /// On a device: runs the stages from `first` up to `end` whole, with their work overlapping.
+  virtual void run_together(int /*first*/, int /*end*/, const Bindings& /*bindings*/) {}
+
   /// Makes room for workers numbered below `workers`.
   virtual void reserve(int workers) = 0;
 

@@ -10,7 +10,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/order.h"
 #include "graph/primitives.h"
+#include "math/device.h"
 
 namespace samebits::detail {
 
@@ -46,9 +48,9 @@ struct Threefry {
 template <class Words, std::size_t kCount>
 [[gnu::always_inline]] constexpr void threefry_rounds(std::array<Threefry<Words>, kCount>& all) {
   constexpr std::array<unsigned, 8> kTurns = {13, 15, 26, 6, 17, 29, 16, 24};
-#pragma GCC unroll 21
+  SAMEBITS_UNROLL(21)
   for (unsigned round = 0; round <= 20; ++round) {
-#pragma GCC unroll 4
+    SAMEBITS_UNROLL(4)
     for (auto& [key_low, key_high, low, high] : all) {
       const Words parity = key_low ^ key_high ^ 0x1BD11BDAU;
       const std::array<const Words*, 3> keys = {&key_low, &key_high, &parity};
@@ -108,9 +110,8 @@ template <Op kOp, std::integral T>
     threefry_rounds(one);
     return static_cast<T>(one[0].low | (std::uint64_t{one[0].high} << 32U));
   }
-  if constexpr (kOp == Op::count_ones) return static_cast<T>(std::popcount(x));
-  if constexpr (kOp == Op::leading_zeros)
-    return static_cast<T>(std::countl_zero(static_cast<Bits>(a)));
+  if constexpr (kOp == Op::count_ones) return static_cast<T>(count_ones(x));
+  if constexpr (kOp == Op::leading_zeros) return static_cast<T>(kBits - bit_width(x));
 }
 
 template <Op kOp, class T>

@@ -61,6 +61,12 @@ Buffer moved_to(DeviceMemory* device, const Buffer& buffer) {
   return copy;
 }
 
+Buffer copy_of(Region region) {
+  Buffer copy = allocate_on(region.device, region.bytes);
+  copy_bytes(region, copy);
+  return copy;
+}
+
 void copy_bytes(Region from, Region to) {
   if (to.bytes == 0) return;
   if (from.device == nullptr && to.device == nullptr) {

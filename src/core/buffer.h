@@ -58,6 +58,9 @@ Buffer allocate_on(DeviceMemory* device, Index bytes);
 /// The buffer itself if it is there already, and otherwise a copy.
 Buffer moved_to(DeviceMemory* device, const Buffer& buffer);
 
+/// A copy in the same kind of memory.
+Buffer copy_of(Region region);
+
 /// Fills `to` from the start of `from`, wherever they are.
 void copy_bytes(Region from, Region to);
 

@@ -27,41 +27,38 @@ struct Subtree {
   Index count;
 };
 
+// nvcc miscompiles the functions of <bit> in device code, without a warning.
+
+constexpr int count_ones(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  return std::popcount(bits);
+#endif
+}
+
+constexpr int bit_width(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  int width = 0;
+  for (; bits > 0; bits >>= 1U) ++width;
+  return width;
+#else
+  return static_cast<int>(std::bit_width(bits));
+#endif
+}
+
 // The pairwise tree, walked from left to right with a stack. Leaf `i` of `count` is written to
 // slot `tree_slot(i)`. Then, `tree_merges(i, count)` times, the top slot is added to the one below
 // it and popped. The total ends in slot 0.
-//
-// nvcc miscompiles these functions of <bit> in device code, without a warning, so there they loop.
 
-constexpr int tree_slot(Index leaf) {
-#ifdef __CUDA_ARCH__
-  int ones = 0;
-  for (; leaf != 0; leaf &= leaf - 1) ++ones;
-  return ones;
-#else
-  return std::popcount(static_cast<std::uint64_t>(leaf));
-#endif
-}
+constexpr int tree_slot(Index leaf) { return count_ones(leaf); }
 
 constexpr int tree_merges(Index leaf, Index count) {
-  if (leaf + 1 == count) return tree_slot(leaf);
-#ifdef __CUDA_ARCH__
-  return tree_slot(leaf & ~(leaf + 1));
-#else
-  return std::countr_one(static_cast<std::uint64_t>(leaf));
-#endif
+  return count_ones(leaf + 1 == count ? leaf : leaf & ~(leaf + 1));
 }
 
 /// The number of slots that `count` leaves need.
-constexpr int tree_depth(Index count) {
-#ifdef __CUDA_ARCH__
-  int bits = 0;
-  for (; count > 0; count >>= 1) ++bits;
-  return bits;
-#else
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
-#endif
-}
+constexpr int tree_depth(Index count) { return bit_width(count); }
 
 /// The greatest power of two that is no larger than `count`, or 1: its exponent, and itself.
 constexpr int bits_below(Index count) { return count < 1 ? 0 : tree_depth(count) - 1; }
@@ -72,7 +69,7 @@ inline constexpr int kMaxTreeDepth = 41;
 
 /// Walks the tree: `compute(leaf, slot)` fills a slot and `merge(slot)` adds `slot + 1` to it.
 template <class Compute, class Merge>
-void walk_tree(Index count, Compute compute, Merge merge) {
+constexpr void walk_tree(Index count, Compute compute, Merge merge) {
   for (Index leaf = 0; leaf < count; ++leaf) {
     int slot = tree_slot(leaf);
     compute(leaf, slot);

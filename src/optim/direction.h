@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "optim/preconditioner.h"
 
 namespace samebits::detail {
@@ -32,6 +34,18 @@ class Direction {
 
   /// Forgets the history. The directions will oppose `steepest`.
   virtual void restart(Region steepest, double unit) = 0;
+
+  struct Preview {
+    double value, slope;
+  };
+
+  /// Each download makes the host wait for a device. So a rule may read a trial's value, its slope
+  /// along `direction` and all that `advance` would need of it together. It is then asked at every
+  /// trial.
+  virtual std::optional<Preview> preview(const Iterate& /*from*/, const Iterate& /*to*/,
+                                         Region /*direction*/, Region /*value*/) {
+    return std::nullopt;
+  }
 
   /// Takes in a step. `rebuilt` says that the preconditioner has changed.
   virtual void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt) = 0;

@@ -17,6 +17,21 @@ CachedFunction compile_measure(VectorSpace space, const Tensor& history) {
   return compile_step(given, {dot_along(history, given[0], 1), dot_along(pair, given[2], 1)});
 }
 
+// What `compile_differences` and `compile_measure` would give, with the history left as it is: its
+// products, the five of the new rows, and then the value and the slope.
+constexpr Index kPreviewedBeyondHistory = 7;
+
+CachedFunction compile_preview(VectorSpace space, const Tensor& history, const Tensor& unit) {
+  Tensors given(5);
+  std::ranges::generate(given, [&] { return space.argument(); });
+  given.push_back(placeholder(space.dtype, {1}));
+  const Tensor s = given[0] - given[1], y = (given[2] - given[3]) * unit, g = given[2] * unit;
+  const auto dot = [](const Tensor& a, const Tensor& b) { return dot_along(a, b, 0); };
+  return compile_step(given, {concatenate({reshape(dot_along(history, g, 1), {-1}), dot(s, g), dot(y, g), dot(g, g),
+                                           dot(s, y), dot(y, y), given[5], dot(given[2], given[4])},
+                                          0)});
+}
+
 CachedFunction compile_combine(VectorSpace space, const Tensor& history, const Tensor& weights) {
   const Tensor x = space.argument();
   const Tensor direction = matmul(expand_dims(weights, 0), history);
@@ -65,6 +80,25 @@ void LbfgsDirection::measure(Region vector, Index slot) {
   measure_.run_unchecked({vector, rows(2 * slot, 2), change(slot), products_.memory.part(0, first),
                           products_.memory.part(first, products_.memory.bytes - first)});
   products_.read();
+}
+
+std::optional<Direction::Preview> LbfgsDirection::preview(const Iterate& from, const Iterate& to,
+                                                          Region direction, Region value) {
+  if (changes_ || projected_) return std::nullopt;
+  if (!previewed_) {
+    preview_ = compile_preview(space_, history_.tensor, unit_.tensor);
+    previewed_.emplace(space_.dtype, std::ssize(weights_.values) + kPreviewedBeyondHistory);
+  }
+  preview_({to.x, from.x, to.gradient, from.gradient, direction, value, *previewed_});
+  const std::vector<double>& figures = previewed_->read();
+  return Preview{figures.end()[-2], figures.back()};
+}
+
+void LbfgsDirection::take_previewed(Index slot) {
+  const auto own = previewed_->values.end() - kPreviewedBeyondHistory;
+  std::copy(previewed_->values.begin(), own, products_.values.begin());
+  std::copy_n(own, 2, products_.values.begin() + (2 * slot));
+  std::copy_n(own + 2, 3, products_.values.end() - 3);
 }
 
 // An empty slot is still multiplied by weights of 0, so it must stay finite.
@@ -128,7 +162,11 @@ void LbfgsDirection::advance(const Iterate& from, const Iterate& to, Region stee
   const bool by_differences = !projected_ && !rebuilt;
   if (!by_differences) measure(change(slot), slot);
   std::swap(pair_products_, products_.values);
-  measure(scaled_gradient(), slot);
+  if (previewed_) {
+    take_previewed(slot);
+  } else {
+    measure(scaled_gradient(), slot);
+  }
   for (Index row = 0; by_differences && row < 2 * capacity_; ++row) {
     pair_products_[row] = products_.values[row] - pair_products_[row];
   }

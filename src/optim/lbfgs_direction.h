@@ -15,6 +15,8 @@ class LbfgsDirection final : public Direction {
   LbfgsDirection(VectorSpace space, int history, Preconditioner* preconditioner, bool projected);
 
   void restart(Region steepest, double unit) override;
+  std::optional<Preview> preview(const Iterate& from, const Iterate& to, Region direction,
+ Region value) override;
   void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt) override;
   void forget_scale() override { scale_ = 0; }
   Proposal propose(const FirstStep& first, Region x, Region direction, Region end) override;
@@ -32,6 +34,7 @@ class LbfgsDirection final : public Direction {
   void apply(Region vector, Region product);
   void precondition(const Tensor& changes, Index slot, bool rebuilt);
   void measure(Region vector, Index slot);
+  void take_previewed(Index slot);
   void erase(Index slot);
 
   VectorSpace space_;
@@ -44,7 +47,8 @@ class LbfgsDirection final : public Direction {
   Scalars unit_, weights_,
       products_;  // The last are those of the rows, then two of one pair's own.
   CachedFunction rescale_, differences_, measure_, combine_;
-  CachedFunction subtract_, gram_;
+  CachedFunction subtract_, gram_, preview_;
+  std::optional<Scalars> previewed_;
 
   CompactForm form_;
   std::vector<double> pair_products_;

@@ -70,22 +70,31 @@ Iterate Optimiser::ask() {
   return {space_.unpadded(trial_.x), trial_gradient()};
 }
 
-void Optimiser::tell(double value) {
+void Optimiser::tell(double value) { take_trial(value, nullptr); }
+
+void Optimiser::tell(Scalars& value) { take_trial(0, &value); }
+
+void Optimiser::take_trial(double value, Scalars* stored) {
   if (interrupted_) fail("tell: after an exception, ask for a new point first");
   if (done()) return;
   if (trial_kind_ == Trial::unasked) fail("tell: the run has restarted, so ask for a point first");
   const DefaultFloatMode mode;
-  const Constraints::Reading reading = read_trial();
+  const Constraints::Reading reading = read_trial(value, stored);
   value += reading.penalty;
   if (++evaluations_ == 1) first_value_ = value_ = value;
   work_off(judge_trial(value, reading));
 }
 
 // An element of the gradient that is not finite spoils the slope, even where the direction is 0.
-Constraints::Reading Optimiser::read_trial() {
+Constraints::Reading Optimiser::read_trial(double& value, Scalars* stored) {
+  const std::optional<Direction::Preview> preview =
+      direction_.memory.device == nullptr
+          ? std::nullopt
+          : rule_->preview(current_.memory(), trial_.memory(), direction_, stored != nullptr ? *stored : figure_);
+  if (stored != nullptr) value = preview ? preview->value : stored->read()[0];
   if (constraints_) return constraints_->read(current_.x, direction_, trial_.memory());
-  slope_.run_unchecked({trial_.gradient, figure_});
-  const double slope = figure_.read()[0];
+  if (!preview) slope_.run_unchecked({trial_.gradient, figure_});
+  const double slope = preview ? preview->slope : figure_.read()[0];
   return {0, slope, step_.values[0] * (path_.slope / unit_), std::isfinite(slope)};
 }
 

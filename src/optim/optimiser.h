@@ -20,6 +20,8 @@ class Optimiser {
   Iterate ask();
   [[nodiscard]] Region trial_gradient() const { return space_.unpadded(trial_.gradient); }
   void tell(double value);
+  /// The same for a value in the back end's memory, which may then cross with other numbers.
+  void tell(Scalars& value);
 
   [[nodiscard]] bool done() const { return ending() != Ending::none; }
   [[nodiscard]] Ending ending() const;
@@ -53,7 +55,8 @@ class Optimiser {
   [[nodiscard]] bool stray_is_best() const { return stray_value_ < value_ - noise(); }
   [[nodiscard]] Region steepest() const;
 
-  Constraints::Reading read_trial();
+  void take_trial(double value, Scalars* stored);
+  Constraints::Reading read_trial(double& value, Scalars* stored);
   Task judge_trial(double value, const Constraints::Reading& reading);
   Task accept(double value);
   void keep_stray(const Point& point, double value);

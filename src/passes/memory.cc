@@ -182,8 +182,16 @@ class MemoryPlanner {
     Allocator partial;
     // Every tile or step repeats a stage's instructions, so whole values outlive them all.
     std::vector<int> dying_with_stage;
-    for (const int member : plan_.members[index]) {
+    // Instructions that run side by side must not wait for one another's memory.
+    std::vector<int> dying_with_wave;
+    const auto end_wave = [&] {
+      for (const int dead : std::exchange(dying_with_wave, {}))
+        release(plan_.values[dead].streamed ? tile : arena_, dead);
+    };
+    for (int depth = 0; const int member : plan_.members[index]) {
       if (!plan_.is_written(member)) continue;
+      const int own_depth = plan_.values[plan_.values[member].group].depth;
+      if (std::exchange(depth, own_depth) != own_depth) end_wave();
       int whole = member;
       while (plan_.values[whole].inside >= 0) whole = plan_.values[whole].inside;
       Value& value = plan_.values[whole];
@@ -195,15 +203,12 @@ class MemoryPlanner {
         placed_[whole] = true;
       }
       for (const int dead : dying_after_[member]) {
-        if (plan_.values[dead].streamed) {
-          release(tile, dead);
-        } else if (stage.rows == 0 && !value.called()) {
-          release(arena_, dead);
-        } else {
-          dying_with_stage.push_back(dead);
-        }
+        const bool is_free = plan_.values[dead].streamed || (stage.rows == 0 && !value.called());
+        (is_free ? dying_with_wave : dying_with_stage).push_back(dead);
       }
+      if (!plan_.in_waves || (stage.rows == 0 && plan_.is_body)) end_wave();
     }
+    end_wave();
     stage.tile_bytes = tile.size();
     stage.partial_bytes = partial.size();
     stage.total_offset = arena_.take(partial.size());

@@ -30,12 +30,14 @@ Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TileP
   }
   Plan plan = make_plan(parameters, finished, options.is_body);
   plan.cuts_leaves = policy.cuts_leaves && options.find_rows && !has_home(plan);
+  plan.in_waves = policy.runs_in_waves;
   if (options.tile) spread_rows(plan, options.find_rows);
   form_stages(plan);
   verify(plan, After::tiling);
   if (options.fuse) fuse(plan);
   schedule(plan);
   if (options.fuse && policy.joins_maps) join_maps(plan);
+  if (plan.in_waves) schedule(plan);
   verify(plan, After::fusion);
   if (options.fuse) place_parts(plan);
   share_memory(plan);

@@ -26,6 +26,7 @@ struct Value {
   // Fusion.
   int group = -1;     ///< The value whose instruction computes it.
   int position = 0;   ///< Among the members of its stage.
+  int depth = 0;      ///< Of a root: the longest chain of its stage up to it.
   bool kept = false;  ///< Whether it is a further result of that instruction.
 
   // Memory.
@@ -54,6 +55,7 @@ struct Plan {
   std::vector<std::byte> constants;
   Index arena_bytes = 0;
   bool is_body = false;
+  bool in_waves = false;     ///< As `runs_in_waves` in `TilePolicy`.
   bool cuts_leaves = false;  ///< As in `TilePolicy`, if all the rows are in memory.
 
   /// Whether `index` has an instruction.

@@ -9,21 +9,22 @@
 namespace samebits::detail {
 
 void schedule(Plan& plan) {
-  std::vector<int> depth(plan.values.size());  // By root: the longest chain of its stage up to it.
   for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
     std::vector<int>& members = plan.members[stage];
-    if (plan.stages[stage].rows > 0) {
+    const auto depth_of = [&](int member) -> int& {
+      return plan.values[plan.values[member].group].depth;
+    };
+    // A body's own order lets it update its states in place.
+    if (plan.stages[stage].rows > 0 || (plan.in_waves && !plan.is_body)) {
+      for (const int member : members) depth_of(member) = 0;
       for (const int member : members) {
-        const Value& value = plan.values[member];
-        for (const int operand : value.operands) {
+        for (const int operand : plan.values[member].operands) {
           const Value& base = plan.values[plan.values[operand].base];
-          if (base.stage != stage || base.group == value.group) continue;
-          depth[value.group] = std::max(depth[value.group], depth[base.group] + 1);
+          if (base.stage != stage || base.group == plan.values[member].group) continue;
+          depth_of(member) = std::max(depth_of(member), depth_of(base.group) + 1);
         }
       }
-      std::ranges::sort(members, {}, [&](int member) {
-        return std::pair(depth[plan.values[member].group], member);
-      });
+      std::ranges::sort(members, {}, [&](int member) { return std::pair(depth_of(member), member); });
     }
     for (int position = 0; const int member : members) plan.values[member].position = position++;
   }

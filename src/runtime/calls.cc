@@ -1,7 +1,6 @@
 #include "runtime/calls.h"
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "ops/ops.h"
 #include "passes/passes.h"
 #include "runtime/context.h"
+#include "runtime/for_device.h"
 #include "runtime/function.h"
 
 namespace samebits::detail {
@@ -36,8 +36,14 @@ class Callback final : public StageCall {
   Tensor node_;
 };
 
-void move_bytes(const std::byte* from, std::byte* to, Index bytes) {
-  if (from != to && bytes > 0) std::memcpy(to, from, bytes);
+
+// On a device, this waits for it.
+template <class T>
+T first_of(Region region) {
+  T value{};
+  if (region.device == nullptr) return *reinterpret_cast<const T*>(region.address);
+  copy_bytes(region, region_of(std::span(&value, 1)));
+  return value;
 }
 
 // NOLINTBEGIN(misc-no-recursion): it goes as deep as bodies are nested.
@@ -47,15 +53,15 @@ struct CompiledBody {
   // `updates` has, for each output, the parameter that it might replace.
   CompiledBody(const Tensors& parameters, const Tensors& outputs,
                const std::vector<std::optional<int>>& updates, const PassOptions& options)
-      : first_output(static_cast<int>(parameters.size())) {
-    const Plan plan = plan_program(parameters, outputs, context().backend->tile_policy(), options);
+      : first_output(static_cast<int>(parameters.size())), device(context().backend->memory()) {
+    const Plan plan = plan_for_backend(parameters, outputs, options);
     for (int output = first_output; const std::optional<int>& parameter : updates) {
       in_place.push_back(parameter && may_share(plan, *parameter, output));
       ++output;
     }
     function = Function(parameters, outputs, plan, options);
-    for (const Tensor& parameter : parameters) memory.push_back({nullptr, parameter.bytes()});
-    for (const Tensor& output : outputs) memory.push_back({nullptr, output.bytes()});
+    for (const Tensor& parameter : parameters) memory.push_back({nullptr, parameter.bytes(), device});
+    for (const Tensor& output : outputs) memory.push_back({nullptr, output.bytes(), device});
   }
 
   std::byte*& parameter(int number) { return memory[number].address; }
@@ -71,7 +77,12 @@ struct CompiledBody {
 
   void run() { function.run_unchecked(memory); }
 
+  void move_bytes(std::byte* from, std::byte* to, Index bytes) const {
+    if (from != to) copy_bytes({from, bytes, device}, {to, bytes, device});
+  }
+
   int first_output;
+  DeviceMemory* device;
   std::vector<bool> in_place;
   Function function;
   std::vector<Region> memory;
@@ -95,9 +106,9 @@ class Loop final : public StageCall {
     for (int k = 0; k < control_->states; ++k) {
       State& state = states_[k];
       state.bytes = body_.memory[k].bytes;
-      if (state.result < 0) state.own = allocate_host(state.bytes);
+      if (state.result < 0) state.own = allocate_on(body_.device, state.bytes);
       if (body_.in_place[k]) continue;
-      state.spare = allocate_host(state.bytes);
+      state.spare = allocate_on(body_.device, state.bytes);
       alternating_.push_back(k);
     }
   }
@@ -108,10 +119,10 @@ class Loop final : public StageCall {
     if (is_scan_) {
       scan(operands, results);
     } else {
-      while (*body_.parameter(0) != std::byte{0}) step();
+      while (first_of<bool>(body_.memory[0])) step();
     }
     for (const int k : alternating_)
-      move_bytes(body_.parameter(k), states_[k].home, states_[k].bytes);
+      body_.move_bytes(body_.parameter(k), states_[k].home, states_[k].bytes);
   }
 
  private:
@@ -138,7 +149,7 @@ class Loop final : public StageCall {
     State& state = states_[k];
     state.home = state.result < 0 ? state.own.address : results[state.result].address;
     if (body_.in_place[k]) {
-      move_bytes(body_.parameter(k), state.home, state.bytes);
+      body_.move_bytes(body_.parameter(k), state.home, state.bytes);
       body_.parameter(k) = body_.output(k) = state.home;
     } else {
       const bool home_first = body_.parameter(k) != state.home && control_->length % 2 == 1;
@@ -197,7 +208,7 @@ class ParallelLoop final : public StageCall {
 
   void run(std::span<const Region> operands, std::span<const Region> results) override {
     const Index length = control_->length;
-    const int threads = threads_for(std::min(step_work_, kAmpleWork) * length);
+    const int threads = bodies_[0].device != nullptr ? 1 : threads_for(std::min(step_work_, kAmpleWork) * length);
     // A few long steps are better shared from within.
     if (threads == 1 || (2 * length <= threads && step_work_ >= kAmpleWork))
       return run_steps(bodies_[0], 0, length, operands, results);
@@ -261,15 +272,14 @@ class Switch final : public StageCall {
       CompiledBody branch(body.parameters, outputs, updates_, options);
       for (std::size_t k = 0; k < results.size(); ++k) {
         if (updates_[k] && !branch.in_place[k] && spares_[k].address == nullptr)
-          spares_[k] = allocate_host(outputs[k].bytes());
+          spares_[k] = allocate_on(branch.device, outputs[k].bytes());
       }
       branches_.push_back(std::move(branch));
     }
   }
 
   void run(std::span<const Region> operands, std::span<const Region> results) override {
-    Index index = 0;
-    std::memcpy(&index, operands[0].address, sizeof(index));
+    const auto index = first_of<Index>(operands[0]);
     CompiledBody& branch = branches_[std::clamp<Index>(index, 0, std::ssize(branches_) - 1)];
     branch.aim_at(operands);
     for (int k = 0; k < std::ssize(results); ++k) {
@@ -280,7 +290,7 @@ class Switch final : public StageCall {
     }
     branch.run();
     for (int k = 0; k < std::ssize(results); ++k)
-      move_bytes(branch.output(k), results[k].address, results[k].bytes);
+      branch.move_bytes(branch.output(k), results[k].address, results[k].bytes);
   }
 
  private:

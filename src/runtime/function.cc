@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/gpu/coverage.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/interruption.h"
@@ -12,26 +11,15 @@
 #include "graph/primitives.h"
 #include "passes/passes.h"
 #include "runtime/context.h"
+#include "runtime/for_device.h"
 #include "runtime/scratch.h"
 #include "runtime/stage_pass.h"
 
 namespace samebits::detail {
 
-namespace {
-
-// The scope's, unless that is a GPU which cannot run the graph.
-Context context_for(const Tensors& outputs) {
-  const std::string lacking = context().backend->memory() ? lacking_on_gpu(outputs) : "";
-  return lacking.empty() ? context() : host_context("a function with " + lacking);
-}
-
-}  // namespace
-
 Function::Function(const Tensors& parameters, const Tensors& outputs, const PassOptions& options) {
   const DefaultFloatMode mode;
-  const UsingContext scope(context_for(outputs));
-  const Plan plan = plan_program(parameters, outputs, context().backend->tile_policy(), options);
-  *this = Function(parameters, outputs, plan, options);
+  *this = Function(parameters, outputs, plan_for_backend(parameters, outputs, options), options);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes as deep as bodies are nested.
@@ -55,11 +43,11 @@ Function::Function(const Tensors& parameters, const Tensors& outputs, const Plan
     at_home_ = std::move(use.stages);
   }
   add_calls(plan, options);
-  if (backend_->memory() != nullptr) {
-    keep_to_one_thread();
-    if (std::ranges::any_of(plan.values, &Value::called)) tell_of_callback();
-  }
+  if (backend_->memory() != nullptr) keep_to_one_thread();
   program_ = emit(plan);
+  constants_ = {region_of(program_.constants), {}};
+  if (std::ranges::any_of(plan.values, &Value::called))
+    constants_ = moved_to(backend_->memory(), constants_);
   for (std::size_t index = 0; index < at_home_.size(); ++index) {
     if (at_home_[index]) home_->expect(pass_size(program_.stages[index]));
   }
@@ -117,12 +105,11 @@ void Function::add_calls(const Plan& plan, const PassOptions& options) {
   }
 }
 
-// Only loops and branches read constants where they lie, and those run on the host.
 void Function::run_call(CallSite& site, const Bindings& bindings) {
   for (Region* next = site.memory.data(); const Operand& place : site.places) {
     std::byte* start = bindings.arena.address;
     if (place.space == Space::argument) start = bindings.arguments[place.argument].address;
-    if (place.space == Space::constant) start = program_.constants.data();
+    if (place.space == Space::constant) start = constants_.address;
     (next++)->address = start + place.offset;
   }
   const std::span<const Region> memory = site.memory;
@@ -164,7 +151,12 @@ void Function::execute_on_copies(std::span<const Region> memory, RowExecutor& ex
   given.insert(given.end(), stored_.begin(), stored_.end());
   std::vector<Buffer> copies;
   copies.reserve(given.size());
-  for (const Region& region : given) copies.push_back(moved_to(backend_->memory(), {region, {}}));
+  for (const Region& region : given) {
+    const bool is_output = std::ssize(copies) >= parameter_count_ && copies.size() < memory.size();
+    copies.push_back(is_output && region.device != backend_->memory()
+                         ? backend_->allocate(region.bytes)
+                         : moved_to(backend_->memory(), {region, {}}));
+  }
   const std::vector<Region> arguments(copies.begin(), copies.end());
   run_stages({arguments, arena_}, executor);
   for (Index i = parameter_count_; i < std::ssize(memory); ++i) {
@@ -173,10 +165,15 @@ void Function::execute_on_copies(std::span<const Region> memory, RowExecutor& ex
 }
 
 void Function::run_stages(const Bindings& bindings, RowExecutor& executor) {
+  const bool overlaps = backend_->memory() != nullptr && &executor == &threads_ && !home_;
   for (int index = 0; index < std::ssize(program_.stages); ++index) {
     const Stage& stage = program_.stages[index];
     if (stage.instruction_count == 0) {
       if (calls_[index].call) run_call(calls_[index], bindings);
+    } else if (overlaps) {
+      const int first = index;
+      while (index + 1 < std::ssize(calls_) && !calls_[index + 1].call) ++index;
+      executable_->run_together(first, index + 1, bindings);
     } else if (stage.rows == 0) {
       executable_->run_once(index, bindings,
                             stage.work < kWorkPerThread ? 1 : threads_for(stage.work));

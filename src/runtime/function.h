@@ -14,8 +14,7 @@ namespace samebits::detail {
 
 struct Plan;
 
-/// A graph compiled for the scope's back end, or for the CPU if that lacks one of its primitives.
-/// After its first call it allocates nothing. One thread at a time may call it.
+/// A graph compiled for the scope's back end. After its first call it allocates nothing. One thread at a time may call it.
 class Function {
  public:
   /// None yet. It must not be called.
@@ -82,6 +81,7 @@ class Function {
   std::vector<bool> at_home_;  // By stage: whether that runs it.
   ProgramStorage program_;
   std::unique_ptr<Executable> executable_;
+  Buffer constants_;  // Where calls read them.
   Buffer arena_;
   std::vector<Buffer> partials_;
   ThreadExecutor threads_;

@@ -12,13 +12,13 @@ namespace samebits::detail {
 
 namespace {
 
-// The others have the shortest tiles and the longest spans, and the launches of a large GPU.
+// The others have the longest spans and the largest tiles of a product, and the launches of a large
+// GPU over short tiles of rows.
 std::vector<const Backend*> in_several_geometries(const Backend* tuned) {
   auto& device = dynamic_cast<gpu::Device&>(*tuned->memory());
-  static const gpu::GpuBackend small(device, {32, 1}, {0, false});
-  static const gpu::GpuBackend middling(device, {64, 30}, {1 << 30, false, 1024});
-  static const gpu::GpuBackend large(device, {128, 528}, tuned->tile_policy());
-  return {host_backends().front(), tuned, &small, &middling, &large};
+  static const gpu::GpuBackend small(device, 1, tuned->tile_policy());
+  static const gpu::GpuBackend large(device, 132, {1 << 30, false, 1024});
+  return {host_backends().front(), tuned, &small, &large};
 }
 
 // Doubles do not tell all 64-bit integers apart, but they make the better message.

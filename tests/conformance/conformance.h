@@ -13,7 +13,7 @@ KernelSet wide_kernels();
 const Backend* gpu_under_test();
 
 /// Every back end of the host, and one with the kernels above. With a GPU under test, they are the
-/// CPU's and that GPU's, with groups of 256, 32, 64 and 128 threads.
+/// CPU's and that GPU's, with launches cut as for several sizes of GPU.
 const std::vector<const Backend*>& backends_under_test();
 
 /// Expects each of them to give the bits of the reference back end without any pass: on one thread

@@ -6,6 +6,7 @@
 
 #include "backends/gpu/device.h"
 #include "learn/objectives.h"
+#include "ops/control.h"
 #include "runtime/function.h"
 #include "samebits/samebits.h"
 #include "tests/conformance/conformance.h"
@@ -27,8 +28,13 @@ class Gpu : public testing::Test {
     return action();
   }
 
-  static Index crossed_bytes() {
-    return dynamic_cast<gpu::Device&>(*gpu_under_test()->memory()).crossed_bytes();
+  // What the device is given to do by an action.
+  template <class Action>
+  gpu::Traffic traffic_of(const Action& action) {
+    auto& device = dynamic_cast<gpu::Device&>(*gpu_under_test()->memory());
+    const gpu::Traffic before = device.traffic();
+    on_gpu(action);
+    return device.traffic() - before;
   }
 
   void expect_the_cpus_model(const Numbers& x, const Numbers& y, const FitOptions& options) {
@@ -100,11 +106,10 @@ TEST_F(Gpu, OnlyAFewNumbersCrossInAnIteration) {
   const Numbers x = Random(4).numbers(Index{400} * 4);
   const Numbers y = labels_for(find_objective("reg:squarederror"), x);
   const auto crossed_in = [&](Index iterations) {
-    const Index before = crossed_bytes();
     const FitOptions options{
         .l2 = 0, .max_iterations = iterations, .history = 3, .hidden = {70, 70}};
-    EXPECT_EQ(on_gpu([&] { return fit(x, y, options); }).summary().iterations, iterations);
-    return crossed_bytes() - before;
+    return traffic_of([&] { EXPECT_EQ(fit(x, y, options).summary().iterations, iterations); })
+        .crossed_bytes;
   };
   const Index early = crossed_in(10);
   EXPECT_LT((crossed_in(30) - early) / 20, 4000);  // One vector has 43,000 bytes.
@@ -144,22 +149,65 @@ TEST_F(Gpu, ACallbackRunsOnTheCpuWithOneLoggedLine) {
   EXPECT_EQ(log, line);
 }
 
-TEST_F(Gpu, AFunctionThatItCannotRunGoesToTheCpuWithOneLoggedLine) {
-  const Tensor x = on_gpu([] { return eval(Tensor(Random(9).numbers(700), {700})); });
-  const auto step = [](const Tensor& state, const Tensor& row) { return sin(state + row); };
-  const std::vector<std::pair<std::string, TensorFunction>> cases = {
-      {"scan", [&](const Tensor& rows) { return fold(step, zeros({}), rows); }},
-      {"cumsum", [](const Tensor& rows) { return cumsum(exp(rows)); }},
-      {"the dtype i8", [](const Tensor& rows) { return astype(rows * 99, DType::i8); }}};
-  for (const auto& [cause, function] : cases) {
-    const Compiled compiled = compile(function);
-    const auto run = [&] { return compiled(x).values(); };
-    EXPECT_TRUE(same_bits(on_gpu(run), run()));
-    EXPECT_TRUE(same_bits(on_gpu(run), run()));
-    EXPECT_EQ(std::exchange(log, {}),
-              std::vector{"a function with " + cause + " runs on the CPU, not on " +
-                          std::string(gpu_under_test()->device())});
+TEST_F(Gpu, AnIterationOfLbfgsTakesOneDownloadAndHasTheCpusBits) {
+  for (const Index size : {10, 3000}) {
+    const Tensor scales = eval(exp(Tensor(Random(9).numbers(size, 0, 7), {size})));
+    const Compiled function = compile([&](const Tensor& x) { return sum(cosh(x) * scales); });
+    const Numbers start = Random(10).numbers(size);
+    MinimizeResult<double> result;
+    const auto run = [&](Index iterations) {
+      return traffic_of([&] { result = minimize(function, start, {.history = 4, .max_iterations = iterations}); });
+    };
+    run(1);
+    const gpu::Traffic early = run(10);
+    const Index early_evaluations = result.evaluations;
+    const gpu::Traffic more = run(25) - early;
+    EXPECT_LE(more.downloads, result.evaluations - early_evaluations);
+    EXPECT_LE(more.uploads, result.evaluations - early_evaluations);
+    EXPECT_TRUE(same_bits(result.x, minimize(function, start, {.history = 4, .max_iterations = 25}).x));
   }
+}
+
+TEST_F(Gpu, ALoopOfFixedLengthNeverWaitsEvenWithABranch) {
+  const Tensor rows = on_gpu([] { return eval(Tensor(Random(9).numbers(300), {100, 3})); });
+  const std::array<ListFunction, 2> branches = {
+      [](const Tensors& x) { return Tensors{sin(x[0] + x[1])}; },
+      [](const Tensors& x) { return Tensors{cumsum(x[0] * x[1])}; }};
+  const auto step = [&](const Tensors& x) { return make_switch(less(sum(x[1]), 0), branches, x); };
+  const Compiled function =
+      compile([&](const Tensor& all) { return make_scan(step, {ones({3})}, {all}, 100, false)[0]; });
+  EXPECT_TRUE(same_bits(on_gpu([&] { return function(rows).values(); }), function(rows).values()));
+  EXPECT_EQ(traffic_of([&] { return function(rows); }).crossed_bytes, 0);
+  EXPECT_TRUE(log.empty());
+}
+
+TEST_F(Gpu, IndependentInstructionsShareTheirLaunches) {
+  const Tensor x = on_gpu([] { return eval(Tensor(Random(11).numbers(60'000), {3000, 20})); });
+  const auto launches_of = [&](int chains) {
+    const Compiled function = compile([&](const Tensor& rows) {
+      Tensors all;
+      for (int i = 0; i < chains; ++i) {
+        const Tensor weights = slice(rows, 0, i, i + 20);
+        all.push_back(matmul(transpose(rows), tanh(matmul(exp(matmul(rows, weights)), weights))));
+      }
+      return all;
+    });
+    on_gpu([&] { return function(Tensors{x}); });
+    return traffic_of([&] { return function(Tensors{x}); }).launches;
+  };
+  EXPECT_EQ(launches_of(5), launches_of(1));
+}
+
+TEST_F(Gpu, OnlyALargeOrthogonalFactorisationGoesToTheCpuWithOneLoggedLine) {
+  const Compiled function = compile([](const Tensor& a) { return tanh(eigh(sin(a)).second); });
+  for (const Index size : {20, 70}) {
+    const Tensor a(Random(12).numbers(size * size), {size, size});
+    const auto run = [&] { return function(a).values(); };
+    EXPECT_TRUE(same_bits(on_gpu(run), run()));
+    EXPECT_TRUE(same_bits(on_gpu(run), run()));
+  }
+  EXPECT_EQ(log, std::vector{"eigh of a large matrix runs on the CPU, not on " +
+                             std::string(gpu_under_test()->device())});
 }
 
 // Computes every leaf alone, as the ranks of a cluster may.

@@ -5,14 +5,22 @@ import re
 INTEGER = r"[bsu](?:8|16|32|64)"
 FLOAT = r"f(?:32|64)"
 ANY = rf"(?:{INTEGER}|{FLOAT}|pred)"
-DTYPES = {"d": "f64", "f": "f32", "m": "i64", "j": "i32"}  # By their letters in a mangled name.
-SPECIAL = {"%tid.x": "thread.tid", "%ntid.x": "thread.ntid", "%ctaid.x": "thread.ctaid"}
+SPECIAL = {"%tid.x": "thread.tid", "%ctaid.x": "thread.ctaid"}
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 UNORDERED = "__builtin_isunordered({0}, {1})"
 
 # Instructions whose operands all have the type that ends their name.
 EXPRESSIONS = {
-    rf"mov\.{ANY}|cvta\.(to\.)?(global|local)\.u64": "{0}",
+    rf"mov\.{ANY}|cvta\.(to\.)?(global|local|param)\.u64": "{0}",
+    r"cvta\.shared\.u64": "thread.shared + {0}",
+    r"cvta\.to\.shared\.u64": "{0} - thread.shared",
+    r"mul\.hi\.s32": "s64({0}) * {1} >> 32",
+    r"mul\.hi\.u32": "u64({0}) * {1} >> 32",
+    r"abs\.s(16|32|64)": "{0} < 0 ? -{0} : {0}",
+    r"clz\.b(32|64)": "std::countl_zero({0})",
+    r"shf\.l\.wrap\.b32": "(u64({1}) << 32 | {0}) << ({2} & 31) >> 32",
+    r"bfi\.b64": "({1} & ~(((u64(1) << {3}) - 1) << {2})) | ({0} & ((u64(1) << {3}) - 1)) << {2}",
+    rf"copysign\.{FLOAT}": "std::copysign({1}, {0})",
     rf"add\.{INTEGER}": "{0} + {1}",
     rf"sub\.{INTEGER}": "{0} - {1}",
     rf"mul\.lo\.{INTEGER}": "{0} * {1}",
@@ -118,7 +126,7 @@ class Body:
             return f"{by} < {width} ? {a} {'<<' if 'shl' in name else '>>'} {by} : {beyond}", kind
         if match(rf"cvt\.({INTEGER}\.{INTEGER}|f64\.f32|rn\.{FLOAT}\.{INTEGER}|rn\.f32\.f64)"):
             return a, name.split(".")[-2]
-        if found := match(rf"cvt\.rzi\.(s32|s64)\.{FLOAT}"):
+        if found := match(rf"cvt\.rzi\.([su]32|[su]64)\.{FLOAT}"):
             return f"truncated<{found[1]}>({a})", found[1]
         values = [self.read(source, kind) for source in sources]
         if match(r"mul\.wide\.[su](16|32)"):
@@ -140,11 +148,29 @@ class Body:
     def instruction(self, text, place):
         if found := re.fullmatch(r"@(!?)(%\w+) (.*)", text):
             return f"if ({found[1]}{variable(found[2])}) {{ {self.instruction(found[3], place)} }}"
-        if found := re.fullmatch(r"call(?:\.uni)? \((\w+)\), (\w+), \((.*)\)", text):
-            return f"{found[2]}({found[1]}, {found[3]});"
+        if found := re.fullmatch(r"call(?:\.uni)? (?:\((\w+)\), )?(\w+), \((.*)\)", text):
+            return f"{found[2]}({found[1] or 'nullptr'}, {found[3]});"
+        if found := re.fullmatch(r"cp\.async\.ca\S* \[(\S+)\], \[(\S+)\], (\d+)", text):
+            to, source = self.read(found[1], "u32"), self.read(found[2], "u64")
+            return f"start_copy({to}, {source}, {found[3]});"
+        if found := re.fullmatch(r"cp\.async\.wait_group (\d+)", text):
+            return f"await_copies({found[1]});"
+        if text.startswith("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "):
+            registers = list(map(variable, re.findall(r"%\w+", text)))
+            code = f"f64 own[] = {{{', '.join(registers[7:])}}};"
+            code += f"multiply_add({place}, own, {', '.join(registers[4:7])});"
+            code += "".join(f"{name} = own[{i}];" for i, name in enumerate(registers[:4]))
+            return f"{{ {code} }}"
         if found := re.fullmatch(r"bra(?:\.uni)? \$(\w+)", text):
             return f"goto {found[1]};"
-        plain = {"ret": "return;", "trap": "__builtin_trap();", "bar.sync 0": f"barrier({place});"}
+        plain = {
+            "ret": "return;",
+            "trap": "__builtin_trap();",
+            "bar.sync 0": f"barrier({place});",
+            "cp.async.commit_group": "commit_copies();",
+            "griddepcontrol.wait": "",  # Launches do not overlap here.
+            "griddepcontrol.launch_dependents": "",
+        }
         if text in plain:
             return plain[text]
         name, _, rest = text.partition(" ")
@@ -187,9 +213,9 @@ def translate(ptx):
     for function in functions:
         head = r"(entry|func) (?:\(.*?\) )?(\w+)\s*\((.*?)\)\s*(;|\{.*\})\s*"
         kind, name, parameters, text = re.fullmatch(head, function, re.DOTALL).groups()
-        first = "Thread thread" if kind == "entry" else "void* func_retval0"
+        first = [] if kind == "entry" else ["void* func_retval0"]
         rest = [f"const void* {each}" for each in re.findall(r"\w+_param_\d+", parameters)]
-        lines.append(f"static void {name}({', '.join([first, *rest])})")
+        lines.append(f"static void {name}({', '.join([*first, *rest])})")
         if text == ";":
             lines.append(text)
             continue
@@ -197,7 +223,7 @@ def translate(ptx):
         for place, statement in enumerate(re.findall(r"[{}]|\$\w+:|\S[^;]*;", text)):
             lines.append(body.statement(statement, place))
         if kind == "entry":
-            kernel, letter = re.search(r"KernelE(\d+)E(\w)", name).groups()
-            entries.append(f"{{{kernel}, samebits::DType::{DTYPES[letter]}, {name}}},")
-    lines += ["static const Entry all[] = {", *entries, "};"]
-    return "\n".join([*lines, "std::span<const Entry> entries() { return all; }", "}", ""])
+            kernel = re.search(r"KernelE(\d+)E", name)[1]
+            entries.append(f"case {kernel}: return {name};")
+    lines += ["Entry entry_of(int kernel) {", "switch (kernel) {", *entries, "}", "return nullptr;", "}"]
+    return "\n".join([*lines, "}", ""])

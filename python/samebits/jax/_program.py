@@ -17,7 +17,7 @@ from .._lowering.nodes import constant
 from . import _internals, _rules  # noqa: F401
 from ._rules.callbacks import TOKEN, ordered_after
 from ._table import core_dtype, translate
-from ._values import to_jax, to_node
+from ._values import from_node, to_node
 
 _FIRST_TOKEN = constant(np.zeros(1, TOKEN))
 
@@ -46,7 +46,7 @@ class Program:
 
     def __call__(self, args: Sequence[Any]) -> list[Any]:
         results = zip(self.compiled.run(self.operands(args)), self._avals, strict=False)
-        return [to_jax(node.numpy(), aval) for node, aval in results]
+        return [from_node(node, aval) for node, aval in results]
 
 
 def _anew(function: Callable[..., Any]) -> Any:

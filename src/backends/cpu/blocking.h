@@ -2,7 +2,7 @@
 // high-performance matrix multiplication" (2008). No choice here changes a bit.
 #pragma once
 
-#include "backends/host/factors/matrix.h"
+#include "backends/factors/matrix.h"
 
 namespace samebits::detail {
 

@@ -1,4 +1,4 @@
-// The kernels of backends/host/factors/matrix.h. Vectors run across results.
+// The kernels of backends/host/factors/algebra.h. Vectors run across results.
 
 /// to[j] -= factors[k * factor_step] * rows[k * step + j] for each k below `terms`, in order, for
 /// as many whole groups of `kVectors` vectors as `count` holds. Returns how many elements that was.

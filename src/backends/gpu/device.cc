@@ -48,7 +48,9 @@ bool Device::is_usable() const { return !finished_ && getpid() == process_; }
 
 std::unique_lock<std::mutex> Device::enter() {
   if (getpid() != process_) refuse_after_fork(name_);
-  return std::unique_lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (must_follow_.exchange(false)) check(plugin_.wait(handle_, true));
+  return lock;
 }
 
 void* Device::take_block(Index bytes) {
@@ -110,28 +112,43 @@ void Device::copy(Region from, Region to) {
   Crossing crossing = Crossing::none;
   if (from.device == nullptr) crossing = Crossing::to_device;
   if (to.device == nullptr) crossing = Crossing::to_host;
-  if (crossing != Crossing::none) crossed_bytes_ += to.bytes;
   const auto lock = enter();
   check(plugin_.copy(handle_, address(from), address(to), to.bytes, crossing));
+  if (crossing == Crossing::none) return;
+  ++(crossing == Crossing::to_device ? traffic_.uploads : traffic_.downloads);
+  traffic_.crossed_bytes += to.bytes;
 }
 
-void Device::launch(Batch& batch) {
+void Device::launch(const Tables& tables, std::span<const Launch> launches) {
   const auto lock = enter();
-  check(plugin_.launch(handle_, &batch));
-  batch.has_run = true;
+  check(plugin_.launch(handle_, &tables, launches.data(), static_cast<int>(launches.size())));
+  traffic_.launches += std::ssize(launches);
+  for (const Launch& each : launches) traffic_.groups += each.groups;
 }
 
-void Device::forget(const Batch& batch) noexcept {
-  if (batch.recording == nullptr || !is_usable()) return;
+Traffic Device::traffic() {
+  const auto lock = enter();
+  return traffic_;
+}
+
+Region Device::region_at(void* address, Index bytes) {
+  return {flip_disguise(address), bytes, this};
+}
+
+void Device::precede(std::intptr_t stream) {
+  const auto lock = enter();
+  check(plugin_.precede(handle_, stream));
+}
+
+void Device::wait() noexcept {
+  if (!is_usable()) return;
   const std::scoped_lock lock(mutex_);
-  plugin_.forget(handle_, batch.recording);
+  plugin_.wait(handle_, false);
 }
 
 void Device::finish() noexcept {
-  if (!is_usable()) return;
-  const std::scoped_lock lock(mutex_);
+  wait();
   finished_ = true;
-  plugin_.wait(handle_);
 }
 
 }  // namespace samebits::detail::gpu

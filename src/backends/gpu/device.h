@@ -5,6 +5,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,16 @@ namespace samebits::detail::gpu {
 /// No driver survives `fork`.
 [[noreturn]] void refuse_after_fork(std::string_view device);
 
+/// What a device has been given to do so far. Only a download makes the host wait for it.
+struct Traffic {
+  Index launches, groups, uploads, downloads, crossed_bytes;
+
+  Traffic operator-(const Traffic& earlier) const {
+    return {launches - earlier.launches, groups - earlier.groups, uploads - earlier.uploads,
+            downloads - earlier.downloads, crossed_bytes - earlier.crossed_bytes};
+  }
+};
+
 /// One device of a plug-in. Any thread may use it. It must never be destroyed, since a tensor may
 /// outlive everything else.
 class Device final : public DeviceMemory {
@@ -24,8 +35,7 @@ class Device final : public DeviceMemory {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Facts& facts() const { return facts_; }
-  /// Those copied from and to the host so far.
-  [[nodiscard]] Index crossed_bytes() const { return crossed_bytes_; }
+  [[nodiscard]] Traffic traffic();
 
   [[nodiscard]] Buffer allocate(Index bytes) override;
   void copy(Region from, Region to) override;
@@ -33,8 +43,17 @@ class Device final : public DeviceMemory {
   /// The address that kernels use for a region of this device.
   [[nodiscard]] std::byte* locate(Region region) const;
 
-  void launch(Batch& batch);
-  void forget(const Batch& batch) noexcept;
+  void launch(const Tables& tables, std::span<const Launch> launches);
+
+  /// Another library's memory on this device.
+  [[nodiscard]] Region region_at(void* address, Index bytes);
+  /// Makes the later work of another library's stream follow ours so far.
+  void precede(std::intptr_t stream);
+  /// Says that another library's work may still use memory that is ours again. Any thread may call
+  /// it at any time, since it only makes our next call wait.
+  void follow_other_libraries() noexcept { must_follow_ = true; }
+  /// Waits for our work so far. A device that has failed says so at its next use.
+  void wait() noexcept;
 
   /// Waits for the work under way. After it, nothing more is given back to the driver.
   void finish() noexcept;
@@ -51,9 +70,9 @@ class Device final : public DeviceMemory {
   void* handle_ = nullptr;
   Facts facts_{};
   pid_t process_;
-  std::atomic<bool> finished_ = false;
-  std::atomic<Index> crossed_bytes_ = 0;
+  std::atomic<bool> finished_ = false, must_follow_ = false;
   std::mutex mutex_;
+  Traffic traffic_{};
   std::map<Index, std::vector<void*>> spare_;  // By size. A driver takes long to free a block.
   Index spare_bytes_ = 0, used_bytes_ = 0;
 };

@@ -2,17 +2,15 @@
 
 #include "backends/backend.h"
 #include "backends/gpu/device.h"
-#include "backends/gpu/job_list.h"
 
 namespace samebits::detail::gpu {
 
-/// A back end that runs each instruction as launches, over tiles as tall as the device has room
-/// for.
+/// A back end that launches independent instructions together, over tiles as tall as the device has room for.
 class GpuBackend final : public Backend {
  public:
   /// Tuned to the device.
   explicit GpuBackend(Device& device);
-  GpuBackend(Device& device, Geometry geometry, TilePolicy policy);
+  GpuBackend(Device& device, int units, TilePolicy policy);
 
   [[nodiscard]] std::string_view device() const override { return device_.name(); }
   [[nodiscard]] std::string_view isa() const override { return "scalar"; }
@@ -21,7 +19,7 @@ class GpuBackend final : public Backend {
 
  private:
   Device& device_;
-  Geometry geometry_;
+  int units_;
   TilePolicy policy_;
 };
 

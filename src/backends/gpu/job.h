@@ -6,93 +6,169 @@
 
 namespace samebits::detail::gpu {
 
-enum class Kernel : std::uint8_t {
+/// Threads in a group. No bit depends on it.
+inline constexpr int kGroupBits = 8, kGroupSize = 1 << kGroupBits;
+
+/// The shared memory that a group may have: all that NVIDIA's Turing and Intel's GPUs allow.
+inline constexpr int kMostSharedBytes = 64 << 10;
+
+/// What a job does.
+enum class Routine : std::uint8_t {
   map,
   convert,
   gather,
-  scatter,
+  scatter,        ///< A thread applies all the terms of a line.
   reduce_along,   ///< A thread has one lane, so neighbours read neighbouring terms.
   reduce_across,  ///< A thread has a whole leaf, so neighbours have neighbouring results.
   merge,          ///< Joins subtrees.
-  narrow_matmul,
-  wide_matmul,
-  cholesky_update,
-  cholesky_panel,
+  small_product,
+  thin_product,
+  tall_product,
+  square_product,
+
+  large_product,
+
+  chain,   ///< Makes running totals of the ends of parts.
+  spread,  ///< Takes them into the parts that follow.
+  rank,    ///< Sorts short runs.
+  merge_runs,
+  scatter_runs,  ///< A thread applies the terms of one index, which a sort has brought together.
+
+  cholesky,
+  clear_lower,
   substitute,
-  solve,
+  eliminate,
+  substitute_back,
+
+  factor,
 };
 
-inline constexpr int kKernelCount = static_cast<int>(Kernel::solve) + 1;
+/// What is launched. The jobs of a launch may have any of a kernel's routines, so those that need
+/// many registers, or are rare, are kept apart.
+enum class Kernel : std::uint8_t { general, large_f64, large_f32, sequences, matrices, factors };
 
-/// Calls `body` with a zero of one of the four types that the kernels know.
-template <class Body>
-constexpr void with_device_type(DType dtype, Body&& body) {
-  if (dtype == DType::i64) return body(std::int64_t{0});
-  if (dtype == DType::i32) return body(std::int32_t{0});
-  with_type(dtype, body);
+inline constexpr int kKernelCount = static_cast<int>(Kernel::factors) + 1;
+
+constexpr Kernel kernel_of(Routine routine, DType dtype) {
+  if (routine < Routine::large_product) return Kernel::general;
+  if (routine == Routine::large_product)
+    return dtype == DType::f64 ? Kernel::large_f64 : Kernel::large_f32;
+  if (routine < Routine::cholesky) return Kernel::sequences;
+  return routine < Routine::factor ? Kernel::matrices : Kernel::factors;
 }
 
-/// A group is a power of two of threads, from `kLanes` to this. Its size changes no bit.
-inline constexpr int kLargestGroup = 256;
+/// How many groups share a multiprocessor, which limits their registers.
+constexpr int groups_per_unit(Kernel kernel) {
+  if (kernel == Kernel::general || kernel == Kernel::sequences) return 3;
+  return kernel == Kernel::large_f64 || kernel == Kernel::factors ? 1 : 2;
+}
 
-inline constexpr int kPerThread = 4;        ///< Elements of a patch, or leaves of `reduce_along`.
-inline constexpr int kMergedPerThread = 8;  ///< Subtrees.
-inline constexpr int kChains = 4;           ///< A thread's columns in a product, and rows if wide.
+inline constexpr int kVectorBytes = 16;     ///< The most that a thread moves at once.
+inline constexpr int kPerThread = 4;        ///< The most vectors of a map, or leaves of a reduction.
+inline constexpr int kMergedPerThread = 8;  ///< Subtrees, or elements of sorted runs.
 inline constexpr int kMostSpanBits = 5;     ///< A group of a product joins up to 2^5 leaves.
-inline constexpr int kPanel = 32;           ///< Rows that the triangular kernels finish together.
 
-/// An operand, by the axes of its job. Strides are in elements.
+/// The results that a group of a product has. Side A is the longer. The threads of a warp stand 8
+/// along A by 4 along B.
+struct ProductTile {
+  int warps_along_a;
+  int own_a, own_b;  ///< A thread's lines of each factor.
+  int stages;        ///< Slabs in shared memory: one is used while the others arrive.
+
+  static constexpr int kSlabBytes = 64;  ///< Of one line.
+  static constexpr int kPadding = 4;     ///< In lines. It spreads a line's terms over the banks.
+
+  [[nodiscard]] constexpr int lines_a() const { return warps_along_a * 8 * own_a; }
+  [[nodiscard]] constexpr int lines_b() const { return kGroupSize / 32 / warps_along_a * 4 * own_b; }
+  [[nodiscard]] constexpr int stage_bytes() const {
+    return (lines_a() + lines_b() + (2 * kPadding)) * kSlabBytes;
+  }
+};
+
+constexpr ProductTile tile_of(Routine routine) {
+  if (routine == Routine::small_product) return {2, 2, 2, 10};
+  if (routine == Routine::thin_product) return {4, 4, 2, 5};
+  if (routine == Routine::tall_product) return {4, 4, 4, 4};
+  if (routine == Routine::square_product) return {2, 4, 4, 5};
+  return {2, 8, 8, 3};
+}
+
+/// An operand, by the axes of its job. Its offset and its strides are in bytes.
 struct Window {
-  Index offset;  ///< In bytes.
+  Index offset;  ///< From its base. In a group's own copy, it is the address.
   int base;      ///< In `Tables::bases`.
   DType dtype;
   PerAxis stride;
   Index term_stride;  ///< For a result: from one span's to the next's.
 };
 
-/// A step of a map. A source is a window, or else one of these.
-struct MapStep {
-  static constexpr int kPrevious = -1;
-  static constexpr int kFirstTemporary = -2;  ///< The rest count down.
+/// A step of a map, which changes a thread's current vector. The others are in slots of shared
+/// memory, which count in vectors.
+struct alignas(16) MapStep {
+  static constexpr std::uint16_t kNone = 0xffff;
 
   Op op;
-  int arity;
-  int temporary;  ///< Where the result is kept, or -1 if only the next step reads it.
-  std::array<int, 3> sources;
+  /// Without the first, it takes the current vector. A window that is read comes as a step of its
+  /// own, before all others, whose target is its slot.
+  std::array<std::uint16_t, 3> sources;
+  std::uint16_t target;  ///< The slot that keeps the result.
+  std::uint16_t window;  ///< Where the result is written.
 };
 
-/// One launch's work. Window 0 is the result, and axis 0 is the one that neighbouring threads
-/// share.
+/// An element that is being sorted.
+struct alignas(16) Ranked {
+  std::uint64_t key;
+  Index position;
+};
+
+/// Some work for the groups of a launch. In memory, its windows follow it, and then its steps.
+/// Window 0 is the result, and axis 0 is the one that neighbouring threads share.
 ///
 /// Each result of a reduction has `terms`. A group joins a span of 2^`span_bits` leaves or
 /// subtrees, and where there are several spans, a `merge` follows.
-struct Job {
+struct alignas(16) Job {
+  Routine routine;
   Op op;
+  DType dtype;
+  bool upper;      ///< As in `Instruction`. spread: whether threads go along the terms.
+  bool subtracts;  ///< A product that takes its terms from what the result holds.
+  int record_bytes;
+  int first_step_byte, fetch_count, step_count;
+  int common_slots;  ///< The first slots, each of which serves the whole group.
+  /// What a group covers, as powers of two. Each routine says what they mean to it.
+  int width_bits, depth_bits, span_bits;
   PerAxis extent;  ///< 1 along the axes that it does not need.
   Index results;   ///< The product of the extents.
   Index terms, leaf, spans;
-  int first_window, first_step, step_count;
-  /// What a group covers, as powers of two. Each kernel says what they mean to it.
-  int width_bits, height_bits, depth_bits, span_bits;
-  Index limit, pitch;  ///< As in `Instruction`.
+  Index strip, strips;  ///< Axis 0 is cut into so many strips, each done for all of axis 1 in turn.
+  Index limit, pitch;   ///< As in `Instruction`, with the pitch in bytes.
+  Index first;          ///< eliminate: the first step.
   double number;
-  Index first_row;  ///< cholesky: that of the panel.
 };
 
-/// Arrays in the device's memory. Only `bases` changes from run to run.
+/// Where a job's record lies among those of its batch.
+struct alignas(16) Listing {
+  int first_group;  ///< In its launch.
+  int offset, bytes;
+  int windows;
+};
+
+/// The most bases that go with the launches themselves, and so need no upload.
+inline constexpr int kCarriedBases = 48;
+
+/// What the launches of a batch share. Only the bases change from run to run.
 struct Tables {
-  const Job* jobs;
-  const Window* windows;
-  const MapStep* steps;
-  std::byte* const* bases;
+  const std::byte* records;  ///< In the device's memory. They start with the listings.
+  std::byte* const* bases;   ///< Those beyond the carried ones, in the device's memory.
+  std::array<std::byte*, kCarriedBases> carried;
 };
 
-/// Launch `i` of a batch runs job `i`.
+/// Some jobs that run side by side, or else one after another in a single group.
 struct Launch {
   Kernel kernel;
-  DType dtype;
-  int shared_bytes;
-  Index groups;
+  bool in_turn;
+  int first_job, job_count;
+  int groups, shared_bytes;
 };
 
 }  // namespace samebits::detail::gpu

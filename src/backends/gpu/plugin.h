@@ -8,21 +8,13 @@ namespace samebits::detail::gpu {
 
 struct Facts {
   Index memory_bytes;
-  int units;          ///< Multiprocessors, or cores.
-  int largest_group;  ///< In threads.
+  int units;  ///< Multiprocessors, or cores.
+  /// How DLPack names the device, and the stream of our work there. Without streams, that is 0.
+  int dlpack_type, dlpack_id;
+  std::intptr_t stream;
 };
 
 enum class Crossing : std::uint8_t { none, to_device, to_host };
-
-/// Launches that run in order.
-struct Batch {
-  Tables tables;
-  const Launch* launches;
-  int count;
-  int group_size;
-  bool has_run;
-  void* recording;  ///< The plug-in's own, and null at first.
-};
 
 /// Null, or a message that lasts until the thread's next call.
 using Failure = const char*;
@@ -37,9 +29,10 @@ struct Plugin {
   Failure (*release)(void* device, void* address);
   Failure (*zero)(void* device, void* address, Index bytes);
   Failure (*copy)(void* device, const void* from, void* to, Index bytes, Crossing crossing);
-  Failure (*launch)(void* device, Batch* batch);
-  Failure (*forget)(void* device, void* recording);
-  Failure (*wait)(void* device);
+  Failure (*launch)(void* device, const Tables* tables, const Launch* launches, int count);
+  /// Makes the later work of another library's stream, as DLPack names it, follow ours so far.
+  Failure (*precede)(void* device, std::intptr_t stream);
+  Failure (*wait)(void* device, bool for_other_libraries);
 };
 
 }  // namespace samebits::detail::gpu

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "backends/factors/plain_kernels.h"
 #include "backends/host/factors/factors.h"
 #include "backends/reference/parts.h"
 #include "math/scalar.h"
@@ -78,32 +79,13 @@ void solve(const Call& call) {
   }
 }
 
-template <class T>
-void subtract_product(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
-  c.each([&](T& rest, Index i, Index j) {
-    for (Index k = 0; k < a.columns; ++k) rest = fma(-a(i, k), b(k, j), rest);
-  });
-}
-
-template <class T>
-void rotate_rows(const Matrix<T>& rows, const Rotation<T>* rotations) {
-  for (Index i = 0; i + 1 < rows.rows; ++i) {
-    const auto [cosine, sine] = rotations[i];
-    for (Index j = 0; j < rows.columns; ++j) {
-      const T x = rows(i, j), y = rows(i + 1, j);
-      rows(i, j) = fma(cosine, x, sine * y);
-      rows(i + 1, j) = fma(-sine, x, cosine * y);
-    }
-  }
-}
-
 }  // namespace
 
 void add_reference_factors(KernelSet& set) {
   set.for_floats([&]<class T>(T, TypedKernels& kernels) {
     kernels[Kind::cholesky] = {cholesky<T>};
     kernels[Kind::substitute] = {substitute<T>};
-    add_factorisations<T, subtract_product<T>, rotate_rows<T>>(set, kernels);
+    add_factorisations<T, subtract_plainly<T>, rotate_plainly<T>>(set, kernels);
     kernels[Kind::solve].run = solve<T>;
   });
 }

@@ -1,127 +1,285 @@
-// The matrix product: blocks of both operands in shared memory, and FMA chains in registers.
+// The matrix product. Slabs of both factors pass through shared memory, and each result's chain of
+// FMAs stays in a register.
 #pragma once
 
 #include "backends/gpu/kernels/task.h"
 
 namespace samebits::detail::gpu {
 
-/// A group's 2^`bits` lines of one factor, and their copy in shared memory.
 template <class T>
-class Factor {
+inline constexpr int kSlabTerms = ProductTile::kSlabBytes / sizeof(T);
+
+/// A thread's part in bringing `kLines` lines of one factor to shared memory, where the lines lie
+/// side by side. Neighbouring threads read along the axis that is denser in the device's memory.
+template <class T, int kLines>
+class Feed {
  public:
-  SAMEBITS_DEVICE Factor(const Task& task, int axis, Index block, Index matrix, int bits, T* shared)
-      : shared_(shared), bits_(bits), lines_(task.job.extent[axis] - (block << bits)) {
+  static constexpr int kPitch = kLines + ProductTile::kPadding;
+
+  SAMEBITS_FORCED Feed(const Task& task, int axis, Index matrix, Index first_line,
+                       Index first_term) {
     const Window& window = task.window(1 + axis);
-    from_ = {task.element<T>(window, 2, matrix) + ((block << bits) * window.stride[axis]),
-             window.stride[axis], window.term_stride};
-  }
-
-  /// Lines are padded, so that one line's terms spread over the banks.
-  SAMEBITS_DEVICE T& operator()(int line, int term) const {
-    return shared_[(term << bits_) + term + line];
-  }
-
-  /// Neighbouring threads read along the axis that is denser in memory. Each has several reads
-  /// under way before it waits for the first.
-  SAMEBITS_DEVICE void fetch(const Group& group, Index first_term, int terms,
-                             int depth_bits) const {
-    constexpr int kAtOnce = 8;
-    const bool along_terms = from_.column_stride < from_.row_stride;
-    const auto line_of = [&](int n) { return along_terms ? n >> depth_bits : low_bits(n, bits_); };
-    const auto term_of = [&](int n) { return along_terms ? low_bits(n, depth_bits) : n >> bits_; };
-    const int count = 1 << (bits_ + depth_bits);
-    for (int first = group.thread(); first < count; first += kAtOnce * group.size()) {
-      Registers<T, kAtOnce> values;
+    const Index line_stride = window.stride[axis], term_stride = window.term_stride;
+    const auto lines = static_cast<int>(std::min<Index>(kLines, task.job.extent[axis] - first_line));
+    const int thread = task.group.thread();
+    const bool along_terms = std::max(term_stride, -term_stride) < std::max(line_stride, -line_stride);
+    const int line = along_terms ? thread / kTerms : thread % kLines;
+    const int line_step = along_terms ? kGroupSize / kTerms : 0;
+    const int term = along_terms ? thread % kTerms : thread / kLines;
+    const int term_step = along_terms ? 0 : kGroupSize / kLines;
+    next_ = task.element(window, 2, matrix) + ((first_line + line) * line_stride) +
+            ((first_term + term) * term_stride);
+    step_ = (line_step * line_stride) + (term_step * term_stride);
+    slab_step_ = kTerms * term_stride;
+    place_ = (term * kPitch) + line;
+    place_step_ = (term_step * kPitch) + line_step;
+    count_ = 0;
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const int n = first + (i * group.size());
-        const bool exists = n < count && line_of(n) < lines_ && term_of(n) < terms;
-        values[i] = exists ? from_(line_of(n), first_term + term_of(n)) : 0;
+    for (int i = 0; i < kEach; ++i)
+      count_ += static_cast<int>(line + (i * line_step) < lines && term < kTerms);
+  }
+
+  SAMEBITS_FORCED void fetch(const Group& group, T* slab) {
+    const std::byte* from = next_;
+    T* to = slab + place_;
+#pragma unroll
+    for (int i = 0; i < kEach; ++i, from += step_, to += place_step_) {
+      if (i < count_) group.fetch(to, from);
+    }
+    next_ += slab_step_;
+  }
+
+  /// A last slab of fewer terms is filled up with `zero`.
+  SAMEBITS_FORCED void fetch_last(const Group& group, T* slab, int terms, T zero) const {
+#pragma unroll 1
+    for (int i = 0; i < count_; ++i) {
+      T* const to = slab + place_ + (i * place_step_);
+      if (place_ + (i * place_step_) < terms * kPitch) {
+        group.fetch(to, next_ + (i * step_));
+      } else {
+        *to = zero;
       }
+    }
+  }
+
+  SAMEBITS_FORCED void negate(T* slab) const {
+#pragma unroll 1
+    for (int i = 0; i < count_; ++i) {
+      T& own = slab[place_ + (i * place_step_)];
+      own = -own;
+    }
+  }
+
+ private:
+  static constexpr int kTerms = kSlabTerms<T>;
+  static constexpr int kEach = std::max(1, kLines* kTerms / kGroupSize);
+
+  const std::byte* next_;
+  Index step_, slab_step_;
+  int place_, place_step_, count_;
+};
+
+/// A thread's results. Its lines of each factor come in packs, which take turns with those of the
+/// other threads of its warp. For f64 that is also how tensor cores hold their results.
+template <class T, Routine kRoutine>
+class Chains {
+ public:
+  static constexpr int kOwnA = tile_of(kRoutine).own_a, kOwnB = tile_of(kRoutine).own_b;
+  static constexpr int kLinesA = tile_of(kRoutine).lines_a(), kLinesB = tile_of(kRoutine).lines_b();
+  static constexpr int kPitchA = Feed<T, kLinesA>::kPitch, kPitchB = Feed<T, kLinesB>::kPitch;
+  using PackA = Pack<T, std::min(int{kOwnA}, int{Pack<T>::kSize})>;
+  using PackB = Pack<T, std::min(int{kOwnB}, int{Pack<T>::kSize})>;
+  static constexpr int kTermsInStep = 4;
+
+  SAMEBITS_FORCED explicit Chains(int thread) : lane_(thread % 32) {
+    constexpr int kWarps = tile_of(kRoutine).warps_along_a;
+    warp_a_ = thread / 32 % kWarps * 8 * kOwnA;
+    warp_b_ = thread / 32 / kWarps * 4 * kOwnB;
+  }
+
+  [[nodiscard]] SAMEBITS_FORCED int line_a(int i) const {
+    return warp_a_ + (((i / PackA::kSize * 8) + (lane_ / 4)) * PackA::kSize) + (i % PackA::kSize);
+  }
+  [[nodiscard]] SAMEBITS_FORCED int line_b(int j) const {
+    return warp_b_ + (((j / PackB::kSize * 4) + (lane_ % 4)) * PackB::kSize) + (j % PackB::kSize);
+  }
+
+  /// Calls `visit(chain, its number)` on each.
+  template <class Visit>
+  SAMEBITS_FORCED void each(const Visit& visit) {
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        if (const int n = first + (i * group.size()); n < count)
-          (*this)(line_of(n), term_of(n)) = values[i];
+    for (int n = 0; n < kOwnA * kOwnB; ++n) visit(at(n % kOwnA, n / kOwnA), n);
+  }
+
+  SAMEBITS_FORCED T& at(int i, int j) { return packs_[j][i / PackA::kSize].at[i % PackA::kSize]; }
+  SAMEBITS_FORCED PackA& pack(int i, int j) { return packs_[j][i / PackA::kSize]; }
+
+  /// Takes in the next terms, from those rows of the two slabs.
+  template <class Shim>
+  SAMEBITS_FORCED void step(const Shim& group, const T* a, const T* b) {
+    if constexpr (std::is_same_v<T, double> && Shim::kHasTensorCores) {
+      Registers<PackA, kOwnA / 2> x;
+      read(x, a + (lane_ % 4 * kPitchA), [&](int i) { return line_a(i); });
+#pragma unroll
+      for (int j = 0; j < kOwnB; j += 2) {
+        const T y = b[(lane_ % 4 * kPitchB) + warp_b_ + (4 * j) + (lane_ / 4)];
+#pragma unroll
+        for (int i = 0; i < kOwnA; i += 2) {
+          group.multiply_add(at(i, j), at(i, j + 1), at(i + 1, j), at(i + 1, j + 1), x[i / 2].at[0],
+                             x[i / 2].at[1], y);
+        }
+      }
+    } else {
+#pragma unroll
+      for (int term = 0; term < kTermsInStep; ++term) {
+        Registers<PackA, kOwnA / PackA::kSize> x;
+        Registers<PackB, kOwnB / PackB::kSize> y;
+        read(x, a + (term * kPitchA), [&](int i) { return line_a(i); });
+        read(y, b + (term * kPitchB), [&](int j) { return line_b(j); });
+        each([&](T& chain, int n) {
+          const int i = n % kOwnA, j = n / kOwnA;
+          chain = scalar::fma(x[i / PackA::kSize].at[i % PackA::kSize],
+                              y[j / PackB::kSize].at[j % PackB::kSize], chain);
+        });
       }
     }
   }
 
  private:
-  T* shared_;
-  int bits_;
-  Index lines_;
-  Plane<T> from_;
+  template <class P, int kCount, class LineOf>
+  static SAMEBITS_FORCED void read(Registers<P, kCount>& to, const T* row, const LineOf& line_of) {
+#pragma unroll
+    for (int n = 0; n < kCount; ++n)
+      to[n] = *reinterpret_cast<const P*>(row + line_of(n * P::kSize));
+  }
+
+  int lane_, warp_a_, warp_b_;
+  Registers<Registers<PackA, kOwnA / PackA::kSize>, kOwnB> packs_;
 };
 
-/// Window 1 varies along axis 0, and window 2 along axis 1. A group's threads stand 2^`width_bits`
-/// by 2^`height_bits`, each with `kWidth` by `kChains` results, and take 2^`depth_bits` terms at a
-/// time. Where the results are few, the spare threads only fetch.
-template <class T, int kWidth>
-SAMEBITS_INLINE void matmul(const Task& task) {
-  constexpr int kResults = kWidth * kChains;
-  constexpr int kWidthBits = tree_depth(kWidth - 1);
-  constexpr int kChainBits = tree_depth(kChains - 1);
+/// The part of the result that a group has. Groups go by strips of `strip` tiles, so that those
+/// which run together read the same lines.
+template <class T, Routine kRoutine>
+struct ProductPart {
+  using Own = Chains<T, kRoutine>;
+
+  SAMEBITS_FORCED explicit ProductPart(const Task& task) : matrix(task.number) {
+    const Job& job = task.job;
+    const Index within = take_digit(matrix, job.strip);
+    first_b = take_digit(matrix, ceil_div(job.extent[1], Own::kLinesB)) * Own::kLinesB;
+    first_a = ((take_digit(matrix, job.strips) * job.strip) + within) * Own::kLinesA;
+    span = take_digit(matrix, job.spans);
+  }
+
+  /// Calls `move(own, in the result)` on each whole pack or single result that exists.
+  template <class Move>
+  SAMEBITS_FORCED void with_results(const Task& task, Own& chains, const Move& move) const {
+    using P = typename Own::PackA;
+    const Window& window = task.window(0);
+    const Index stride_a = window.stride[0], stride_b = window.stride[1];
+    std::byte* const corner = task.element(window, 2, matrix) + (span * window.term_stride) +
+                              (first_a * stride_a) + (first_b * stride_b);
+    const auto lines_a = static_cast<int>(std::min<Index>(Own::kLinesA, task.job.extent[0] - first_a));
+    const auto lines_b = static_cast<int>(std::min<Index>(Own::kLinesB, task.job.extent[1] - first_b));
+    const bool has_packs = stride_a == sizeof(T) && is_aligned_for<P>(corner) &&
+                           stride_b % Index{sizeof(P)} == 0 && lines_a % P::kSize == 0;
+    const auto for_every = [&](int step, const auto& visit) {
+#pragma unroll
+      for (int n = 0; n < Own::kOwnA * Own::kOwnB; n += step) {
+        const int i = n % Own::kOwnA, j = n / Own::kOwnA;
+        if (chains.line_a(i) < lines_a && chains.line_b(j) < lines_b)
+          visit(i, j, corner + (chains.line_a(i) * stride_a) + (chains.line_b(j) * stride_b));
+      }
+    };
+    if (has_packs) {
+      for_every(P::kSize, [&](int i, int j, std::byte* at) {
+        move(chains.pack(i, j), *reinterpret_cast<P*>(at));
+      });
+    } else {
+      for_every(1, [&](int i, int j, std::byte* at) {
+        move(chains.at(i, j), *reinterpret_cast<T*>(at));
+      });
+    }
+  }
+
+  Index matrix, first_a, first_b, span;
+};
+
+/// Window 1 varies along axis 0, and window 2 along axis 1.
+template <class T, Routine kRoutine>
+SAMEBITS_FORCED void matmul(const Task& task) {
+  using Own = Chains<T, kRoutine>;
+  constexpr int kTerms = kSlabTerms<T>, kStages = tile_of(kRoutine).stages;
+  constexpr int kSecond = kTerms * Own::kPitchA, kStage = kSecond + (kTerms * Own::kPitchB);
+  constexpr bool kIsLarge = kRoutine == Routine::large_product;
   const Job& job = task.job;
   const Group& group = task.group;
-  const int x = low_bits(group.thread(), job.width_bits);
-  const int y = group.thread() >> job.width_bits;
-  const int width = 1 << job.width_bits;
-  const int height = 1 << job.height_bits;
-  const int depth = 1 << job.depth_bits;
-  const int a_bits = job.width_bits + kWidthBits;
-  const int b_bits = job.height_bits + kChainBits;
+  const bool subtracts = !kIsLarge && job.subtracts;
+  const ProductPart<T, kRoutine> part(task);
+  const Index begin = (part.span << job.span_bits) * job.leaf;
+  const Index terms = std::min(job.terms - begin, job.leaf << job.span_bits);
+  const auto slabs = static_cast<int>(ceil_div(terms, kTerms));
+  const auto slabs_in_leaf = static_cast<int>(std::min<Index>(slabs, job.leaf / kTerms));
+  const auto last_terms = static_cast<int>(terms - (Index{slabs - 1} * kTerms));
+  Feed<T, Own::kLinesA> a(task, 0, part.matrix, part.first_a, begin);
+  Feed<T, Own::kLinesB> b(task, 1, part.matrix, part.first_b, begin);
+  T* const room = task.room<T>();
 
-  Index matrix = group.number();
-  const Index a_block = take_digit(matrix, blocks_of(job.extent[0], a_bits));
-  const Index b_block = take_digit(matrix, blocks_of(job.extent[1], b_bits));
-  const Index span = take_digit(matrix, job.spans);
-  const Factor<T> a(task, 0, a_block, matrix, a_bits, group.shared<T>());
-  const Factor<T> b(task, 1, b_block, matrix, b_bits, &a(0, depth));
+  // The product of -0 and +0 leaves any chain as it is, even one of -0.
+  const int whole_slabs = last_terms == kTerms ? slabs : slabs - 1;
+  const auto fetch = [&](int slab, int stage) {
+    T* const to = room + (stage * kStage);
+    if (slab < whole_slabs) {
+      a.fetch(group, to);
+      b.fetch(group, to + kSecond);
+    } else if (slab < slabs) {
+      a.fetch_last(group, to, last_terms, subtracts ? T{0} : -T{0});
+      b.fetch_last(group, to + kSecond, last_terms, 0);
+    }
+    group.end_fetches();
+  };
+#pragma unroll 1
+  for (int slab = 0; slab < kStages - 1; ++slab) fetch(slab, slab);
 
-  const Index begin = (span << job.span_bits) * job.leaf;
-  const Index end = std::min(job.terms, begin + (job.leaf << job.span_bits));
-  const Index leaves = ceil_div(end - begin, job.leaf);
-  Registers<Registers<T, kResults>, kMostSpanBits> stack;
-  Registers<T, kResults> chains;
-  for (Index leaf = 0; leaf < leaves; ++leaf) {
-#pragma unroll
-    for (T& chain : chains) chain = 0;
-    const Index leaf_end = std::min(end, begin + ((leaf + 1) * job.leaf));
-    for (Index first = begin + (leaf * job.leaf); first < leaf_end; first += depth) {
-      const auto terms = static_cast<int>(std::min<Index>(depth, leaf_end - first));
+  Own chains(group.thread());
+  Registers<Registers<typename Own::PackA, Own::kOwnA * Own::kOwnB / Own::PackA::kSize>,
+            kMostSpanBits>
+      stack;
+  const auto in_stack = [&](int slot, int n) -> T& {
+    return stack[slot][n / Own::PackA::kSize].at[n % Own::PackA::kSize];
+  };
+  int stage = 0, spare = kStages - 1;
+#pragma unroll 1
+  for (int leaf = 0, slab = 0;; ++leaf) {
+    chains.each([](T& chain, int /*n*/) { chain = 0; });
+    if (subtracts) part.with_results(task, chains, [](auto& own, const auto& held) { own = held; });
+#pragma unroll 1
+    for (const int end = std::min(slabs, slab + slabs_in_leaf); slab < end; ++slab) {
+      T* const now = room + (stage * kStage);
+      group.template await_fetches<kStages - 2>();
+      if (subtracts) a.negate(now);
       group.barrier();
-      a.fetch(group, first, terms, job.depth_bits);
-      b.fetch(group, first, terms, job.depth_bits);
-      group.barrier();
-      const int own_terms = y < height ? terms : 0;
-#pragma unroll 4
-      for (int term = 0; term < own_terms; ++term) {
+      fetch(slab + kStages - 1, spare);
+      const int present = kIsLarge || slab + 1 < slabs ? kTerms : last_terms;
 #pragma unroll
-        for (int i = 0; i < kResults; ++i) {
-          chains[i] = scalar::fma(a(x + (i % kWidth * width), term),
-                                  b(y + (i / kWidth * height), term), chains[i]);
-        }
+      for (int term = 0; term < kTerms; term += Own::kTermsInStep) {
+        if (term == 0 || term < present)
+          chains.step(group, now + (term * Own::kPitchA), now + kSecond + (term * Own::kPitchB));
       }
+      spare = stage;
+      stage = stage + 1 == kStages ? 0 : stage + 1;
     }
     int slot = tree_slot(leaf);
-    for (int left = tree_merges(leaf, leaves); left > 0; --left) {
+#pragma unroll 1
+    for (int left = tree_merges(leaf, slab == slabs ? leaf + 1 : 0); left > 0; --left) {
       --slot;
-#pragma unroll
-      for (int i = 0; i < kResults; ++i) chains[i] = stack[slot][i] + chains[i];
+      chains.each([&](T& chain, int n) { chain = in_stack(slot, n) + chain; });
     }
-    if (leaf + 1 == leaves) break;
-#pragma unroll
-    for (int i = 0; i < kResults; ++i) stack[slot][i] = chains[i];
+    if (slab == slabs) break;
+    chains.each([&](T& chain, int n) { in_stack(slot, n) = chain; });
   }
-
-  Plane<T> to = task.plane<T>(0, matrix);
-  to.first += span * task.window(0).term_stride;
-#pragma unroll
-  for (int i = 0; i < kResults; ++i) {
-    const Index column = (a_block << a_bits) + x + (Index{i % kWidth} * width);
-    const Index row = (b_block << b_bits) + y + (Index{i / kWidth} * height);
-    if (y < height && column < job.extent[0] && row < job.extent[1]) to(row, column) = chains[i];
-  }
+  ProductPart<T, kRoutine>(task).with_results(task, chains,
+                                              [](const auto& own, auto& held) { held = own; });
 }
 
 }  // namespace samebits::detail::gpu

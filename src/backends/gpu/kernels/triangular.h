@@ -1,81 +1,68 @@
-// Cholesky's factor and substitution, a panel of rows at a time. Each element still takes its terms
-// in index order.
+// Cholesky's factor and substitution, on blocks along the diagonal. Products do the rest, so each
+// element still takes its terms in index order.
 #pragma once
 
-#include "backends/gpu/kernels/patch.h"
+#include "backends/gpu/kernels/crew.h"
+#include "backends/gpu/kernels/place.h"
 
 namespace samebits::detail::gpu {
 
+/// A crew has a matrix, and each member a column.
 template <class T>
-SAMEBITS_INLINE T less_rows_above(T rest, const Plane<T>& u, Index i, Index j, Index begin,
-                                  Index end) {
+SAMEBITS_FORCED void cholesky(const Task& task) {
+  const Job& job = task.job;
+  const Crew crew(task);
+  const int size = static_cast<int>(job.extent[0]), j = crew.member;
+  const bool works = crew.number < batch_of(job) && j < size;
+  const Plane<T> u = task.plane<T>(0, works ? crew.number : 0);
+  const Plane<T> a = task.plane<T>(1, works ? crew.number : 0);
+  T& pivot = *crew.cells<T>(task);
+  for (int i = 0; i < size; ++i) {
+    T rest = works && j >= i ? a(i, j) : 0;
 #pragma unroll 8
-  for (Index k = begin; k < end; ++k) rest = scalar::fma(-u(k, i), u(k, j), rest);
-  return rest;
+    for (int k = 0; k < (works && j >= i ? i : 0); ++k) rest = scalar::fma(-u(k, i), u(k, j), rest);
+    if (j == i) pivot = scalar::sqrt(scalar::maximum(rest, static_cast<T>(job.number)));
+    task.group.barrier();
+    if (works) u(i, j) = j < i ? 0 : (j == i ? pivot : rest / pivot);
+    task.group.barrier();
+  }
 }
 
-/// Starts the rows of a panel with the terms of all earlier panels.
 template <class T>
-SAMEBITS_INLINE void cholesky_update(const Task& task) {
-  const Patch patch(task);
-  const Plane<T> u = task.plane<T>(0, patch.plane);
-  const Plane<T> a = task.plane<T>(1, patch.plane);
-  const Index first = task.job.first_row;
-  patch.for_each([&](int, Index row, Index j) {
-    const Index i = first + row;
-    u(i, j) = j < i ? 0 : less_rows_above(a(i, j), u, i, j, 0, first);
+SAMEBITS_FORCED void clear_lower(const Task& task) {
+  for_own_elements(task, [&](const Place& place) {
+    if (place.column < place.row) *reinterpret_cast<T*>(place.in(task, task.window(0))) = 0;
   });
 }
 
-/// Finishes them. A group has one matrix.
+/// For a lower triangle: an upper one comes with its axes reversed. A crew has a right side, and
+/// each member a row. `number` is 1 for a unit diagonal.
 template <class T>
-SAMEBITS_INLINE void cholesky_panel(const Task& task) {
+SAMEBITS_FORCED void substitute(const Task& task) {
+  constexpr int kAhead = 16;
   const Job& job = task.job;
-  const Group& group = task.group;
-  const Plane<T> u = task.plane<T>(0, group.number());
-  const Index first = job.first_row;
-  for (Index i = first; i < first + job.extent[1]; ++i) {
-    const T pivot = scalar::sqrt(
-        scalar::maximum(less_rows_above(u(i, i), u, i, i, first, i), static_cast<T>(job.number)));
-    group.barrier();
-    for (Index j = i + group.thread(); j < job.extent[0]; j += group.size())
-      u(i, j) = j == i ? pivot : less_rows_above(u(i, j), u, i, j, first, i) / pivot;
-    group.barrier();
-  }
-}
-
-/// For a lower triangle: an upper one comes with its axes reversed. A group has one system.
-template <class T>
-SAMEBITS_INLINE void substitute(const Task& task) {
-  const Group& group = task.group;
-  const int thread = group.thread();
-  const Index size = task.job.extent[0];
-  const Plane<T> x = task.plane<T>(0, group.number());
-  const Plane<T> a = task.plane<T>(1, group.number());
-  const Plane<T> b = task.plane<T>(2, group.number());
-  T* const solved = group.shared<T>();
-  const Plane<T> corner = {solved + kPanel, kPanel + 1, 1};
-  for (Index i = thread; i < size; i += group.size()) x(i, 0) = b(i, 0);
-
-  for (Index first = 0; first < size; first += kPanel) {
-    const auto rows = static_cast<int>(std::min(Index{kPanel}, size - first));
-    for (int n = thread; n < rows * rows; n += group.size())
-      corner(n / rows, n % rows) = a(first + (n / rows), first + (n % rows));
-    group.barrier();
-    T own = thread < rows ? x(first + thread, 0) : 0;
-    for (int j = 0; j < rows; ++j) {
-      if (thread == j) x(first + j, 0) = solved[j] = own / corner(j, j);
-      group.barrier();
-      if (thread > j && thread < rows) own = scalar::fma(-solved[j], corner(thread, j), own);
+  const Crew crew(task);
+  const int size = static_cast<int>(job.extent[1]), i = crew.member;
+  Index matrix = crew.number;
+  const Index side = take_digit(matrix, job.extent[0]);
+  const bool works = matrix < batch_of(job) && i < size;
+  const bool divides = job.number == 0;
+  const Plane<T> a = task.plane<T>(1, works ? matrix : 0);
+  T* const solved = crew.cells<T>(task);
+  T own = works ? task.plane<T>(2, matrix)(i, side) : 0;
+  for (int first = 0; first < size; first += kAhead) {
+    Registers<T, kAhead> row;
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) row[k] = works && first + k <= i ? a(i, first + k) : 1;
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) {
+      if (first + k >= size) break;
+      if (i == first + k) solved[i] = own = divides ? own / row[k] : own;
+      task.group.barrier();
+      if (i > first + k) own = scalar::fma(-row[k], solved[first + k], own);
     }
-    for (Index i = first + rows + thread; i < size; i += group.size()) {
-      T rest = x(i, 0);
-#pragma unroll 8
-      for (int j = 0; j < rows; ++j) rest = scalar::fma(-solved[j], a(i, first + j), rest);
-      x(i, 0) = rest;
-    }
-    group.barrier();
   }
+  if (works) task.plane<T>(0, matrix)(i, side) = own;
 }
 
 }  // namespace samebits::detail::gpu

@@ -3,8 +3,8 @@
 #include <cuda_runtime.h>
 #include <device_launch_parameters.h>
 
+#include <bit>
 #include <cstring>
-#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -13,16 +13,66 @@
 
 namespace samebits::detail::gpu {
 
-extern __shared__ double shared_memory[];  // NOLINT(modernize-avoid-c-arrays)
+extern __shared__ double2 shared_memory[];  // NOLINT(modernize-avoid-c-arrays)
+
+#ifdef __CUDA_ARCH__
+inline constexpr int kArchitecture = __CUDA_ARCH__;
+#else
+inline constexpr int kArchitecture = 0;
+#endif
 
 struct Group {
-  [[nodiscard]] SAMEBITS_DEVICE int thread() const { return static_cast<int>(threadIdx.x); }
-  [[nodiscard]] SAMEBITS_DEVICE int size() const { return static_cast<int>(blockDim.x); }
-  [[nodiscard]] SAMEBITS_DEVICE Index number() const { return blockIdx.x; }
-  SAMEBITS_DEVICE void barrier() const { __syncthreads(); }
+  /// Hopper's compute each result as one chain of FMAs, in the order of the terms.
+  static constexpr bool kHasTensorCores = kArchitecture == 900;
+
+  static SAMEBITS_FORCED int thread() { return static_cast<int>(threadIdx.x); }
+  static SAMEBITS_FORCED int number() { return static_cast<int>(blockIdx.x); }
+  static SAMEBITS_FORCED void barrier() { __syncthreads(); }
+  static SAMEBITS_FORCED std::byte* shared() { return reinterpret_cast<std::byte*>(shared_memory); }
+
+  static SAMEBITS_FORCED std::byte* in_device_memory(Index address) {
+    auto* const pointer = std::bit_cast<std::byte*>(address);
+    __builtin_assume(__isGlobal(pointer));  // With __cvta_global_to_generic, nvcc never finishes.
+    return pointer;
+  }
+
+  // The next launch may then start too, and read its records meanwhile.
+  static SAMEBITS_FORCED void follow_earlier_work() {
+    if constexpr (kArchitecture >= 900) {
+      asm volatile("griddepcontrol.wait;" ::: "memory");
+      asm volatile("griddepcontrol.launch_dependents;");
+    }
+  }
+
   template <class T>
-  [[nodiscard]] SAMEBITS_DEVICE T* shared() const {
-    return reinterpret_cast<T*>(shared_memory);
+  static SAMEBITS_FORCED void fetch(T* to, const std::byte* from) {
+    if constexpr (kArchitecture >= 800) {
+      asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(
+                       static_cast<unsigned>(__cvta_generic_to_shared(to))),
+                   "l"(__cvta_generic_to_global(from)), "n"(sizeof(T))
+                   : "memory");
+    } else {
+      *to = *reinterpret_cast<const T*>(from);
+    }
+  }
+
+  static SAMEBITS_FORCED void end_fetches() {
+    if constexpr (kArchitecture >= 800) asm volatile("cp.async.commit_group;" ::: "memory");
+  }
+
+  template <int kLeft>
+  static SAMEBITS_FORCED void await_fetches() {
+    if constexpr (kArchitecture >= 800)
+      asm volatile("cp.async.wait_group %0;" ::"n"(kLeft) : "memory");
+  }
+
+  static SAMEBITS_FORCED void multiply_add(double& c0, double& c1, double& c2, double& c3,
+                                           double a0, double a1, double b) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%0, %1, %2, %3};"
+        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+        : "d"(a0), "d"(a1), "d"(b));
   }
 };
 
@@ -33,14 +83,16 @@ struct Group {
 namespace samebits::detail::gpu {
 namespace {
 
-template <Kernel kKernel, class T>
-__global__ void __launch_bounds__(kLargestGroup, 2) entry(Tables tables, int job) {
-  run_kernel<kKernel, T>(Group(), tables, job);
+template <Kernel kKernel>
+__global__ void __launch_bounds__(kGroupSize, groups_per_unit(kKernel))
+    entry(const __grid_constant__ Tables tables, Launch launch) {
+  run_kernel<kKernel>(Group(), tables, launch);
 }
 
-template <Kernel kKernel, class T>
-void* entry_of(Instance<kKernel, T> /*instance*/) {
-  return reinterpret_cast<void*>(entry<kKernel, T>);
+void* entry_of(Kernel kernel) {
+  void* own = nullptr;
+  with_kernel(kernel, [&](auto named) { own = reinterpret_cast<void*>(entry<named.value>); });
+  return own;
 }
 
 void check(cudaError_t status) {
@@ -89,9 +141,12 @@ class Cuda {
     const Selection selection(index_);
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index));
-    facts = {static_cast<Index>(properties.totalGlobalMem), properties.multiProcessorCount,
-             properties.maxThreadsPerBlock};
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    check(cudaEventCreateWithFlags(&done_, cudaEventDisableTiming));
+    check(cudaMallocHost(&pinned_, kPinnedBytes));
+    constexpr int kDlpackCuda = 2;
+    facts = {static_cast<Index>(properties.totalGlobalMem), properties.multiProcessorCount,
+             kDlpackCuda, index, std::bit_cast<std::intptr_t>(stream_)};
   }
 
   void* allocate(Index bytes) {
@@ -105,7 +160,7 @@ class Cuda {
 
   void release(void* address) {
     const Selection selection(index_);
-    check(cudaStreamSynchronize(stream_));
+    drain();
     check(cudaFree(address));
   }
 
@@ -114,76 +169,87 @@ class Cuda {
     check(cudaMemsetAsync(address, 0, bytes, stream_));
   }
 
-  // The host's memory may be pinned, and is then used after the call has returned. The numbers of
-  // an iteration go through memory that is not, which the driver has copied by then.
+  // A few numbers go through the next part of our pinned memory, so that an upload need not wait.
+  // No part is written again before the stream has been seen idle.
   void copy(const void* from, void* to, Index bytes, Crossing crossing) {
     const Selection selection(index_);
-    const bool is_short = crossing == Crossing::to_device && bytes <= std::ssize(unpinned_);
-    if (is_short) from = std::memcpy(unpinned_.data(), from, bytes);
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
-    if (crossing != Crossing::none && !is_short) check(cudaStreamSynchronize(stream_));
+    if (crossing == Crossing::none || bytes > kPinnedBytes / 16) {
+      check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+      if (crossing != Crossing::none) drain();
+      return;
+    }
+    if (pinned_used_ + bytes > kPinnedBytes) drain();
+    std::byte* const part = pinned_ + pinned_used_;
+    pinned_used_ += round_up(bytes, 256);
+    if (crossing == Crossing::to_device) {
+      std::memcpy(part, from, bytes);
+      return check(cudaMemcpyAsync(to, part, bytes, cudaMemcpyHostToDevice, stream_));
+    }
+    check(cudaMemcpyAsync(part, from, bytes, cudaMemcpyDeviceToHost, stream_));
+    drain();
+    std::memcpy(to, part, bytes);
   }
 
-  // A batch that comes again becomes a graph, which starts all its kernels in one call.
-  void launch(Batch* batch) {
+  void launch(Tables tables, std::span<const Launch> launches) {
     const Selection selection(index_);
-    if (!batch->has_run || batch->count == 1) return start_each(*batch);
-    if (batch->recording == nullptr) batch->recording = record(*batch);
-    check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(batch->recording), stream_));
-  }
-
-  void forget(void* recording) {
-    const Selection selection(index_);
-    check(cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(recording)));
-  }
-
-  void wait() {
-    const Selection selection(index_);
-    check(cudaStreamSynchronize(stream_));
-  }
-
- private:
-  template <class Use>
-  static void for_each_kernel(Batch& batch, const Use& use) {
-    for (int job = 0; job < batch.count; ++job) {
-      const Launch& each = batch.launches[job];
-      std::array<void*, 2> arguments = {&batch.tables, &job};
-      with_instance(each, [&](auto instance) {
-        use(cudaKernelNodeParams{entry_of(instance), dim3(each.groups), dim3(batch.group_size),
-                                 static_cast<unsigned>(each.shared_bytes), arguments.data(),
-                                 nullptr});
-      });
+    cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    for (Launch each : launches) {
+      const Loaded& kernel = loaded(each.kernel);
+      const cudaLaunchConfig_t shape{dim3(each.groups),
+                                     dim3(kGroupSize),
+                                     static_cast<std::size_t>(each.shared_bytes),
+                                     stream_,
+                                     &early,
+                                     kernel.may_start_early ? 1U : 0U};
+      std::array<void*, 2> arguments = {&tables, &each};
+      check(cudaLaunchKernelExC(&shape, kernel.entry, arguments.data()));
     }
   }
 
-  void start_each(Batch& batch) {
-    for_each_kernel(batch, [&](const cudaKernelNodeParams& kernel) {
-      check(cudaLaunchKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams,
-                             kernel.sharedMemBytes, stream_));
-    });
+  // DLPack's 1 and 2 are CUDA's own handles for its two default streams.
+  void precede(std::intptr_t stream) {
+    const Selection selection(index_);
+    check(cudaEventRecord(done_, stream_));
+    check(cudaStreamWaitEvent(std::bit_cast<cudaStream_t>(stream), done_));
   }
 
-  // The stream is not captured, since another thread's cudaDeviceSynchronize would spoil that.
-  static cudaGraphExec_t record(Batch& batch) {
-    cudaGraph_t graph = nullptr;
-    check(cudaGraphCreate(&graph, 0));
-    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
-    cudaGraphNode_t last = nullptr;
-    for_each_kernel(batch, [&](const cudaKernelNodeParams& kernel) {
-      const bool is_first = last == nullptr;
-      cudaGraphNode_t node = nullptr;
-      check(cudaGraphAddKernelNode(&node, graph, is_first ? nullptr : &last, is_first ? 0 : 1,
-                                   &kernel));
-      last = node;
-    });
-    cudaGraphExec_t recording = nullptr;
-    check(cudaGraphInstantiateWithFlags(&recording, graph, 0));
-    return recording;
+  void wait(bool for_other_libraries) {
+    const Selection selection(index_);
+    if (for_other_libraries) check(cudaDeviceSynchronize());
+    drain();
+  }
+
+ private:
+  static constexpr Index kPinnedBytes = Index{1} << 20;
+
+  struct Loaded {
+    void* entry;
+    bool may_start_early;
+  };
+
+  // Code for an older GPU does not wait for the launch before it, whichever GPU runs it.
+  const Loaded& loaded(Kernel kernel) {
+    Loaded& own = kernels_.at(static_cast<std::size_t>(kernel));
+    if (own.entry != nullptr) return own;
+    void* const entry = entry_of(kernel);
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, entry));
+    check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes));
+    return own = {entry, attributes.ptxVersion >= 90};
+  }
+
+  void drain() {
+    check(cudaStreamSynchronize(stream_));
+    pinned_used_ = 0;
   }
 
   int index_;
   cudaStream_t stream_ = nullptr;
-  std::array<std::byte, 16384> unpinned_{};
+  cudaEvent_t done_ = nullptr;
+  std::byte* pinned_ = nullptr;
+  Index pinned_used_ = 0;
+  std::array<Loaded, kKernelCount> kernels_{};
 };
 
 }  // namespace

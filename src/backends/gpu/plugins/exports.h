@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 #include <exception>
+#include <span>
 
 #include "backends/gpu/plugin.h"
 
@@ -45,19 +46,19 @@ struct Exports {
   static Failure copy(void* device, const void* from, void* to, Index bytes, Crossing crossing) {
     return caught([&] { of(device).copy(from, to, bytes, crossing); });
   }
-  static Failure launch(void* device, Batch* batch) {
-    return caught([&] { of(device).launch(batch); });
+  static Failure launch(void* device, const Tables* tables, const Launch* launches, int count) {
+    return caught([&] { of(device).launch(*tables, {launches, launches + count}); });
   }
-  static Failure forget(void* device, void* recording) {
-    return caught([&] { of(device).forget(recording); });
+  static Failure precede(void* device, std::intptr_t stream) {
+    return caught([&] { of(device).precede(stream); });
   }
-  static Failure wait(void* device) {
-    return caught([&] { of(device).wait(); });
+  static Failure wait(void* device, bool for_other_libraries) {
+    return caught([&] { of(device).wait(for_other_libraries); });
   }
 
   static const Plugin* plugin() {
     static const Plugin all = {SAMEBITS_VERSION, count,  open, allocate, release, zero, copy,
-                               launch,           forget, wait};
+                               launch,           precede, wait};
     return &all;
   }
 };

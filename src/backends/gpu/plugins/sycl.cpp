@@ -7,17 +7,26 @@
 namespace samebits::detail::gpu {
 
 struct Group {
+  static constexpr bool kHasTensorCores = false;
+
   [[nodiscard]] int thread() const { return static_cast<int>(item.get_local_id(0)); }
-  [[nodiscard]] int size() const { return static_cast<int>(item.get_local_range(0)); }
-  [[nodiscard]] Index number() const { return static_cast<Index>(item.get_group(0)); }
+  [[nodiscard]] int number() const { return static_cast<int>(item.get_group(0)); }
   void barrier() const { sycl::group_barrier(item.get_group()); }
+  [[nodiscard]] std::byte* shared() const { return memory; }
+  static std::byte* in_device_memory(Index address) { return std::bit_cast<std::byte*>(address); }
+
+  // The queue is in order, and a fetch is a plain copy.
+  static void follow_earlier_work() {}
   template <class T>
-  [[nodiscard]] T* shared() const {
-    return reinterpret_cast<T*>(memory);
+  static void fetch(T* to, const std::byte* from) {
+    *to = *reinterpret_cast<const T*>(from);
   }
+  static void end_fetches() {}
+  template <int kLeft>
+  static void await_fetches() {}
 
   sycl::nd_item<1> item;
-  double* memory;
+  std::byte* memory;
 };
 
 }  // namespace samebits::detail::gpu
@@ -25,9 +34,13 @@ struct Group {
 #include "backends/gpu/kernels/kernels.h"
 
 namespace samebits::detail::gpu {
+
+template <Kernel kKernel>
+struct Named;
+
 namespace {
 
-// Those with f64 and with subnormal numbers in f32, the GPUs first.
+// Those with f64, subnormal numbers in f32 and room for a group, the GPUs first.
 std::vector<sycl::device> usable_devices() {
   std::vector<sycl::device> devices;
   for (const bool gpus : {true, false}) {
@@ -35,6 +48,7 @@ std::vector<sycl::device> usable_devices() {
       const auto f32 = device.get_info<sycl::info::device::single_fp_config>();
       if (device.is_gpu() == gpus && device.has(sycl::aspect::fp64) &&
           device.has(sycl::aspect::usm_device_allocations) &&
+          device.get_info<sycl::info::device::max_work_group_size>() >= kGroupSize &&
           std::ranges::count(f32, sycl::info::fp_config::denorm) > 0)
         devices.push_back(device);
     }
@@ -54,15 +68,17 @@ class Sycl {
       : queue_(usable_devices().at(index), throw_first, sycl::property::queue::in_order()) {
     namespace info = sycl::info::device;
     const sycl::device device = queue_.get_device();
+    const std::vector<sycl::device> all = sycl::device::get_devices();
+    constexpr int kDlpackOneApi = 14;
     facts = {static_cast<Index>(device.get_info<info::global_mem_size>()),
-             static_cast<int>(device.get_info<info::max_compute_units>()),
-             static_cast<int>(device.get_info<info::max_work_group_size>())};
+             static_cast<int>(device.get_info<info::max_compute_units>()), kDlpackOneApi,
+             static_cast<int>(std::ranges::find(all, device) - all.begin()), 0};
   }
 
   void* allocate(Index bytes) { return sycl::malloc_device(bytes, queue_); }
 
   void release(void* address) {
-    wait();
+    wait(false);
     sycl::free(address, queue_);
   }
 
@@ -70,30 +86,28 @@ class Sycl {
 
   void copy(const void* from, void* to, Index bytes, Crossing crossing) {
     queue_.memcpy(to, from, bytes);
-    if (crossing != Crossing::none) wait();
+    if (crossing != Crossing::none) wait(false);
   }
 
-  void launch(Batch* batch) {
-    for (int job = 0; job < batch->count; ++job)
-      with_instance(batch->launches[job], [&](auto instance) { start(instance, *batch, job); });
+  void launch(const Tables& tables, std::span<const Launch> launches) {
+    for (const Launch& each : launches)
+      with_kernel(each.kernel, [&](auto named) { start<named.value>(tables, each); });
   }
 
-  void forget(void* /*recording*/) {}
-
-  void wait() { queue_.wait_and_throw(); }
+  // Other libraries' queues are not known here.
+  void precede(std::intptr_t /*stream*/) { wait(false); }
+  void wait(bool /*for_other_libraries*/) { queue_.wait_and_throw(); }
 
  private:
-  template <Kernel kKernel, class T>
-  void start(Instance<kKernel, T> /*instance*/, const Batch& batch, int job) {
-    const Launch& launch = batch.launches[job];
-    const sycl::nd_range<1> range(launch.groups * batch.group_size, batch.group_size);
+  template <Kernel kKernel>
+  void start(const Tables& tables, const Launch& launch) {
+    const sycl::nd_range<1> range(Index{launch.groups} * kGroupSize, kGroupSize);
     queue_.submit([&](sycl::handler& handler) {
-      const sycl::local_accessor<double> shared((launch.shared_bytes / sizeof(double)) + 1,
-                                                handler);
-      handler.parallel_for<Instance<kKernel, T>>(
-          range, [shared, tables = batch.tables, job](sycl::nd_item<1> item) {
-            run_kernel<kKernel, T>({item, &shared[0]}, tables, job);
-          });
+      const sycl::local_accessor<Pack<double>> shared(ceil_div(launch.shared_bytes, kVectorBytes),
+                                                      handler);
+      handler.parallel_for<Named<kKernel>>(range, [=](sycl::nd_item<1> item) {
+        run_kernel<kKernel>({item, reinterpret_cast<std::byte*>(&shared[0])}, tables, launch);
+      });
     });
   }
 

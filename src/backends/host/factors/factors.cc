@@ -1,32 +1,11 @@
 #include "backends/host/factors/factors.h"
 
+#include "backends/factors/orthogonal.h"
 #include "backends/host/factors/elimination.h"
-#include "backends/host/factors/spectra.h"
 #include "ops/factorisations.h"
 
 namespace samebits::detail {
 namespace {
-
-template <class T>
-class QrFactoriser {
- public:
-  QrFactoriser(Scratch& scratch, Index rows, Index columns, Index vectors)
-      : reflectors_(scratch, std::min(rows, columns), rows, std::max(columns, vectors)) {}
-
-  void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) const {
-    const Matrix<T> factors = packed.band(0, a.columns), taus = packed.row(a.columns);
-    const Matrix<T> q = packed.from(a.columns + 1, 0);
-    factors.assign(a.transposed());
-    if (std::isnan(largest_magnitude(factors)))
-      return packed.fill(std::numeric_limits<T>::quiet_NaN());
-    taus.fill(0);
-    reflectors_.factorise(algebra, factors, taus.data);
-    if (q.rows > 0) reflectors_.form(algebra, factors, taus.data, q);
-  }
-
- private:
-  Reflectors<T> reflectors_;
-};
 
 // Calls `visit` with the instruction's factoriser, which takes its memory from `scratch`.
 template <class T, class Visit>
@@ -38,12 +17,8 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
       return visit(Eliminator<T>(scratch, rows, columns));
     case Op::lu:
       return visit(LuFactoriser<T>(scratch, rows, columns));
-    case Op::qr:
-      return visit(QrFactoriser<T>(scratch, rows, columns, vectors));
-    case Op::eigh:
-      return visit(EighFactoriser<T>(scratch, rows, vectors));
     default:
-      return visit(SvdFactoriser<T>(scratch, rows, columns, vectors));
+      return with_orthogonal_factoriser<T>(call.instruction->op, scratch, rows, columns, vectors, visit);
   }
 }
 

@@ -1,7 +1,7 @@
 // Triangular solves and the factorisations, written once for every back end on the host.
 #pragma once
 
-#include "backends/host/factors/matrix.h"
+#include "backends/host/factors/algebra.h"
 #include "backends/host/kernels.h"
 
 namespace samebits::detail {

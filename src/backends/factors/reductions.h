@@ -3,8 +3,8 @@
 // describe, and is then applied as one product.
 #pragma once
 
-#include "backends/host/factors/reflectors.h"
-#include "backends/host/factors/sweeps.h"
+#include "backends/factors/reflectors.h"
+#include "backends/factors/sweeps.h"
 
 namespace samebits::detail {
 
@@ -14,30 +14,30 @@ struct HeldBack {
   Matrix<T> left, right;
   Matrix<T> weights;
 
-  HeldBack(Scratch& scratch, Index size)
-      : left(scratch.matrix<T>(2 * std::min(size, kReflectorBlock), size)),
+  SAMEBITS_DEVICE HeldBack(Scratch& scratch, Index size)
+      : left(scratch.matrix<T>(2 * std::min(size, Index{kReflectorBlock}), size)),
         right(scratch.matrix<T>(left.rows, size)),
         weights(scratch.matrix<T>(1, left.rows)) {}
 
-  [[nodiscard]] HeldBack transposed() const {
+  [[nodiscard]] SAMEBITS_DEVICE HeldBack transposed() const {
     HeldBack other = *this;
     std::swap(other.left, other.right);
     return other;
   }
 
   /// Applies so many `terms` to the part of the matrix that starts at (i, j).
-  void apply(const Algebra<T>& algebra, Index terms, const Matrix<T>& part, Index i,
+  SAMEBITS_DEVICE void apply(const Algebra<T>& algebra, Index terms, const Matrix<T>& part, Index i,
              Index j) const {
     algebra.subtract_product(part, left.part(0, i, terms, part.rows).transposed(),
                              right.part(0, j, terms, part.columns));
   }
 
   /// Corrects y = -(x times the matrix) for them. Both are rows that reach the matrix's end.
-  void correct(const Algebra<T>& algebra, Index terms, const Matrix<T>& x,
+  SAMEBITS_DEVICE void correct(const Algebra<T>& algebra, Index terms, const Matrix<T>& x,
                const Matrix<T>& y) const {
     const Matrix<T> own = weights.strip(0, terms);
     own.fill(0);
-    algebra.subtract_dots(own, left.band(0, terms).from(0, left.columns - x.columns), x);
+    subtract_dots(algebra, own, left.band(0, terms).from(0, left.columns - x.columns), x);
     algebra.subtract_product(y, own, right.band(0, terms).from(0, right.columns - y.columns));
   }
 };
@@ -49,13 +49,13 @@ inline constexpr Index kSymmetricSquare = 16;
 /// y -= x times the symmetric matrix, both from row and column `start` on. It reads the matrix
 /// once.
 template <class T>
-void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y, const Matrix<T>& x,
+SAMEBITS_DEVICE void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y, const Matrix<T>& x,
                         const Matrix<T>& a, Index start) {
   for (Index first = start, end = 0; first < a.rows; first = end) {
     end = std::min(a.rows, round_up(first + 1, kSymmetricSquare));
     const Matrix<T> band = a.from(first, first).band(0, end - first);
     const Matrix<T> own = x.from(0, first - start);
-    algebra.subtract_dots(y.from(0, first - start), band, own);
+    subtract_dots(algebra, y.from(0, first - start), band, own);
     algebra.subtract_product(y.from(0, end - start), own.strip(0, band.rows),
                              band.from(0, band.rows));
   }
@@ -63,10 +63,10 @@ void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y, const Mat
 
 /// Reads the upper triangle of `a`, and leaves the v of step j in row j, after the diagonal.
 template <class T>
-void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
+SAMEBITS_DEVICE void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
                     const Diagonals& result, T* taus) {
   const Index size = a.rows;
-  for (Index first = 0; first < size && !interrupted(); first += kReflectorBlock) {
+  for (Index first = 0; first < size && !Algebra<T>::interrupted(); first += kReflectorBlock) {
     for (Index i = first; i < size; ++i) {
       for (Index j = i - (i % kSymmetricSquare); j < i; ++j) a(i, j) = a(j, i);
     }
@@ -93,7 +93,7 @@ void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBac
     }
     constexpr Index kBand = 6 * kSymmetricSquare;
     for (Index i = end; i < size; i += kBand)
-      held.apply(algebra, held.left.rows, a.from(i, i).band(0, std::min(kBand, size - i)), i, i);
+      held.apply(algebra, held.left.rows, a.from(i, i).band(0, std::min(Index{kBand}, size - i)), i, i);
   }
 }
 
@@ -101,12 +101,12 @@ void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBac
 /// diagonal on, and that from the right to row j of `a`, after the diagonal. `taus` has a row for
 /// each side.
 template <class T>
-void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
+SAMEBITS_DEVICE void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
                    const LeafProducts<T>& products, const Diagonals& result, const Matrix<T>& lefts,
                    const Matrix<T>& taus) {
   const Index size = a.rows;
   const HeldBack<T> turned = held.transposed();
-  for (Index first = 0; first < size && !interrupted(); first += kReflectorBlock) {
+  for (Index first = 0; first < size && !Algebra<T>::interrupted(); first += kReflectorBlock) {
     const Index end = std::min(size, first + kReflectorBlock);
     for (Index j = first; j < end; ++j) {
       const Index terms = 2 * (j - first);
@@ -131,7 +131,7 @@ void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack
       result.off[j] = right.image;
       const Matrix<T> x = held.left.from(terms + 1, j + 1).row(0);
       x.fill(0);
-      algebra.subtract_dots(x, a.from(j + 1, j + 1), v);
+      subtract_dots(algebra, x, a.from(j + 1, j + 1), v);
       turned.correct(algebra, terms + 1, v, x);
       x.multiply(-right.tau);
       held.right.from(terms + 1, j + 1).row(0).assign(v);

@@ -1,9 +1,10 @@
-// Views of matrices, and the three kernels over which every factorisation is written.
+// Views of matrices, and room for them.
 #pragma once
 
 #include <algorithm>
 
-#include "backends/backend.h"
+#include "core/buffer.h"
+#include "math/device.h"
 
 namespace samebits::detail {
 
@@ -14,27 +15,27 @@ struct Matrix {
   Index rows, columns;
   Index row_step, column_step = 1;
 
-  T& operator()(Index i, Index j) const { return *at(i, j); }
-  [[nodiscard]] T* at(Index i, Index j = 0) const {
+  SAMEBITS_DEVICE T& operator()(Index i, Index j) const { return *at(i, j); }
+  [[nodiscard]] SAMEBITS_DEVICE T* at(Index i, Index j = 0) const {
     return data + ((i * row_step) + (j * column_step));
   }
 
-  [[nodiscard]] Matrix part(Index i, Index j, Index height, Index width) const {
+  [[nodiscard]] SAMEBITS_DEVICE Matrix part(Index i, Index j, Index height, Index width) const {
     return {at(i, j), height, width, row_step, column_step};
   }
-  [[nodiscard]] Matrix from(Index i, Index j) const { return part(i, j, rows - i, columns - j); }
-  [[nodiscard]] Matrix band(Index i, Index height) const { return part(i, 0, height, columns); }
-  [[nodiscard]] Matrix strip(Index j, Index width) const { return part(0, j, rows, width); }
-  [[nodiscard]] Matrix row(Index i) const { return band(i, 1); }
-  [[nodiscard]] Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix from(Index i, Index j) const { return part(i, j, rows - i, columns - j); }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix band(Index i, Index height) const { return part(i, 0, height, columns); }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix strip(Index j, Index width) const { return part(0, j, rows, width); }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix row(Index i) const { return band(i, 1); }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
   /// With its rows in reverse.
-  [[nodiscard]] Matrix flipped() const {
+  [[nodiscard]] SAMEBITS_DEVICE Matrix flipped() const {
     return {at(rows - 1), rows, columns, -row_step, column_step};
   }
 
   /// Calls `visit(element, i, j)` on each.
   template <class Visit>
-  void each(const Visit& visit) const {
+  SAMEBITS_DEVICE void each(const Visit& visit) const {
     for (Index i = 0; i < rows; ++i) {
       T* const line = at(i);
       if (column_step == 1) {
@@ -45,17 +46,17 @@ struct Matrix {
     }
   }
 
-  void fill(T value) const {
+  SAMEBITS_APART void fill(T value) const {
     each([value](T& x, Index, Index) { x = value; });
   }
-  void multiply(T factor) const {
+  SAMEBITS_APART void multiply(T factor) const {
     each([factor](T& x, Index, Index) { x *= factor; });
   }
-  void divide(T divisor) const {
+  SAMEBITS_APART void divide(T divisor) const {
     each([divisor](T& x, Index, Index) { x /= divisor; });
   }
 
-  void assign(const Matrix& source) const {
+  SAMEBITS_APART void assign(const Matrix& source) const {
     // A transposition goes by strips, so that it uses each line that it brings into the cache.
     const Index width = source.column_step == column_step ? columns : 32;
     for (Index first = 0; first < columns; first += width) {
@@ -70,34 +71,28 @@ struct Rotation {
   T cosine, sine;
 };
 
-/// What a back end supplies. No kernel writes memory that it reads through another argument.
+/// The kernels over which the factorisations are written. The host and a GPU each define it, in a
+/// file `algebra.h`.
 template <class T>
-struct MatrixKernels {
-  /// c(i, j) = fma(-a(i, k), b(k, j), c(i, j)) for each k in turn. The column step of c is 1.
-  void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
-  /// Rotation i, in turn, replaces the rows x and y at i and i + 1 by fma(cosine, x, sine * y) and
-  /// fma(-sine, x, cosine * y). The column step is 1.
-  void (*rotate)(const Matrix<T>& rows, const Rotation<T>* rotations);
-  SpanDot<T> dot;
-};
+struct Algebra;
 
 /// Hands out a workspace. Without an address, it only counts the bytes.
 class Scratch {
  public:
-  explicit Scratch(std::byte* address = nullptr) : address_(address) {}
+  SAMEBITS_DEVICE explicit Scratch(std::byte* address = nullptr) : address_(address) {}
 
   template <class T>
-  T* take(Index count) {
+  SAMEBITS_DEVICE T* take(Index count) {
     T* const first = address_ == nullptr ? nullptr : reinterpret_cast<T*>(address_ + bytes_);
     bytes_ += round_up(count * Index{sizeof(T)}, kCacheLine);
     return first;
   }
   template <class T>
-  Matrix<T> matrix(Index rows, Index columns) {
+  SAMEBITS_DEVICE Matrix<T> matrix(Index rows, Index columns) {
     return {take<T>(rows * columns), rows, columns, columns};
   }
 
-  [[nodiscard]] Index bytes() const { return bytes_; }
+  [[nodiscard]] SAMEBITS_DEVICE Index bytes() const { return bytes_; }
 
  private:
   std::byte* address_;

@@ -1,13 +1,27 @@
-#include "backends/host/factors/sweeps.h"
+// The implicit QR iterations that make a tridiagonal or a bidiagonal matrix diagonal. They take
+// little time beside the vectors, so they are in f64 for both dtypes.
+#pragma once
 
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "core/interruption.h"
+#include "backends/factors/matrix.h"
 
 namespace samebits::detail {
-namespace {
+
+/// `off[i]` lies between `main[i]` and `main[i + 1]`.
+struct Diagonals {
+  double* main;
+  double* off;
+  Index size;
+};
+
+/// A chain of rotations of neighbouring vectors: `count` of them, from `first` on, by a `step` of 1
+/// or -1.
+struct Sweep {
+  Index first, step, count;
+};
 
 using DoubleLimits = std::numeric_limits<double>;
 
@@ -15,7 +29,7 @@ using DoubleLimits = std::numeric_limits<double>;
 struct Givens {
   double cosine = 1, sine = 0, length;
 
-  Givens(double f, double g) : length(f) {
+  SAMEBITS_DEVICE Givens(double f, double g) : length(f) {
     if (g == 0) return;
     double squares = (f * f) + (g * g), scale = 1;
     if (squares < 0x1p-960 || squares > 0x1p1020) {
@@ -30,10 +44,10 @@ struct Givens {
     length = root * scale;
   }
 
-  [[nodiscard]] Rotation<double> rotation() const { return {cosine, sine}; }
+  [[nodiscard]] SAMEBITS_DEVICE Rotation<double> rotation() const { return {cosine, sine}; }
 };
 
-double length_of(double f, double g) { return std::abs(Givens(f, g).length); }
+SAMEBITS_INLINE double length_of(double f, double g) { return std::abs(Givens(f, g).length); }
 
 // A part of the matrix with no zero off its diagonal, seen from the end at which its sweeps start.
 // That is the larger end, which keeps the small values of a graded matrix.
@@ -42,15 +56,15 @@ struct Unreduced {
   Sweep sweep;
   int stalls;  // Sweeps since it last shrank.
 
-  [[nodiscard]] double& d(Index i) const { return matrix.main[sweep.first + (i * sweep.step)]; }
-  [[nodiscard]] double& e(Index i) const {
+  [[nodiscard]] SAMEBITS_DEVICE double& d(Index i) const { return matrix.main[sweep.first + (i * sweep.step)]; }
+  [[nodiscard]] SAMEBITS_DEVICE double& e(Index i) const {
     return matrix.off[sweep.first + (i * sweep.step) - (sweep.step < 0 ? 1 : 0)];
   }
 };
 
 // Calls `advance` on the last such part, to split or sweep it, until none is left.
-template <class Advance>
-bool until_diagonal(const Diagonals& matrix, const Advance& advance) {
+template <class Vectors, class Advance>
+SAMEBITS_DEVICE bool until_diagonal(const Diagonals& matrix, const Advance& advance) {
   // About one rotation for each element is usual.
   Index rotations_left = 30 * (matrix.size + 10) * (matrix.size + 10);
   Index old_first = 0, old_end = 0;
@@ -70,14 +84,14 @@ bool until_diagonal(const Diagonals& matrix, const Advance& advance) {
     old_first = first;
     old_end = end;
     rotations_left -= count;
-    if (rotations_left < 0 || (count > 32 && interrupted())) return false;
-    advance(
-        Unreduced{matrix, reversed ? Sweep{end - 1, -1, count} : Sweep{first, 1, count}, stalls});
+    if (rotations_left < 0 || (count > 32 && Vectors::interrupted())) return false;
+    const Sweep sweep{reversed ? end - 1 : first, reversed ? -1 : 1, count};
+    advance(Unreduced{matrix, sweep, stalls});
   }
   return true;
 }
 
-bool split_symmetric(const Unreduced& part, double tolerance) {
+SAMEBITS_INLINE bool split_symmetric(const Unreduced& part, double tolerance) {
   // In a steeply graded matrix a sweep can fade out before it reaches the end. Such a part is then
   // judged by its largest element.
   constexpr int kPatience = 30;
@@ -95,7 +109,7 @@ bool split_symmetric(const Unreduced& part, double tolerance) {
   return splits;
 }
 
-void sweep_symmetric(const Unreduced& part, Rotation<double>* rotations) {
+SAMEBITS_INLINE void sweep_symmetric(const Unreduced& part, Rotation<double>* rotations) {
   const Index last = part.sweep.count;
   // The tangent of the rotation that makes the last 2 x 2 diagonal. It gives Wilkinson's shift.
   const double gap = (part.d(last - 1) - part.d(last)) / (2 * part.e(last - 1));
@@ -128,7 +142,7 @@ void sweep_symmetric(const Unreduced& part, Rotation<double>* rotations) {
 // What follows is from Demmel and Kahan, "Accurate singular values of bidiagonal matrices" (1990).
 
 // Estimates the least singular value over the largest. If it splits the part, it returns -1.
-double split_bidiagonal(const Unreduced& part, double tolerance) {
+SAMEBITS_INLINE double split_bidiagonal(const Unreduced& part, double tolerance) {
   constexpr double kFloor = DoubleLimits::min() / DoubleLimits::epsilon();
   const Index last = part.sweep.count;
   const auto drops = [&](Index i, double beside) {
@@ -148,7 +162,7 @@ double split_bidiagonal(const Unreduced& part, double tolerance) {
 }
 
 // It subtracts nothing, so even the smallest values keep their digits.
-void sweep_without_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
+SAMEBITS_INLINE void sweep_without_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
   const Index last = part.sweep.count;
   Givens left(1, 0), right(1, 0);
   for (Index i = 0; i < last; ++i) {
@@ -164,7 +178,7 @@ void sweep_without_shift(const Unreduced& part, Rotation<double>* lefts, Rotatio
   part.e(last - 1) = end * left.sine;
 }
 
-void sweep_with_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
+SAMEBITS_INLINE void sweep_with_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
   const Index last = part.sweep.count;
   // The smaller singular value of the last 2 x 2.
   const double above = std::abs(part.d(last - 1)), below = std::abs(part.d(last));
@@ -193,17 +207,20 @@ void sweep_with_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<d
   part.e(last - 1) = f;
 }
 
-}  // namespace
+// These leave the values in `main`, in no order, and the singular values with any signs. `epsilon`
+// is that of the dtype. They return false if they were interrupted or reached their limit of work.
 
-bool diagonalise_symmetric(const Diagonals& matrix, double epsilon, SweepTarget& vectors) {
-  return until_diagonal(matrix, [&](const Unreduced& part) {
+template <class Vectors>
+SAMEBITS_DEVICE bool diagonalise_symmetric(const Diagonals& matrix, double epsilon, Vectors& vectors) {
+  return until_diagonal<Vectors>(matrix, [&](const Unreduced& part) {
     if (!split_symmetric(part, epsilon / 2)) sweep_symmetric(part, vectors.next(part.sweep));
   });
 }
 
-bool diagonalise_bidiagonal(const Diagonals& matrix, double epsilon, SweepTarget& left,
-                            SweepTarget& right) {
-  return until_diagonal(matrix, [&](const Unreduced& part) {
+template <class Vectors>
+SAMEBITS_DEVICE bool diagonalise_bidiagonal(const Diagonals& matrix, double epsilon, Vectors& left,
+                            Vectors& right) {
+  return until_diagonal<Vectors>(matrix, [&](const Unreduced& part) {
     // No shift can part values that differ by a few roundings, so the tolerance gives way.
     const double spread = split_bidiagonal(part, epsilon * std::min(1 + part.stalls, 64));
     if (spread < 0) return;
@@ -214,7 +231,8 @@ bool diagonalise_bidiagonal(const Diagonals& matrix, double epsilon, SweepTarget
     // A shift costs each value a rounding of the largest. It may cost the least so many of its own.
     const double allowed = 100 * static_cast<double>(matrix.size);
     const bool shifts = spread * allowed * epsilon > DoubleLimits::epsilon();
-    (shifts ? sweep_with_shift : sweep_without_shift)(part, lefts, rights);
+    if (shifts) return sweep_with_shift(part, lefts, rights);
+    sweep_without_shift(part, lefts, rights);
   });
 }
 

@@ -1,19 +1,19 @@
-// An instruction in the terms of the GPU kernels.
+// An instruction in the terms of the GPU's routines.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "backends/gpu/job.h"
+#include "core/order.h"
 
 namespace samebits::detail::gpu {
 
-/// A job with its windows, before it is cut into groups.
+/// A job with what follows it in its record.
 struct Nest {
   Job job;
   std::vector<Window> windows;
+  std::vector<MapStep> steps{};
 
-  [[nodiscard]] DType dtype() const { return windows[0].dtype; }
   [[nodiscard]] Index planes() const { return job.results / (job.extent[0] * job.extent[1]); }
   void swap_axes(int one, int other);
 };
@@ -21,7 +21,10 @@ struct Nest {
 /// `extent` and the strides of `windows` are by the instruction's own axes.
 Nest nest_of(const Instruction& instruction, const PerAxis& extent, std::vector<Window> windows);
 
-/// The steps of a map, with each result in a register for the next step, and kept only for others.
-std::vector<MapStep> map_steps(std::span<const Step> steps, int operand_count);
+/// The least power of two that is no smaller, by its exponent.
+constexpr int bits_above(Index count) { return tree_depth(std::max<Index>(count, 1) - 1); }
+
+/// How many blocks of 2^`bits` cover an extent.
+constexpr Index blocks(Index extent, int bits) { return ceil_div(extent, Index{1} << bits); }
 
 }  // namespace samebits::detail::gpu

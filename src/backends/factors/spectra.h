@@ -1,64 +1,67 @@
 // Eigenvalues and singular values, and their vectors.
 #pragma once
 
-#include <numeric>
-#include <span>
 #include <utility>
 
-#include "backends/host/factors/reductions.h"
+#include "backends/factors/reductions.h"
 
 namespace samebits::detail {
 
 /// A square matrix whose rows take rotations. It lies in narrow strips, and many sweeps are saved
 /// up, so that a strip takes them all while it is in the cache.
 template <class T>
-class RotatedRows final : public SweepTarget {
+class RotatedRows {
  public:
   /// Unless it is `wanted`, it only has room to drop a sweep in.
-  RotatedRows(Scratch& scratch, Index size, bool wanted)
+  SAMEBITS_DEVICE RotatedRows(Scratch& scratch, Index size, bool wanted)
       : size_(wanted ? size : 0),
-        room_(wanted ? std::min(kSweeps, 2 * size) : 1),
+        room_(wanted ? std::min(Index{kSweeps}, 2 * size) : 1),
         elements_(scratch.take<T>(size_ * size_)),
         sweeps_(scratch.take<Sweep>(room_)),
         given_(scratch.take<Rotation<double>>(room_ * size)),
         rounded_(scratch.take<Rotation<T>>(room_ * size_)) {}
 
-  void start(const Algebra<T>& algebra, const Matrix<T>& rows) {
+  SAMEBITS_DEVICE void start(const Algebra<T>& algebra, const Matrix<T>& rows) {
     algebra_ = algebra;
     sweep_count_ = rotation_count_ = 0;
     for (Index j = 0; j < size_; j += kStrip) strip(j).assign(rows.from(0, j));
   }
 
-  Rotation<double>* next(const Sweep& sweep) override {
+  SAMEBITS_DEVICE static bool interrupted() { return Algebra<T>::interrupted(); }
+
+  /// Room for the rotations of a sweep, which are written before the next call.
+  SAMEBITS_DEVICE Rotation<double>* next(const Sweep& sweep) {
     if (sweep_count_ == room_) catch_up();
     sweeps_[sweep_count_++] = sweep;
     return given_ + std::exchange(rotation_count_, rotation_count_ + sweep.count);
   }
 
   /// Writes the rows in this `order`.
-  void finish(const Index* order, const Matrix<T>& rows) {
+  SAMEBITS_DEVICE void finish(const Index* order, const Matrix<T>& rows) {
     catch_up();
     for (Index j = 0; j < size_; j += kStrip) {
       const Matrix<T> own = strip(j);
-      for (Index i = 0; i < size_; ++i) std::copy_n(own.at(order[i]), own.columns, rows.at(i, j));
+      for (Index i = 0; i < size_; ++i) 
+ rows.part(i, j, 1, own.columns).assign(own.row(order[i]));
     }
   }
 
  private:
-  [[nodiscard]] Matrix<T> strip(Index first) const {
-    const Index width = std::min(kStrip, size_ - first);
+  [[nodiscard]] SAMEBITS_DEVICE Matrix<T> strip(Index first) const {
+    const Index width = std::min(Index{kStrip}, size_ - first);
     return {elements_ + (first * size_), size_, width, width};
   }
 
-  void catch_up() {
+  SAMEBITS_APART void catch_up() {
     for (Index i = 0; size_ > 0 && i < rotation_count_; ++i)
       rounded_[i] = {static_cast<T>(given_[i].cosine), static_cast<T>(given_[i].sine)};
     const auto rotate = [&](const Algebra<T>& own, Index first, Index count) {
       for (Index j = first; j < first + count; j += kStrip) {
         const Matrix<T> all = strip(j);
         const Rotation<T>* rotations = rounded_;
-        for (const Sweep& sweep : std::span(sweeps_, sweep_count_)) {
-          own.kernels->rotate(
+        for (Index number = 0; number < sweep_count_; ++number) {
+          const Sweep& sweep = sweeps_[number];
+          own.rotate(
               {all.at(sweep.first), sweep.count + 1, all.columns, sweep.step * all.row_step},
               rotations);
           rotations += sweep.count;
@@ -88,44 +91,51 @@ struct Spectrum {
   Index* order;
   int exponent = 0;
 
-  Spectrum(Scratch& scratch, Index size)
+  SAMEBITS_DEVICE Spectrum(Scratch& scratch, Index size)
       : diagonals{scratch.take<double>(size), scratch.take<double>(size), size},
         order(scratch.take<Index>(size)) {}
 
   /// Scales `a` as high as its sums of squares allow, which leaves the most room for small values.
   /// Returns whether it is finite.
-  bool scale(const Matrix<T>& a) {
+  SAMEBITS_DEVICE bool scale(const Matrix<T>& a) {
     const T largest = largest_magnitude(a);
     if (std::isnan(largest)) return false;
-    exponent = largest == 0 ? 0 : std::ilogb(largest) - (sizeof(T) == 8 ? 480 : 40);
+    exponent = largest == 0 ? 0 : exponent_of(largest) - (sizeof(T) == 8 ? 480 : 40);
     scale_exponents(a, -exponent);
     return true;
   }
 
   /// Orders the values by rising `key`, and equal ones as they lie.
   template <class Key>
-  void sort(const Key& key) const {
-    std::iota(order, order + diagonals.size, 0);
-    std::sort(order, order + diagonals.size, [&](Index i, Index j) {
-      return std::pair(key(diagonals.main[i]), i) < std::pair(key(diagonals.main[j]), j);
-    });
+  SAMEBITS_DEVICE void sort(const Key& key) const {
+    for (Index i = 0; i < diagonals.size; ++i) order[i] = i;  // Valid places, even beside a NaN.
+    for (Index i = 0; i < diagonals.size; ++i) {
+      const double own = key(diagonals.main[i]);
+      Index rank = 0;
+      for (Index j = 0; j < diagonals.size; ++j) {
+        const double other = key(diagonals.main[j]);
+        rank += static_cast<Index>(j < i ? !(own < other) : other < own);
+      }
+      order[rank] = i;
+    }
   }
 
-  [[nodiscard]] T value(Index i) const {
-    return static_cast<T>(std::ldexp(diagonals.main[order[i]], exponent));
+  [[nodiscard]] SAMEBITS_DEVICE T value(Index i) const {
+    return static_cast<T>(with_exponent_added(diagonals.main[order[i]], exponent));
   }
 };
 
 /// Whether the first of the largest elements of a row is negative.
 template <class T>
-bool points_backward(const Matrix<T>& row) {
-  return *std::ranges::max_element(row.data, row.data + row.columns, {},
-                                   [](T x) { return std::abs(x); }) < 0;
+SAMEBITS_DEVICE bool points_backward(const Matrix<T>& row) {
+  T largest = row(0, 0);
+  row.each([&](T x, Index, Index) { largest = std::abs(largest) < std::abs(x) ? x : largest; });
+  return largest < 0;
 }
 
 /// Writes Q', for reflectors that start one place after the diagonal.
 template <class T>
-void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors, const Matrix<T>& a,
+SAMEBITS_DEVICE void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors, const Matrix<T>& a,
                   const T* taus, const Matrix<T>& rows) {
   rows.row(0).fill(0);
   rows.strip(0, 1).fill(0);
@@ -136,7 +146,7 @@ void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors, co
 template <class T>
 class EighFactoriser {
  public:
-  EighFactoriser(Scratch& scratch, Index size, Index vectors)
+  SAMEBITS_DEVICE EighFactoriser(Scratch& scratch, Index size, Index vectors)
       : spectrum_(scratch, size),
         work_(scratch.matrix<T>(size, size)),
         taus_(scratch.take<T>(size)),
@@ -144,20 +154,20 @@ class EighFactoriser {
         reflectors_(scratch, vectors, size, size),
         vectors_(scratch, size, vectors > 0) {}
 
-  void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
+  SAMEBITS_DEVICE void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
     if (!solve(algebra, a, packed)) packed.fill(std::numeric_limits<T>::quiet_NaN());
   }
 
  private:
-  bool solve(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
+  SAMEBITS_DEVICE bool solve(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
     work_.assign(a.transposed());
-    for (Index i = 1; i < a.rows; ++i) std::fill_n(work_.at(i), i, T{0});
+    for (Index i = 1; i < a.rows; ++i) work_.part(i, 0, 1, i).fill(0);
     if (!spectrum_.scale(work_)) return false;
     tridiagonalise(algebra, work_, held_, spectrum_.diagonals, taus_);
     const Matrix<T> vectors = packed.from(0, 1);
     if (vectors.columns > 0) form_shifted(algebra, reflectors_, work_, taus_, vectors);
     vectors_.start(algebra, vectors);
-    if (interrupted() ||
+    if (Algebra<T>::interrupted() ||
         !diagonalise_symmetric(spectrum_.diagonals, std::numeric_limits<T>::epsilon(), vectors_))
       return false;
     spectrum_.sort([](double value) { return value; });
@@ -181,7 +191,7 @@ class EighFactoriser {
 template <class T>
 class SvdFactoriser {
  public:
-  SvdFactoriser(Scratch& scratch, Index rows, Index size, Index vectors)
+  SAMEBITS_DEVICE SvdFactoriser(Scratch& scratch, Index rows, Index size, Index vectors)
       : spectrum_(scratch, size),
         tall_(scratch.matrix<T>(rows > size ? size : 0, rows)),
         work_(scratch.matrix<T>(size, size)),
@@ -193,13 +203,13 @@ class SvdFactoriser {
         left_(scratch, size, vectors > 0),
         right_(scratch, size, vectors > 0) {}
 
-  void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
+  SAMEBITS_DEVICE void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
     if (!make_square(algebra, a) || !solve(algebra, packed))
       packed.fill(std::numeric_limits<T>::quiet_NaN());
   }
 
  private:
-  bool make_square(const Algebra<T>& algebra, const Matrix<T>& a) {
+  SAMEBITS_DEVICE bool make_square(const Algebra<T>& algebra, const Matrix<T>& a) {
     if (tall_.rows == 0) {
       work_.assign(a);
       return spectrum_.scale(work_);
@@ -208,11 +218,11 @@ class SvdFactoriser {
     if (!spectrum_.scale(tall_)) return false;
     reflectors_.factorise(algebra, tall_, taus_.at(2));
     work_.assign(tall_.transposed());
-    for (Index i = 1; i < work_.rows; ++i) std::fill_n(work_.at(i), i, T{0});
+    for (Index i = 1; i < work_.rows; ++i) work_.part(i, 0, 1, i).fill(0);
     return true;
   }
 
-  bool solve(const Algebra<T>& algebra, const Matrix<T>& packed) {
+  SAMEBITS_DEVICE bool solve(const Algebra<T>& algebra, const Matrix<T>& packed) {
     const Index size = work_.rows;
     const bool has_vectors = packed.columns > 1;
     const Matrix<T> v = packed.strip(1, has_vectors ? size : 0), u = packed.from(0, 1 + v.columns);
@@ -223,7 +233,7 @@ class SvdFactoriser {
     }
     left_.start(algebra, u);
     right_.start(algebra, v);
-    if (interrupted() || !diagonalise_bidiagonal(spectrum_.diagonals,
+    if (Algebra<T>::interrupted() || !diagonalise_bidiagonal(spectrum_.diagonals,
                                                  std::numeric_limits<T>::epsilon(), left_, right_))
       return false;
     spectrum_.sort([](double value) { return -std::abs(value); });

@@ -7,7 +7,8 @@
 #include <limits>
 #include <utility>
 
-#include "backends/host/factors/algebra.h"
+#include "backends/factors/exponents.h"
+#include "backends/factors/products.h"
 
 namespace samebits::detail {
 
@@ -16,7 +17,7 @@ inline constexpr Index kReflectorBlock = 32;
 
 /// NaN, unless all are finite.
 template <class T>
-T largest_magnitude(const Matrix<T>& a) {
+SAMEBITS_APART T largest_magnitude(const Matrix<T>& a) {
   T largest = 0;
   bool finite = true;
   (a.row_step == 1 ? a.transposed() : a).each([&](T x, Index, Index) {
@@ -28,8 +29,8 @@ T largest_magnitude(const Matrix<T>& a) {
 
 /// Multiplies by a power of two, in two steps, since the power itself may be out of range.
 template <class T>
-void scale_exponents(const Matrix<T>& a, int exponent) {
-  const T first = std::ldexp(T{1}, exponent / 2);
+SAMEBITS_APART void scale_exponents(const Matrix<T>& a, int exponent) {
+  const auto first = static_cast<T>(with_exponent_added(1, exponent / 2));
   const T second = exponent % 2 == 0 ? first : first * (exponent < 0 ? T{0.5} : T{2});
   a.each([first, second](T& x, Index, Index) { x = x * first * second; });
 }
@@ -42,7 +43,7 @@ struct Reflector {
 
 /// Replaces the row `x` by v.
 template <class T>
-Reflector<T> make_reflector(const Algebra<T>& algebra, const Matrix<T>& x) {
+SAMEBITS_APART Reflector<T> make_reflector(const Algebra<T>& algebra, const Matrix<T>& x) {
   using Limits = std::numeric_limits<T>;
   const Matrix<T> tail = x.from(0, 1);
   T& head = x(0, 0);
@@ -52,14 +53,14 @@ Reflector<T> make_reflector(const Algebra<T>& algebra, const Matrix<T>& x) {
     const T largest = largest_magnitude(tail);
     if (largest == 0) return {0, std::exchange(head, T{1})};
     if (std::isfinite(largest) && std::isfinite(head))
-      exponent = std::ilogb(std::max(largest, std::abs(head)));
+      exponent = exponent_of(std::max(largest, std::abs(head)));
     scale_exponents(x, -exponent);
     squares = algebra.dot(tail, tail);
   }
   const T image = -std::copysign(std::sqrt((head * head) + squares), head);
   tail.divide(head - image);
   const T tau = (image - std::exchange(head, T{1})) / image;
-  return {tau, exponent == 0 ? image : std::ldexp(image, exponent)};
+  return {tau, exponent == 0 ? image : static_cast<T>(with_exponent_added(image, exponent))};
 }
 
 /// Makes and applies the reflectors of a matrix, in whose row j the v of reflector j starts at the
@@ -68,17 +69,17 @@ template <class T>
 class Reflectors {
  public:
   /// For at most `count` reflectors of this `length`, which act on at most so many `rows`.
-  Reflectors(Scratch& scratch, Index count, Index length, Index rows)
-      : v_(scratch.matrix<T>(std::min(count, kReflectorBlock), length)),
+  SAMEBITS_DEVICE Reflectors(Scratch& scratch, Index count, Index length, Index rows)
+      : v_(scratch.matrix<T>(std::min(count, Index{kReflectorBlock}), length)),
         y_(scratch.matrix<T>(v_.rows, length)),
         weights_(scratch, rows, length, v_.rows) {}
 
   /// Leaves R' in the lower triangle of `a`, and the tails of the v above it.
-  void factorise(const Algebra<T>& algebra, const Matrix<T>& a, T* taus) const {
+  SAMEBITS_APART void factorise(const Algebra<T>& algebra, const Matrix<T>& a, T* taus) const {
     const Index count = std::min(a.rows, a.columns);
-    for (Index first = 0; first < count && !interrupted(); first += kReflectorBlock) {
+    for (Index first = 0; first < count && !Algebra<T>::interrupted(); first += kReflectorBlock) {
       const Matrix<T> block =
-          a.from(first, first).band(0, std::min(kReflectorBlock, count - first));
+          a.from(first, first).band(0, std::min(Index{kReflectorBlock}, count - first));
       for (Index j = 0; j < block.rows; ++j) {
         const Matrix<T> v = block.from(j, j).row(0);
         const auto [tau, image] = make_reflector(algebra, v);
@@ -92,7 +93,7 @@ class Reflectors {
   }
 
   /// Applies to each of `rows` all the reflectors of `a`, from the last: it becomes Q times itself.
-  void apply(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
+  SAMEBITS_DEVICE void apply(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
              const Matrix<T>& rows) const {
     backwards(a, [&](Index first, const Matrix<T>& v) {
       reflect_together(algebra, v, taus + first, rows.from(0, first), true);
@@ -100,7 +101,7 @@ class Reflectors {
   }
 
   /// Writes the first columns of Q as `rows`, of which there are no fewer than reflectors.
-  void form(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
+  SAMEBITS_APART void form(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
             const Matrix<T>& rows) const {
     rows.each([](T& x, Index i, Index j) { x = i == j ? 1 : 0; });
     backwards(a, [&](Index first, const Matrix<T>& v) {
@@ -114,8 +115,8 @@ class Reflectors {
 
  private:
   template <class Visit>
-  void backwards(const Matrix<T>& a, const Visit& visit) const {
-    for (Index end = std::min(a.rows, a.columns); end > 0 && !interrupted();) {
+  SAMEBITS_DEVICE void backwards(const Matrix<T>& a, const Visit& visit) const {
+    for (Index end = std::min(a.rows, a.columns); end > 0 && !Algebra<T>::interrupted();) {
       const Index first = (end - 1) / kReflectorBlock * kReflectorBlock;
       visit(first, unpack(a.from(first, first).band(0, end - first)));
       end = first;
@@ -123,30 +124,30 @@ class Reflectors {
   }
 
   // With its zeros and ones.
-  [[nodiscard]] Matrix<T> unpack(const Matrix<T>& block) const {
+  [[nodiscard]] SAMEBITS_DEVICE Matrix<T> unpack(const Matrix<T>& block) const {
     const Matrix<T> v = v_.part(0, 0, block.rows, block.columns);
     v.assign(block);
     for (Index j = 0; j < v.rows; ++j) {
-      std::fill_n(v.at(j), j, T{0});
+      v.part(j, 0, 1, j).fill(0);
       v(j, j) = 1;
     }
     return v;
   }
 
-  static void reflect(const Algebra<T>& algebra, const Matrix<T>& v, T tau, const Matrix<T>& rows) {
+  SAMEBITS_APART static void reflect(const Algebra<T>& algebra, const Matrix<T>& v, T tau, const Matrix<T>& rows) {
     if (tau == 0) return;
     algebra.share(rows.rows, 1, 2 * rows.rows * rows.columns,
                   [&](const Algebra<T>& own, Index first, Index count) {
                     for (Index i = first; i < first + count; ++i) {
                       T weight = tau * own.dot(rows.row(i), v);
-                      own.kernels->subtract_product(rows.row(i), {&weight, 1, 1, 1}, v);
+                      own.subtract_product(rows.row(i), {&weight, 1, 1, 1}, v);
                     }
                   });
   }
 
   // The reflectors take a row x to x + (x v') y, for the matrix y that is found here: Bischof and
   // Van Loan's WY form. A small matrix does not repay finding it.
-  void reflect_together(const Algebra<T>& algebra, const Matrix<T>& v, const T* taus,
+  SAMEBITS_APART void reflect_together(const Algebra<T>& algebra, const Matrix<T>& v, const T* taus,
                         const Matrix<T>& rows, bool from_last) const {
     if (rows.rows * rows.columns <= kMostUnblocked) {
       for (Index done = 0; done < v.rows; ++done) {
@@ -162,7 +163,7 @@ class Reflectors {
       const Index later = from_last ? 0 : j + 1;  // The first of those that act after j.
       std::array<T, kReflectorBlock> room{};
       const Matrix<T> overlaps{room.data(), 1, done, done};
-      algebra.subtract_dots(overlaps, v.band(later, done), v.row(j));
+      subtract_dots(algebra, overlaps, v.band(later, done), v.row(j));
       algebra.subtract_product(y.row(j), overlaps, y.band(later, done));
       y.row(j).multiply(-taus[j]);
     }
@@ -170,7 +171,7 @@ class Reflectors {
       // These rows are still in the cache for the second product.
       constexpr Index kBand = 96;
       for (Index i = first; i < first + count; i += kBand) {
-        const Matrix<T> band = rows.band(i, std::min(kBand, first + count - i));
+        const Matrix<T> band = rows.band(i, std::min(Index{kBand}, first + count - i));
         own.subtract_product(band, weights_.negated(own, band, v.transposed(), i), y);
       }
     };
