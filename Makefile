@@ -65,13 +65,13 @@ format: $(VENV)/ready
 bench: $(BENCH_VENV)/ready
 	tools/install-packages peers
 	$(MAKE) configure-all
-	cmake --build $(BUILD) -j $(JOBS) --target samebits_command _core burgers_example \
+	cmake --build $(BUILD) -j $(JOBS) --target samebits_command samebits_plugins _core burgers_example \
 	  $(addsuffix _benchmark,limits softmax burgers functions optimiser dot)
 	$(BENCH_VENV)/bin/python benchmarks/run.py --build $(BUILD) $(BENCHMARKS)
 
 toolchains:
 	tools/install-packages python
-	tools/install-toolchains cuda sycl
+	tools/install-toolchains cuda sycl disassembler
 	$(MAKE) configure-all
 
 configure:

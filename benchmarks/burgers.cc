@@ -82,7 +82,8 @@ void count_work(const TensorFunction& function, const Tensor& parameters) {
   evaluations = 0;
   const detail::gpu::Traffic early = run(2), more = run(2 + kIterations) - early;
   std::cout << launches;
-  for (const std::int64_t count : {more.launches - (evaluations * launches), more.uploads, more.downloads})
+  for (const std::int64_t count :
+       {more.launches - (evaluations * launches), more.uploads, more.downloads})
     std::cout << ' ' << static_cast<double>(count) / kIterations;
   std::cout << ' ' << static_cast<double>(evaluations) / kIterations << '\n';
 }

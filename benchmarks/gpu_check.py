@@ -107,7 +107,8 @@ def main() -> None:
 
         os.environ["SAMEBITS_PLUGINS"] = str(HERE.parent)
         # SYCL compiles the kernels as they are needed. Each process can reuse the others' work.
-        os.environ.update(SYCL_CACHE_PERSISTENT="1", SYCL_CACHE_DIR=cache)
+        os.environ["SYCL_CACHE_PERSISTENT"] = "1"
+        os.environ.setdefault("SYCL_CACHE_DIR", cache)
         describe_machine(HERE.parent, say)
         results = [run_step(name, options, say) for name in options.steps]
         say("\n== summary\n" + "".join(line for _, line in results))

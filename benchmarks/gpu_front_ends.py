@@ -31,14 +31,16 @@ def compare(title: str, runs: dict[str, Callable[[], list[Any]]], device: str) -
         sys.exit(f"{device} gives other bits than the CPU, or leaves work to it")
 
 
-def expect_crossing(title: str, step: Callable[..., Any], state: Any, batch: Any, most: int) -> None:
+def expect_crossing(
+    title: str, step: Callable[..., Any], state: Any, batch: Any, most: int
+) -> None:
     """In the second call of a step that gives its next state."""
     from samebits import _core
 
     state = step(state, batch)
-    before = _core.crossed_bytes()
+    before = _core.traffic()["bytes"]
     step(state, batch)
-    crossed = _core.crossed_bytes() - before
+    crossed = _core.traffic()["bytes"] - before
     print(f"{title}: {crossed} bytes cross, for a batch of {batch.nbytes}")
     if crossed > most:
         sys.exit(f"{title} moves more than {most} bytes")
@@ -88,10 +90,17 @@ def pytorch_programs(setting: Setting) -> None:
         return run
 
     nn = torch.nn
-    layers = (partial(nn.Conv2d, 3, 8, 3), partial(nn.BatchNorm2d, 8), nn.ReLU, partial(nn.MaxPool2d, 2))
+    layers = (
+        partial(nn.Conv2d, 3, 8, 3),
+        partial(nn.BatchNorm2d, 8),
+        nn.ReLU,
+        partial(nn.MaxPool2d, 2),
+    )
     runs = {
         "a transformer layer": train(partial(nn.TransformerEncoderLayer, 32, 4, 64), (6, 9, 32)),
-        "a convolutional network": train(lambda: nn.Sequential(*(f() for f in layers)), (4, 3, 12, 12)),
+        "a convolutional network": train(
+            lambda: nn.Sequential(*(f() for f in layers)), (4, 3, 12, 12)
+        ),
     }
     compare("Two steps of training in PyTorch", runs, setting.device)
 
@@ -105,7 +114,7 @@ def exchange_with_pytorch() -> None:
 
     chain = sb.compile(lambda x: x @ x @ x @ x)
     chain(np.zeros((4096, 4096)))
-    before = _core.crossed_bytes()
+    before = _core.traffic()["bytes"]
     for stream in (torch.cuda.default_stream(), torch.cuda.Stream()):
         with torch.cuda.stream(stream):
             half = torch.full((4096, 4096), 2**-13, dtype=torch.float64, device="cuda")
@@ -115,7 +124,7 @@ def exchange_with_pytorch() -> None:
             taken = torch.from_dlpack(chain(first))
             if not taken.is_cuda or not bool((taken == 2.0**-28).all()):
                 sys.exit("a tensor that went through DLPack has other values")
-    if _core.crossed_bytes() != before:
+    if _core.traffic()["bytes"] != before:
         sys.exit("a tensor that went through DLPack crossed to the host")
     print("DLPack passes the device's memory to and from PyTorch, on two streams")
 

@@ -12,7 +12,14 @@ from common import Setting, print_table
 from headline import duration
 from serving import DTYPES, Array, peers_device
 
-PRODUCTS = [(1024,) * 3, (2048,) * 3, (4096,) * 3, (8192,) * 3, (32768, 1024, 784), (784, 1024, 32768)]
+PRODUCTS = [
+    (1024,) * 3,
+    (2048,) * 3,
+    (4096,) * 3,
+    (8192,) * 3,
+    (32768, 1024, 784),
+    (784, 1024, 32768),
+]
 
 
 class Case(NamedTuple):

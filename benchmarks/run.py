@@ -19,6 +19,7 @@ import dot
 import factorisations
 import fashion
 import functions
+import gpu_counts
 import many_cores
 import matmul
 import network
@@ -73,6 +74,7 @@ TABLES = {
     "memory": sharing.memory,
     "ranks": sharing.ranks,
     "traffic": sharing.traffic,
+    "gpu": gpu_counts.run,
     "calls": package.tiny_calls,
     "estimator": package.small_fit,
 }

@@ -44,7 +44,8 @@ std::optional<DType> dtype_of(const AnyArray& array) {
 nb::dlpack::dtype dlpack_dtype(DType dtype) { return kDTypes.at(static_cast<std::size_t>(dtype)); }
 
 bool is_aligned(const AnyArray& array, DType dtype) {
-  return std::bit_cast<std::uintptr_t>(array.data()) % detail::size_of(detail::part_dtype(dtype)) == 0;
+  return std::bit_cast<std::uintptr_t>(array.data()) % detail::size_of(detail::part_dtype(dtype)) ==
+         0;
 }
 
 detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return) {

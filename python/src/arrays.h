@@ -27,7 +27,8 @@ nb::dlpack::dtype dlpack_dtype(DType dtype);
 
 bool is_aligned(const AnyArray& array, DType dtype);
 
-/// The array's memory, which stays alive with the result. `on_return` is called before it is let go.
+/// The array's memory, which stays alive with the result. `on_return` is called before it is let
+/// go.
 detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return = {});
 bool is_borrowed(const detail::Buffer& buffer);
 

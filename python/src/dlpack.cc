@@ -29,7 +29,8 @@ std::optional<Tensor> over_device_array(nb::handle capsule) {
   Buffer buffer = borrow(array, [device] { device->wait(); });
   static_cast<Region&>(buffer) = device->region_at(buffer.address, buffer.bytes);
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-  return operation("an array", {}, [&] { return frozen(buffer, *dtype, shape, guess_row_axis(shape)); });
+  return operation("an array", {},
+                   [&] { return frozen(buffer, *dtype, shape, guess_row_axis(shape)); });
 }
 
 // What has `__dlpack__` for a tensor on a GPU. The consumer may let go of it while its own work
@@ -67,9 +68,11 @@ void bind_dlpack(nb::module_& module) {
   module.def("gpu_in_use", [] { return place_of(callers_context().backend->memory()); });
   module.def("over_device_array", over_device_array).def("lend", lend);
   // For tests and benchmarks.
-  module.def("crossed_bytes", [] {
+  module.def("traffic", [] {
     gpu::Device* const device = gpu_of(callers_context().backend->memory());
-    return device == nullptr ? 0 : device->traffic().crossed_bytes;
+    const gpu::Traffic all = device == nullptr ? gpu::Traffic() : device->traffic();
+    return nb::dict(nb::make_tuple(nb::make_tuple("threads", all.groups * gpu::kGroupSize),
+                                   nb::make_tuple("bytes", all.crossed_bytes)));
   });
 }
 

@@ -76,7 +76,8 @@ class Captures {
     Tensor& kept = by_address_[buffer.address];
     const bool same =
         kept && kept.dtype() == tensor.dtype() && kept.shape() == tensor.shape() &&
-        (!copies || (buffer.device == nullptr && std::memcmp(buffer_of(kept).address, buffer.address, buffer.bytes) == 0));
+        (!copies || (buffer.device == nullptr &&
+                     std::memcmp(buffer_of(kept).address, buffer.address, buffer.bytes) == 0));
     if (!same) kept = copies ? duplicate(tensor) : tensor;
     return kept;
   }

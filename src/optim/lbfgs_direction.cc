@@ -27,9 +27,10 @@ CachedFunction compile_preview(VectorSpace space, const Tensor& history, const T
   given.push_back(placeholder(space.dtype, {1}));
   const Tensor s = given[0] - given[1], y = (given[2] - given[3]) * unit, g = given[2] * unit;
   const auto dot = [](const Tensor& a, const Tensor& b) { return dot_along(a, b, 0); };
-  return compile_step(given, {concatenate({reshape(dot_along(history, g, 1), {-1}), dot(s, g), dot(y, g), dot(g, g),
-                                           dot(s, y), dot(y, y), given[5], dot(given[2], given[4])},
-                                          0)});
+  return compile_step(
+      given, {concatenate({reshape(dot_along(history, g, 1), {-1}), dot(s, g), dot(y, g), dot(g, g),
+                           dot(s, y), dot(y, y), given[5], dot(given[2], given[4])},
+                          0)});
 }
 
 CachedFunction compile_combine(VectorSpace space, const Tensor& history, const Tensor& weights) {

@@ -16,7 +16,7 @@ class LbfgsDirection final : public Direction {
 
   void restart(Region steepest, double unit) override;
   std::optional<Preview> preview(const Iterate& from, const Iterate& to, Region direction,
- Region value) override;
+                                 Region value) override;
   void advance(const Iterate& from, const Iterate& to, Region steepest, bool rebuilt) override;
   void forget_scale() override { scale_ = 0; }
   Proposal propose(const FirstStep& first, Region x, Region direction, Region end) override;

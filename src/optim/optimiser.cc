@@ -90,7 +90,8 @@ Constraints::Reading Optimiser::read_trial(double& value, Scalars* stored) {
   const std::optional<Direction::Preview> preview =
       direction_.memory.device == nullptr
           ? std::nullopt
-          : rule_->preview(current_.memory(), trial_.memory(), direction_, stored != nullptr ? *stored : figure_);
+          : rule_->preview(current_.memory(), trial_.memory(), direction_,
+                           stored != nullptr ? *stored : figure_);
   if (stored != nullptr) value = preview ? preview->value : stored->read()[0];
   if (constraints_) return constraints_->read(current_.x, direction_, trial_.memory());
   if (!preview) slope_.run_unchecked({trial_.gradient, figure_});

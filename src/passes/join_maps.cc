@@ -9,7 +9,9 @@ namespace samebits::detail {
 namespace {
 
 constexpr Index kFewestElements = 16;  // Fewer are left to scalar code.
-constexpr Index kMostArrays = 12;      // A cache has only so many ways.
+
+// A cache has only so many ways, and a GPU's group only so much shared memory.
+constexpr Index kMostArrays = 12, kMostArraysInWaves = 24;
 
 class MapJoiner {
  public:
@@ -84,7 +86,9 @@ class MapJoiner {
     const bool rises = ready < places_[first];
     const bool sinks =
         ready < places_[second] && last_update_ < places_[first] && is_unread_before(first, second);
-    if (!(rises || sinks) || count_arrays(first, second) > kMostArrays) return false;
+    if (!(rises || sinks) ||
+        count_arrays(first, second) > (plan_.in_waves ? kMostArraysInWaves : kMostArrays))
+      return false;
 
     const int root = std::max(first, second), absorbed = std::min(first, second);
     places_[root] = places_[rises ? first : second];

@@ -35,7 +35,7 @@ Plan plan_program(const Tensors& parameters, const Tensors& outputs, const TileP
   form_stages(plan);
   verify(plan, After::tiling);
   if (options.fuse) fuse(plan);
-  schedule(plan);
+  schedule(plan, plan.in_waves);
   if (options.fuse && policy.joins_maps) join_maps(plan);
   if (plan.in_waves) schedule(plan);
   verify(plan, After::fusion);

@@ -38,8 +38,9 @@ void form_stages(Plan& plan);
 /// Joins each element-wise value to the element-wise instruction that alone reads it.
 void fuse(Plan& plan);
 
-/// Orders the instructions of each stage.
-void schedule(Plan& plan);
+/// Orders the instructions of each stage. With `gathers_maps`, maps that read one another stay side
+/// by side, where they can be joined.
+void schedule(Plan& plan, bool gathers_maps = false);
 
 /// Makes one instruction of maps that share operands or read one another, where the order allows.
 void join_maps(Plan& plan);

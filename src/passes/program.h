@@ -145,7 +145,7 @@ struct TilePolicy {
   Index tallest = 4096;  ///< Taller tiles would save no more of its overhead.
   Index room_bytes = std::numeric_limits<Index>::max();  ///< For a tile's intermediates.
   bool joins_maps = false;                               ///< Whether one may have several results.
-  bool cuts_leaves = false;  ///< Whether a pass without totals may start at any row.
+  bool cuts_leaves = false;    ///< Whether a pass without totals may start at any row.
   bool runs_in_waves = false;  ///< Whether instructions that can do so run side by side.
 };
 

@@ -173,6 +173,17 @@ Tensor transposed_product(const Match& m) {
   return {Op::matmul, {product->operands[1], product->operands[0]}, std::move(attributes)};
 }
 
+// The transpose then reaches the product, and the bias joins the map that reads the sum.
+Tensor transposed_bias(const Match& m) {
+  const Tensor& t = m.node;
+  if (t->op != Op::transpose || t.rank() != 2 || t->operands[0]->op != Op::add || !m.owns[0])
+    return {};
+  const Tensors& terms = t->operands[0]->operands;
+  if (terms[0]->op != Op::matmul || terms[1]->op != Op::broadcast) return {};
+  const Tensor bias(Op::transpose, terms[1]->operands, t->attributes);
+  return {Op::add, {{Op::transpose, {terms[0]}, t->attributes}, broadcast_to(bias, t.shape())}};
+}
+
 // A sum of one term only turns -0 into +0, which any other sum does as well.
 Tensor drop_sum_of_one(const Match& m) {
   const Tensor& t = m.node;
@@ -329,6 +340,7 @@ constexpr std::array kRules = {
     Rule{"copy before reshape", Level::required, copy_before_reshape},
     Rule{"transpose into matmul", Level::exact, transpose_to_flag},
     Rule{"transposed product", Level::exact, transposed_product},
+    Rule{"transposed bias", Level::exact, transposed_bias},
     Rule{"one-axis sum", Level::exact, drop_sum_of_one},
     Rule{"unroll short sum", Level::exact, unroll_short_reduction, true},
     Rule{"sort values", Level::exact, sort_without_positions},

@@ -36,7 +36,6 @@ class Callback final : public StageCall {
   Tensor node_;
 };
 
-
 // On a device, this waits for it.
 template <class T>
 T first_of(Region region) {
@@ -60,7 +59,8 @@ struct CompiledBody {
       ++output;
     }
     function = Function(parameters, outputs, plan, options);
-    for (const Tensor& parameter : parameters) memory.push_back({nullptr, parameter.bytes(), device});
+    for (const Tensor& parameter : parameters)
+      memory.push_back({nullptr, parameter.bytes(), device});
     for (const Tensor& output : outputs) memory.push_back({nullptr, output.bytes(), device});
   }
 
@@ -208,7 +208,8 @@ class ParallelLoop final : public StageCall {
 
   void run(std::span<const Region> operands, std::span<const Region> results) override {
     const Index length = control_->length;
-    const int threads = bodies_[0].device != nullptr ? 1 : threads_for(std::min(step_work_, kAmpleWork) * length);
+    const int threads =
+        bodies_[0].device != nullptr ? 1 : threads_for(std::min(step_work_, kAmpleWork) * length);
     // A few long steps are better shared from within.
     if (threads == 1 || (2 * length <= threads && step_work_ >= kAmpleWork))
       return run_steps(bodies_[0], 0, length, operands, results);

@@ -47,7 +47,8 @@ bool is_short_branch(const Tensor& node) {
     for (const Body& body : control_of(branch).bodies) {
       for (const Tensor& each : post_order(body.results)) {
         if (each->op == Op::cond) pending.push_back(each);
-        if (each->op == Op::host || each->op == Op::scan || each->op == Op::while_loop) return false;
+        if (each->op == Op::host || each->op == Op::scan || each->op == Op::while_loop)
+          return false;
         if (each->kind() >= Kind::map) bytes += each.bytes();
       }
     }
@@ -62,7 +63,8 @@ Tensors selected_results(const Tensor& node) {
     Tensors own = body(node->operands);
     const Tensor is_earlier = broadcast_apply(Op::less, {node->operands[0], number++});
     for (std::size_t k = 0; k < chosen.size(); ++k)
-      own[k] = broadcast_apply(Op::where, {converted(is_earlier, own[k].dtype()), chosen[k], own[k]});
+      own[k] =
+          broadcast_apply(Op::where, {converted(is_earlier, own[k].dtype()), chosen[k], own[k]});
     chosen = own;
   }
   return chosen;
@@ -84,7 +86,8 @@ Tensors fitted_to_device(Tensors outputs, bool selects) {
         continue;
       }
       const Tensors operands = current(old->operands);
-      const Tensor own = same_nodes(operands, old->operands) ? old : Tensor(old->op, operands, old->attributes);
+      const Tensor own =
+          same_nodes(operands, old->operands) ? old : Tensor(old->op, operands, old->attributes);
       if (selects && is_short_branch(own)) {
         replaced[old.node()] = selected_results(own);
         changed = true;
@@ -99,7 +102,8 @@ Tensors fitted_to_device(Tensors outputs, bool selects) {
 
 }  // namespace
 
-Plan plan_for_backend(const Tensors& parameters, const Tensors& outputs, const PassOptions& options) {
+Plan plan_for_backend(const Tensors& parameters, const Tensors& outputs,
+                      const PassOptions& options) {
   const Backend& backend = *context().backend;
   if (backend.memory() == nullptr)
     return plan_program(parameters, outputs, backend.tile_policy(), options);
@@ -107,7 +111,8 @@ Plan plan_for_backend(const Tensors& parameters, const Tensors& outputs, const P
   if (std::ranges::any_of(post_order(outputs), is_callback)) tell_of_callback();
   // Algebraic rules would reach across the edges of a branch that is gone.
   const bool selects = options.is_body && options.rewrites != Rewrites::algebraic;
-  return plan_program(parameters, fitted_to_device(outputs, selects), backend.tile_policy(), options);
+  return plan_program(parameters, fitted_to_device(outputs, selects), backend.tile_policy(),
+                      options);
 }
 
 }  // namespace samebits::detail

@@ -14,7 +14,8 @@ namespace samebits::detail {
 
 struct Plan;
 
-/// A graph compiled for the scope's back end. After its first call it allocates nothing. One thread at a time may call it.
+/// A graph compiled for the scope's back end. After its first call it allocates nothing. One thread
+/// at a time may call it.
 class Function {
  public:
   /// None yet. It must not be called.

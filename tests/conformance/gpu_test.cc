@@ -156,7 +156,9 @@ TEST_F(Gpu, AnIterationOfLbfgsTakesOneDownloadAndHasTheCpusBits) {
     const Numbers start = Random(10).numbers(size);
     MinimizeResult<double> result;
     const auto run = [&](Index iterations) {
-      return traffic_of([&] { result = minimize(function, start, {.history = 4, .max_iterations = iterations}); });
+      return traffic_of([&] {
+        result = minimize(function, start, {.history = 4, .max_iterations = iterations});
+      });
     };
     run(1);
     const gpu::Traffic early = run(10);
@@ -164,7 +166,8 @@ TEST_F(Gpu, AnIterationOfLbfgsTakesOneDownloadAndHasTheCpusBits) {
     const gpu::Traffic more = run(25) - early;
     EXPECT_LE(more.downloads, result.evaluations - early_evaluations);
     EXPECT_LE(more.uploads, result.evaluations - early_evaluations);
-    EXPECT_TRUE(same_bits(result.x, minimize(function, start, {.history = 4, .max_iterations = 25}).x));
+    EXPECT_TRUE(
+        same_bits(result.x, minimize(function, start, {.history = 4, .max_iterations = 25}).x));
   }
 }
 
@@ -174,8 +177,8 @@ TEST_F(Gpu, ALoopOfFixedLengthNeverWaitsEvenWithABranch) {
       [](const Tensors& x) { return Tensors{sin(x[0] + x[1])}; },
       [](const Tensors& x) { return Tensors{cumsum(x[0] * x[1])}; }};
   const auto step = [&](const Tensors& x) { return make_switch(less(sum(x[1]), 0), branches, x); };
-  const Compiled function =
-      compile([&](const Tensor& all) { return make_scan(step, {ones({3})}, {all}, 100, false)[0]; });
+  const Compiled function = compile(
+      [&](const Tensor& all) { return make_scan(step, {ones({3})}, {all}, 100, false)[0]; });
   EXPECT_TRUE(same_bits(on_gpu([&] { return function(rows).values(); }), function(rows).values()));
   EXPECT_EQ(traffic_of([&] { return function(rows); }).crossed_bytes, 0);
   EXPECT_TRUE(log.empty());

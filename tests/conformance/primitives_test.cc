@@ -73,7 +73,8 @@ TEST(Conformance, AMapWithManyOperands) {
   Random random(27);
   Tensor total = random.tensor(DType::f32, {1100});
   for (int i = 0; i < kMostSteps; ++i)
-    total = fma(random.tensor(DType::f32, {1100}), random.tensor(DType::f32, {i % 5 == 0 ? 1 : 1100}), total);
+    total = fma(random.tensor(DType::f32, {1100}),
+                random.tensor(DType::f32, {i % 5 == 0 ? 1 : 1100}), total);
   expect_conformance({total});
 }
 
@@ -226,15 +227,15 @@ TEST(Conformance, SquareMatmulThatThreadsShareByColumns) {
   expect_conformance({matmul(a, transpose(random.tensor(DType::f32, {261, 259})))});
 }
 
-// A GPU's largest tiles, with a short last slab. Its products underflow to -0, which padding with +0
-// would lose.
+// A GPU's largest tiles, with a short last slab. Its products underflow to -0, which padding with
+// +0 would lose.
 TEST(Conformance, LargeProductsOfEachLayout) {
   Random random(26);
   for (const DType dtype : kDTypes) {
     const Tensor a = random.tensor(dtype, {132, 531}), b = random.tensor(dtype, {531, 70});
     const Tensor tiny = eval(abs(b) * (dtype == DType::f64 ? 1e-200 : 1e-30));
-    expect_conformance({matmul(a, b), matmul(transpose(b), transpose(a)),
-                        matmul(transpose(tiny), -tiny)});
+    expect_conformance(
+        {matmul(a, b), matmul(transpose(b), transpose(a)), matmul(transpose(tiny), -tiny)});
   }
 }
 

@@ -65,6 +65,30 @@ def test_tensors_are_read_and_used_outside_their_scope():
         np.testing.assert_array_equal(use(ours), use(expected))
 
 
+class Foreign:
+    """Another library's array on the device."""
+
+    def __init__(self, tensor):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+
+def test_dlpack_passes_the_devices_memory_both_ways():
+    x = np.linspace(-3, 3, 3000).reshape(-1, 3)
+    double = sb.compile(lambda a: 2 * a)
+    with sb.using(device="sycl"):
+        doubled = double(x)
+        assert doubled.__dlpack_device__()[0] == 14
+        before = sb._core.traffic()["bytes"]
+        results = [double(Foreign(doubled)), sb.add(Foreign(doubled), doubled)]
+        assert sb._core.traffic()["bytes"] - before < x.nbytes
+    for result in results:
+        np.testing.assert_array_equal(result, 4 * x)
+    np.testing.assert_array_equal(double(Foreign(doubled)), 4 * x)
+    np.testing.assert_array_equal(np.from_dlpack(doubled, device="cpu"), 2 * x)
+    with pytest.raises(BufferError, match="only as a copy"):
+        np.from_dlpack(doubled, device="cpu", copy=False)
+
+
 def test_a_python_function_is_minimised_with_one_logged_line(capsys):
     def lowest():
         return sb.minimize(
@@ -114,8 +138,10 @@ def test_the_cuda_kernels_hold_only_exactly_rounded_arithmetic():
     found = set(re.findall(r"^\s*(?:@\S+ )?([a-z][\w.]*\.f(?:32|64))\s", code, re.MULTILINE))
     # Without its rounding mode, an instruction could be fused with another.
     exact = (
-        r"((add|sub|mul|fma|div|rcp|sqrt)\.rn|neg|abs|min|max|(mov|selp|setp|ld|st|cvt).*)\.f\d+"
+        r"((add|sub|mul|fma|div|rcp|sqrt)\.rn|neg|abs|min|max|copysign|(mov|selp|setp|ld|st|cvt).*)\.f\d+"
+        r"|mma\.sync\.aligned\.m16n8k4\.row\.col(\.f64){4}"
     )
+    assert re.findall(r"\.target (\w+)", code) == ["sm_75", "sm_90"]
     assert {"fma.rn.f64", "div.rn.f32", "sqrt.rn.f32"} <= found
     assert [name for name in found if "ftz" in name or not re.fullmatch(exact, name)] == []
 

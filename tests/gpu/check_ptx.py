@@ -11,9 +11,14 @@ from support import BUILD, ROOT, output_of
 HERE = Path(__file__).parent
 
 
-def test_the_cuda_plugins_ptx_conforms(monkeypatch):
+# The H100's machine code is made from the first. The second differs from it only in its shim.
+@pytest.mark.parametrize(
+    ("target", "tests"),
+    [("sm_90", "*"), ("sm_75", "*Elementwise*:*Matmul*:*Products*:Gpu.Tensors*")],
+)
+def test_the_cuda_plugins_ptx_conforms(monkeypatch, target, tests):
     plugin = (BUILD / "libsamebits_cuda.so").read_bytes().decode("latin-1")
-    (ptx,) = re.findall(r"\.version \d+\.\d+\s+\.target [^\0]*", plugin)
+    (ptx,) = re.findall(rf"\.version \d+\.\d+\s+\.target {target}\s[^\0]*", plugin)
     Path("kernels.cc").write_text(translate(ptx))
     version = re.search(r"samebits VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     flags = "-std=c++20 -O1 -shared -fPIC -fvisibility=hidden -march=native -w -ffp-contract=off"
@@ -30,7 +35,9 @@ def test_the_cuda_plugins_ptx_conforms(monkeypatch):
     )
     monkeypatch.setenv("SAMEBITS_TEST_DEVICE", "cuda")
     monkeypatch.setenv("SAMEBITS_PLUGINS", str(Path.cwd()))
-    assert "[       OK ] Gpu." in output_of(BUILD / "tests/conformance_tests")
+    assert "[       OK ] Gpu." in output_of(
+        BUILD / "tests/conformance_tests", f"--gtest_filter={tests}"
+    )
 
 
 @pytest.mark.parametrize(

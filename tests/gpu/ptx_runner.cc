@@ -33,8 +33,8 @@ struct Copy {
 // One thread of a group. It switches by jumps, since swapcontext makes a system call each time.
 struct Fiber {
   std::jmp_buf resume;
-  int place;      // Where it waits: at a barrier, or below `kReturned` for its warp.
-  bool is_odd;    // Whether it has taken part in an odd number of products.
+  int place;    // Where it waits: at a barrier, or below `kReturned` for its warp.
+  bool is_odd;  // Whether it has taken part in an odd number of products.
   std::deque<std::vector<Copy>> copies;  // The last set is still open.
   std::array<std::byte, 256 << 10> stack;
 };

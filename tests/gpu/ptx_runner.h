@@ -21,10 +21,12 @@ using f32 = float;
 using f64 = double;
 
 /// The running thread's special registers, and where shared memory begins.
-inline struct {
+struct Thread {
   u32 tid, ctaid;
   u64 shared;
-} thread;
+};
+
+inline Thread thread;
 
 using Entry = void (*)(const void* tables, const void* launch);
 

@@ -14,8 +14,8 @@ EXPRESSIONS = {
     rf"mov\.{ANY}|cvta\.(to\.)?(global|local|param)\.u64": "{0}",
     r"cvta\.shared\.u64": "thread.shared + {0}",
     r"cvta\.to\.shared\.u64": "{0} - thread.shared",
-    r"mul\.hi\.s32": "s64({0}) * {1} >> 32",
-    r"mul\.hi\.u32": "u64({0}) * {1} >> 32",
+    r"mul\.hi\.s(32|64)": "__int128({0}) * {1} >> (8 * sizeof({0}))",
+    r"mul\.hi\.u(32|64)": "__uint128_t({0}) * {1} >> (8 * sizeof({0}))",
     r"abs\.s(16|32|64)": "{0} < 0 ? -{0} : {0}",
     r"clz\.b(32|64)": "std::countl_zero({0})",
     r"shf\.l\.wrap\.b32": "(u64({1}) << 32 | {0}) << ({2} & 31) >> 32",
@@ -111,6 +111,17 @@ class Body:
                 code += f"at[{i}] = {self.read(register, kind)};"
         return f"{{ {code} }}"
 
+    def repack(self, to, source, kind):
+        """Splits a register into its halves, or joins them."""
+        width = int(kind[1:]) // 2
+        half = f"u{width}"
+        if source.startswith("{"):
+            low, high = (self.read(each, half) for each in source.strip("{}").split(", "))
+            return self.write(to, f"{kind}({high}) << {width} | {low}", kind)
+        low, high = to.strip("{}").split(", ")
+        whole = self.read(source, kind)
+        return self.write(low, whole, half) + self.write(high, f"{whole} >> {width}", half)
+
     def value(self, name, sources, kind):
         """What an instruction computes, and its type."""
 
@@ -178,6 +189,8 @@ class Body:
         kind = cpp_type(name.split(".")[-1])
         if re.fullmatch(rf"(ld|st)(\.(global|local|shared|param))?(\.v[24])?\.{ANY}", name):
             return self.access(name, operands, kind)
+        if name.startswith("mov.b") and "{" in rest:
+            return self.repack(*operands, kind)
         if len(operands) < 2 or not re.fullmatch(ANY, kind):
             raise ValueError(f"unknown instruction {name}")
         return self.write(operands[0], *self.value(name, operands[1:], kind))
@@ -225,5 +238,12 @@ def translate(ptx):
         if kind == "entry":
             kernel = re.search(r"KernelE(\d+)E", name)[1]
             entries.append(f"case {kernel}: return {name};")
-    lines += ["Entry entry_of(int kernel) {", "switch (kernel) {", *entries, "}", "return nullptr;", "}"]
+    lines += [
+        "Entry entry_of(int kernel) {",
+        "switch (kernel) {",
+        *entries,
+        "}",
+        "return nullptr;",
+        "}",
+    ]
     return "\n".join([*lines, "}", ""])

@@ -8,7 +8,8 @@ namespace samebits::detail {
 /// Of a finite number above 0.
 SAMEBITS_INLINE int exponent_of(double x) {
   const int lift = x < 0x1p-1000 ? 100 : 0;
-  return static_cast<int>(scalar::to_bits(x * scalar::power_of_two<double>(lift)) >> 52U) - 1023 - lift;
+  return static_cast<int>(scalar::to_bits(x * scalar::power_of_two<double>(lift)) >> 52U) - 1023 -
+         lift;
 }
 
 /// Rounded once, for an exponent from -1991 to 1023. Where the first product is rounded too, the

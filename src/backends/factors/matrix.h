@@ -23,11 +23,19 @@ struct Matrix {
   [[nodiscard]] SAMEBITS_DEVICE Matrix part(Index i, Index j, Index height, Index width) const {
     return {at(i, j), height, width, row_step, column_step};
   }
-  [[nodiscard]] SAMEBITS_DEVICE Matrix from(Index i, Index j) const { return part(i, j, rows - i, columns - j); }
-  [[nodiscard]] SAMEBITS_DEVICE Matrix band(Index i, Index height) const { return part(i, 0, height, columns); }
-  [[nodiscard]] SAMEBITS_DEVICE Matrix strip(Index j, Index width) const { return part(0, j, rows, width); }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix from(Index i, Index j) const {
+    return part(i, j, rows - i, columns - j);
+  }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix band(Index i, Index height) const {
+    return part(i, 0, height, columns);
+  }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix strip(Index j, Index width) const {
+    return part(0, j, rows, width);
+  }
   [[nodiscard]] SAMEBITS_DEVICE Matrix row(Index i) const { return band(i, 1); }
-  [[nodiscard]] SAMEBITS_DEVICE Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
+  [[nodiscard]] SAMEBITS_DEVICE Matrix transposed() const {
+    return {data, columns, rows, column_step, row_step};
+  }
   /// With its rows in reverse.
   [[nodiscard]] SAMEBITS_DEVICE Matrix flipped() const {
     return {at(rows - 1), rows, columns, -row_step, column_step};

@@ -12,7 +12,8 @@ class QrFactoriser {
   SAMEBITS_DEVICE QrFactoriser(Scratch& scratch, Index rows, Index columns, Index vectors)
       : reflectors_(scratch, std::min(rows, columns), rows, std::max(columns, vectors)) {}
 
-  SAMEBITS_DEVICE void run(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) const {
+  SAMEBITS_DEVICE void run(const Algebra<T>& algebra, const Matrix<T>& a,
+                           const Matrix<T>& packed) const {
     const Matrix<T> factors = packed.band(0, a.columns), taus = packed.row(a.columns);
     const Matrix<T> q = packed.from(a.columns + 1, 0);
     factors.assign(a.transposed());
@@ -27,10 +28,11 @@ class QrFactoriser {
   Reflectors<T> reflectors_;
 };
 
-/// Calls `visit` with the factoriser of `qr`, `eigh` or `svd`, which takes its memory from `scratch`.
+/// Calls `visit` with the factoriser of `qr`, `eigh` or `svd`, which takes its memory from
+/// `scratch`.
 template <class T, class Visit>
-SAMEBITS_DEVICE void with_orthogonal_factoriser(Op op, Scratch& scratch, Index rows, Index columns, Index vectors,
-                                const Visit& visit) {
+SAMEBITS_DEVICE void with_orthogonal_factoriser(Op op, Scratch& scratch, Index rows, Index columns,
+                                                Index vectors, const Visit& visit) {
   if (op == Op::qr) return visit(QrFactoriser<T>(scratch, rows, columns, vectors));
   if (op == Op::eigh) return visit(EighFactoriser<T>(scratch, rows, vectors));
   visit(SvdFactoriser<T>(scratch, rows, columns, vectors));

@@ -9,7 +9,7 @@ namespace samebits::detail {
 /// Element i of the row `y` loses the `dot` of row i of `a` and the row `x`.
 template <class T>
 SAMEBITS_APART void subtract_dots(const Algebra<T>& algebra, const Matrix<T>& y, const Matrix<T>& a,
-                   const Matrix<T>& x) {
+                                  const Matrix<T>& x) {
   algebra.share(a.rows, algebra.kShareUnit, a.rows * a.columns,
                 [&](const Algebra<T>& own, Index first, Index count) {
                   for (Index i = first; i < first + count; ++i) y(0, i) -= own.dot(a.row(i), x);
@@ -26,8 +26,8 @@ class LeafProducts {
         slots_(scratch.matrix<T>(tree_depth(ceil_div(terms, kTerms)) * rows, columns)) {}
 
   /// -(a b), in its own rows from `first_row` on.
-  [[nodiscard]] SAMEBITS_APART Matrix<T> negated(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& b,
-                                  Index first_row = 0) const {
+  [[nodiscard]] SAMEBITS_APART Matrix<T> negated(const Algebra<T>& algebra, const Matrix<T>& a,
+                                                 const Matrix<T>& b, Index first_row = 0) const {
     const auto sums = [&](int slot) {
       return slots_.part((slot * rows_) + first_row, 0, a.rows, b.columns);
     };

@@ -27,14 +27,14 @@ struct HeldBack {
 
   /// Applies so many `terms` to the part of the matrix that starts at (i, j).
   SAMEBITS_DEVICE void apply(const Algebra<T>& algebra, Index terms, const Matrix<T>& part, Index i,
-             Index j) const {
+                             Index j) const {
     algebra.subtract_product(part, left.part(0, i, terms, part.rows).transposed(),
                              right.part(0, j, terms, part.columns));
   }
 
   /// Corrects y = -(x times the matrix) for them. Both are rows that reach the matrix's end.
   SAMEBITS_DEVICE void correct(const Algebra<T>& algebra, Index terms, const Matrix<T>& x,
-               const Matrix<T>& y) const {
+                               const Matrix<T>& y) const {
     const Matrix<T> own = weights.strip(0, terms);
     own.fill(0);
     subtract_dots(algebra, own, left.band(0, terms).from(0, left.columns - x.columns), x);
@@ -49,8 +49,8 @@ inline constexpr Index kSymmetricSquare = 16;
 /// y -= x times the symmetric matrix, both from row and column `start` on. It reads the matrix
 /// once.
 template <class T>
-SAMEBITS_DEVICE void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y, const Matrix<T>& x,
-                        const Matrix<T>& a, Index start) {
+SAMEBITS_DEVICE void subtract_symmetric(const Algebra<T>& algebra, const Matrix<T>& y,
+                                        const Matrix<T>& x, const Matrix<T>& a, Index start) {
   for (Index first = start, end = 0; first < a.rows; first = end) {
     end = std::min(a.rows, round_up(first + 1, kSymmetricSquare));
     const Matrix<T> band = a.from(first, first).band(0, end - first);
@@ -63,8 +63,8 @@ SAMEBITS_DEVICE void subtract_symmetric(const Algebra<T>& algebra, const Matrix<
 
 /// Reads the upper triangle of `a`, and leaves the v of step j in row j, after the diagonal.
 template <class T>
-SAMEBITS_DEVICE void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
-                    const Diagonals& result, T* taus) {
+SAMEBITS_DEVICE void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& a,
+                                    const HeldBack<T>& held, const Diagonals& result, T* taus) {
   const Index size = a.rows;
   for (Index first = 0; first < size && !Algebra<T>::interrupted(); first += kReflectorBlock) {
     for (Index i = first; i < size; ++i) {
@@ -93,7 +93,8 @@ SAMEBITS_DEVICE void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& 
     }
     constexpr Index kBand = 6 * kSymmetricSquare;
     for (Index i = end; i < size; i += kBand)
-      held.apply(algebra, held.left.rows, a.from(i, i).band(0, std::min(Index{kBand}, size - i)), i, i);
+      held.apply(algebra, held.left.rows, a.from(i, i).band(0, std::min(Index{kBand}, size - i)), i,
+                 i);
   }
 }
 
@@ -101,9 +102,10 @@ SAMEBITS_DEVICE void tridiagonalise(const Algebra<T>& algebra, const Matrix<T>& 
 /// diagonal on, and that from the right to row j of `a`, after the diagonal. `taus` has a row for
 /// each side.
 template <class T>
-SAMEBITS_DEVICE void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a, const HeldBack<T>& held,
-                   const LeafProducts<T>& products, const Diagonals& result, const Matrix<T>& lefts,
-                   const Matrix<T>& taus) {
+SAMEBITS_DEVICE void bidiagonalise(const Algebra<T>& algebra, const Matrix<T>& a,
+                                   const HeldBack<T>& held, const LeafProducts<T>& products,
+                                   const Diagonals& result, const Matrix<T>& lefts,
+                                   const Matrix<T>& taus) {
   const Index size = a.rows;
   const HeldBack<T> turned = held.transposed();
   for (Index first = 0; first < size && !Algebra<T>::interrupted(); first += kReflectorBlock) {

@@ -52,7 +52,7 @@ SAMEBITS_APART Reflector<T> make_reflector(const Algebra<T>& algebra, const Matr
   if (!(squares > Limits::min() / Limits::epsilon() && (head * head) + squares < Limits::max())) {
     const T largest = largest_magnitude(tail);
     if (largest == 0) return {0, std::exchange(head, T{1})};
-    if (std::isfinite(largest) && std::isfinite(head))
+    if (largest <= Limits::max() && std::abs(head) <= Limits::max())
       exponent = exponent_of(std::max(largest, std::abs(head)));
     scale_exponents(x, -exponent);
     squares = algebra.dot(tail, tail);
@@ -94,7 +94,7 @@ class Reflectors {
 
   /// Applies to each of `rows` all the reflectors of `a`, from the last: it becomes Q times itself.
   SAMEBITS_DEVICE void apply(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
-             const Matrix<T>& rows) const {
+                             const Matrix<T>& rows) const {
     backwards(a, [&](Index first, const Matrix<T>& v) {
       reflect_together(algebra, v, taus + first, rows.from(0, first), true);
     });
@@ -102,7 +102,7 @@ class Reflectors {
 
   /// Writes the first columns of Q as `rows`, of which there are no fewer than reflectors.
   SAMEBITS_APART void form(const Algebra<T>& algebra, const Matrix<T>& a, const T* taus,
-            const Matrix<T>& rows) const {
+                           const Matrix<T>& rows) const {
     rows.each([](T& x, Index i, Index j) { x = i == j ? 1 : 0; });
     backwards(a, [&](Index first, const Matrix<T>& v) {
       const Matrix<T> rest = rows.from(first + v.rows, first);
@@ -134,7 +134,8 @@ class Reflectors {
     return v;
   }
 
-  SAMEBITS_APART static void reflect(const Algebra<T>& algebra, const Matrix<T>& v, T tau, const Matrix<T>& rows) {
+  SAMEBITS_APART static void reflect(const Algebra<T>& algebra, const Matrix<T>& v, T tau,
+                                     const Matrix<T>& rows) {
     if (tau == 0) return;
     algebra.share(rows.rows, 1, 2 * rows.rows * rows.columns,
                   [&](const Algebra<T>& own, Index first, Index count) {
@@ -148,7 +149,7 @@ class Reflectors {
   // The reflectors take a row x to x + (x v') y, for the matrix y that is found here: Bischof and
   // Van Loan's WY form. A small matrix does not repay finding it.
   SAMEBITS_APART void reflect_together(const Algebra<T>& algebra, const Matrix<T>& v, const T* taus,
-                        const Matrix<T>& rows, bool from_last) const {
+                                       const Matrix<T>& rows, bool from_last) const {
     if (rows.rows * rows.columns <= kMostUnblocked) {
       for (Index done = 0; done < v.rows; ++done) {
         const Index j = from_last ? v.rows - 1 - done : done;

@@ -41,8 +41,7 @@ class RotatedRows {
     catch_up();
     for (Index j = 0; j < size_; j += kStrip) {
       const Matrix<T> own = strip(j);
-      for (Index i = 0; i < size_; ++i) 
- rows.part(i, j, 1, own.columns).assign(own.row(order[i]));
+      for (Index i = 0; i < size_; ++i) rows.part(i, j, 1, own.columns).assign(own.row(order[i]));
     }
   }
 
@@ -61,9 +60,8 @@ class RotatedRows {
         const Rotation<T>* rotations = rounded_;
         for (Index number = 0; number < sweep_count_; ++number) {
           const Sweep& sweep = sweeps_[number];
-          own.rotate(
-              {all.at(sweep.first), sweep.count + 1, all.columns, sweep.step * all.row_step},
-              rotations);
+          own.rotate({all.at(sweep.first), sweep.count + 1, all.columns, sweep.step * all.row_step},
+                     rotations);
           rotations += sweep.count;
         }
       }
@@ -135,8 +133,8 @@ SAMEBITS_DEVICE bool points_backward(const Matrix<T>& row) {
 
 /// Writes Q', for reflectors that start one place after the diagonal.
 template <class T>
-SAMEBITS_DEVICE void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors, const Matrix<T>& a,
-                  const T* taus, const Matrix<T>& rows) {
+SAMEBITS_DEVICE void form_shifted(const Algebra<T>& algebra, const Reflectors<T>& reflectors,
+                                  const Matrix<T>& a, const T* taus, const Matrix<T>& rows) {
   rows.row(0).fill(0);
   rows.strip(0, 1).fill(0);
   rows(0, 0) = 1;
@@ -159,7 +157,8 @@ class EighFactoriser {
   }
 
  private:
-  SAMEBITS_DEVICE bool solve(const Algebra<T>& algebra, const Matrix<T>& a, const Matrix<T>& packed) {
+  SAMEBITS_DEVICE bool solve(const Algebra<T>& algebra, const Matrix<T>& a,
+                             const Matrix<T>& packed) {
     work_.assign(a.transposed());
     for (Index i = 1; i < a.rows; ++i) work_.part(i, 0, 1, i).fill(0);
     if (!spectrum_.scale(work_)) return false;
@@ -233,8 +232,9 @@ class SvdFactoriser {
     }
     left_.start(algebra, u);
     right_.start(algebra, v);
-    if (Algebra<T>::interrupted() || !diagonalise_bidiagonal(spectrum_.diagonals,
-                                                 std::numeric_limits<T>::epsilon(), left_, right_))
+    if (Algebra<T>::interrupted() ||
+        !diagonalise_bidiagonal(spectrum_.diagonals, std::numeric_limits<T>::epsilon(), left_,
+                                right_))
       return false;
     spectrum_.sort([](double value) { return -std::abs(value); });
     left_.finish(spectrum_.order, u);

@@ -56,7 +56,9 @@ struct Unreduced {
   Sweep sweep;
   int stalls;  // Sweeps since it last shrank.
 
-  [[nodiscard]] SAMEBITS_DEVICE double& d(Index i) const { return matrix.main[sweep.first + (i * sweep.step)]; }
+  [[nodiscard]] SAMEBITS_DEVICE double& d(Index i) const {
+    return matrix.main[sweep.first + (i * sweep.step)];
+  }
   [[nodiscard]] SAMEBITS_DEVICE double& e(Index i) const {
     return matrix.off[sweep.first + (i * sweep.step) - (sweep.step < 0 ? 1 : 0)];
   }
@@ -162,7 +164,8 @@ SAMEBITS_INLINE double split_bidiagonal(const Unreduced& part, double tolerance)
 }
 
 // It subtracts nothing, so even the smallest values keep their digits.
-SAMEBITS_INLINE void sweep_without_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
+SAMEBITS_INLINE void sweep_without_shift(const Unreduced& part, Rotation<double>* lefts,
+                                         Rotation<double>* rights) {
   const Index last = part.sweep.count;
   Givens left(1, 0), right(1, 0);
   for (Index i = 0; i < last; ++i) {
@@ -178,7 +181,8 @@ SAMEBITS_INLINE void sweep_without_shift(const Unreduced& part, Rotation<double>
   part.e(last - 1) = end * left.sine;
 }
 
-SAMEBITS_INLINE void sweep_with_shift(const Unreduced& part, Rotation<double>* lefts, Rotation<double>* rights) {
+SAMEBITS_INLINE void sweep_with_shift(const Unreduced& part, Rotation<double>* lefts,
+                                      Rotation<double>* rights) {
   const Index last = part.sweep.count;
   // The smaller singular value of the last 2 x 2.
   const double above = std::abs(part.d(last - 1)), below = std::abs(part.d(last));
@@ -211,7 +215,8 @@ SAMEBITS_INLINE void sweep_with_shift(const Unreduced& part, Rotation<double>* l
 // is that of the dtype. They return false if they were interrupted or reached their limit of work.
 
 template <class Vectors>
-SAMEBITS_DEVICE bool diagonalise_symmetric(const Diagonals& matrix, double epsilon, Vectors& vectors) {
+SAMEBITS_DEVICE bool diagonalise_symmetric(const Diagonals& matrix, double epsilon,
+                                           Vectors& vectors) {
   return until_diagonal<Vectors>(matrix, [&](const Unreduced& part) {
     if (!split_symmetric(part, epsilon / 2)) sweep_symmetric(part, vectors.next(part.sweep));
   });
@@ -219,7 +224,7 @@ SAMEBITS_DEVICE bool diagonalise_symmetric(const Diagonals& matrix, double epsil
 
 template <class Vectors>
 SAMEBITS_DEVICE bool diagonalise_bidiagonal(const Diagonals& matrix, double epsilon, Vectors& left,
-                            Vectors& right) {
+                                            Vectors& right) {
   return until_diagonal<Vectors>(matrix, [&](const Unreduced& part) {
     // No shift can part values that differ by a few roundings, so the tolerance gives way.
     const double spread = split_bidiagonal(part, epsilon * std::min(1 + part.stalls, 64));

@@ -5,7 +5,8 @@
 
 namespace samebits::detail::gpu {
 
-/// A back end that launches independent instructions together, over tiles as tall as the device has room for.
+/// A back end that launches independent instructions together, over tiles as tall as the device has
+/// room for.
 class GpuBackend final : public Backend {
  public:
   /// Tuned to the device.

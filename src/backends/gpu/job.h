@@ -15,6 +15,7 @@ inline constexpr int kMostSharedBytes = 64 << 10;
 /// What a job does.
 enum class Routine : std::uint8_t {
   map,
+  common_map,  ///< Of floats, with only the steps of `CommonOps`.
   convert,
   gather,
   scatter,        ///< A thread applies all the terms of a line.
@@ -43,6 +44,16 @@ enum class Routine : std::uint8_t {
   factor,
 };
 
+/// The steps that are done in line, the most frequent first. The others are calls, around which a
+/// thread must save its registers.
+template <Op... kOps>
+struct OpList {
+  static constexpr bool holds(Op op) { return ((op == kOps) || ...); }
+};
+using CommonOps = OpList<Op::multiply, Op::fma, Op::add, Op::subtract, Op::negate, Op::copy,
+                         Op::canonical, Op::tanh, Op::where, Op::less, Op::equal, Op::maximum,
+                         Op::divide, Op::exp, Op::abs, Op::sqrt, Op::log>;
+
 /// What is launched. The jobs of a launch may have any of a kernel's routines, so those that need
 /// many registers, or are rare, are kept apart.
 enum class Kernel : std::uint8_t { general, large_f64, large_f32, sequences, matrices, factors };
@@ -63,8 +74,8 @@ constexpr int groups_per_unit(Kernel kernel) {
   return kernel == Kernel::large_f64 || kernel == Kernel::factors ? 1 : 2;
 }
 
-inline constexpr int kVectorBytes = 16;     ///< The most that a thread moves at once.
-inline constexpr int kPerThread = 4;        ///< The most vectors of a map, or leaves of a reduction.
+inline constexpr int kVectorBytes = 16;  ///< The most that a thread moves at once.
+inline constexpr int kPerThread = 4;     ///< The most vectors of a map, or leaves of a reduction.
 inline constexpr int kMergedPerThread = 8;  ///< Subtrees, or elements of sorted runs.
 inline constexpr int kMostSpanBits = 5;     ///< A group of a product joins up to 2^5 leaves.
 
@@ -79,7 +90,9 @@ struct ProductTile {
   static constexpr int kPadding = 4;     ///< In lines. It spreads a line's terms over the banks.
 
   [[nodiscard]] constexpr int lines_a() const { return warps_along_a * 8 * own_a; }
-  [[nodiscard]] constexpr int lines_b() const { return kGroupSize / 32 / warps_along_a * 4 * own_b; }
+  [[nodiscard]] constexpr int lines_b() const {
+    return kGroupSize / 32 / warps_along_a * 4 * own_b;
+  }
   [[nodiscard]] constexpr int stage_bytes() const {
     return (lines_a() + lines_b() + (2 * kPadding)) * kSlabBytes;
   }
@@ -93,6 +106,13 @@ constexpr ProductTile tile_of(Routine routine) {
   return {2, 8, 8, 3};
 }
 
+/// From one element of a product's factor that a thread fetches to its next, within a slab.
+struct alignas(16) FeedSteps {
+  Index in_memory;   ///< In bytes.
+  int in_slab;       ///< In elements.
+  bool along_terms;  ///< Whether neighbouring threads have neighbouring terms, and not lines.
+};
+
 /// An operand, by the axes of its job. Its offset and its strides are in bytes.
 struct Window {
   Index offset;  ///< From its base. In a group's own copy, it is the address.
@@ -105,14 +125,14 @@ struct Window {
 /// A step of a map, which changes a thread's current vector. The others are in slots of shared
 /// memory, which count in vectors.
 struct alignas(16) MapStep {
-  static constexpr std::uint16_t kNone = 0xffff;
+  static constexpr int kNone = -1;
 
-  Op op;
   /// Without the first, it takes the current vector. A window that is read comes as a step of its
   /// own, before all others, whose target is its slot.
-  std::array<std::uint16_t, 3> sources;
-  std::uint16_t target;  ///< The slot that keeps the result.
-  std::uint16_t window;  ///< Where the result is written.
+  std::array<int, 3> sources;
+  Op op;
+  int target;  ///< The slot that keeps the result.
+  int window;  ///< Where the result is written.
 };
 
 /// An element that is being sorted.
@@ -144,6 +164,7 @@ struct alignas(16) Job {
   Index limit, pitch;   ///< As in `Instruction`, with the pitch in bytes.
   Index first;          ///< eliminate: the first step.
   double number;
+  std::array<FeedSteps, 2> feeds;
 };
 
 /// Where a job's record lies among those of its batch.

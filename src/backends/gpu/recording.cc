@@ -46,7 +46,7 @@ Listing append_record(std::vector<std::byte>& image, Nest nest) {
 
 // One group does a few such jobs in turn in less time than another launch would take.
 bool is_tiny(const Launch& launch) {
-  constexpr int kFewJobs = 2;
+  constexpr int kFewJobs = 4;
   return launch.in_turn || (launch.kernel == Kernel::general && launch.job_count <= kFewJobs &&
                             launch.groups == launch.job_count);
 }

@@ -59,7 +59,8 @@ SAMEBITS_FORCED void eliminate(const Task& task) {
         Registers<T, kAtOnce> next;
 #pragma unroll
         for (int j = 0; j < kAtOnce; ++j)
-          next[j] = first + j < job.limit ? scalar::fma(-factor, m(k, first + j), m(i, first + j)) : 0;
+          next[j] =
+              first + j < job.limit ? scalar::fma(-factor, m(k, first + j), m(i, first + j)) : 0;
 #pragma unroll
         for (int j = 0; j < kAtOnce; ++j) {
           if (first + j < job.limit) m(i, first + j) = next[j];

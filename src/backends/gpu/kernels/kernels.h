@@ -24,7 +24,7 @@ namespace samebits::detail::gpu {
 
 template <Routine kRoutine, class T>
 SAMEBITS_FORCED void run_routine(const Task& task) {
-  if constexpr (kRoutine == Routine::map) map<T>(task);
+  if constexpr (kRoutine == Routine::map) map<T, false>(task);
   if constexpr (kRoutine == Routine::scatter) scatter<T>(task);
   if constexpr (kRoutine == Routine::reduce_along) reduce_along<T>(task);
   if constexpr (kRoutine == Routine::reduce_across) reduce_across<T>(task);
@@ -33,6 +33,7 @@ SAMEBITS_FORCED void run_routine(const Task& task) {
   if constexpr (kRoutine == Routine::spread) spread<T>(task);
   if constexpr (kRoutine == Routine::scatter_runs) scatter_runs<T>(task);
   if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (kRoutine == Routine::common_map) map<T, true>(task);
     if constexpr (kRoutine >= Routine::small_product && kRoutine <= Routine::large_product)
       matmul<T, kRoutine>(task);
     if constexpr (kRoutine == Routine::cholesky) cholesky<T>(task);
@@ -114,9 +115,8 @@ SAMEBITS_FORCED void run_kernel(const Group& group, const Tables& tables, const 
     read_record(group, tables, own);
     group.follow_earlier_work();
     group.barrier();
-    run_job<kKernel>(
-        {group, own_job(group), group.number() - own.first_group},
-        std::make_integer_sequence<int, static_cast<int>(Routine::factor) + 1>());
+    run_job<kKernel>({group, own_job(group), group.number() - own.first_group},
+                     std::make_integer_sequence<int, static_cast<int>(Routine::factor) + 1>());
     if (--left == 0) break;
     group.barrier();
   }

@@ -25,32 +25,31 @@ template <class T, int... kOps>
   });
 }
 
-/// Does a step in line, if it is one of these.
-template <Op... kOps, class T>
-SAMEBITS_FORCED bool apply_in_line(Op op, Pack<T>& a, const Pack<T>& b, const Pack<T>& c) {
+/// Does a step, which is one of these. `read(k)` gives its further operands.
+template <Op... kOps, class T, class Read>
+SAMEBITS_FORCED void apply_in_line(OpList<kOps...> /*ops*/, Op op, Pack<T>& a, const Read& read) {
   const auto apply_to_all = [&]<Op kOp>(std::integral_constant<Op, kOp> /*op*/) {
+    constexpr int kArity = primitive(kOp).arity;
+    const Pack<T> b = kArity > 1 ? read(1) : a, c = kArity > 2 ? read(2) : a;
 #pragma unroll
     for (int e = 0; e < a.kSize; ++e) a.at[e] = apply<kOp>(a.at[e], b.at[e], c.at[e]);
     return true;
   };
-  return ((op == kOps && apply_to_all(std::integral_constant<Op, kOps>())) || ...);
+  (void)((op == kOps && apply_to_all(std::integral_constant<Op, kOps>())) || ...);
 }
 
 template <class T>
-SAMEBITS_FORCED void apply_step(Op op, DType dtype, Pack<T>& a, const Pack<T>& b,
-                                const Pack<T>& c) {
-  if constexpr (std::is_same_v<T, Word>) {
+SAMEBITS_FORCED Pack<T> apply_to_pack(Op op, DType dtype, Pack<T> a, Pack<T> b, Pack<T> c) {
 #pragma unroll
-    for (int e = 0; e < a.kSize; ++e) a.at[e] = apply_to_words(op, dtype, a.at[e], b.at[e], c.at[e]);
-  } else if (!apply_in_line<Op::multiply, Op::fma, Op::add, Op::subtract, Op::negate, Op::copy,
-                            Op::canonical, Op::where, Op::less, Op::equal, Op::maximum, Op::divide,
-                            Op::exp, Op::tanh>(op, a, b, c)) {
-#pragma unroll
-    for (int e = 0; e < a.kSize; ++e) {
-      a.at[e] =
-          apply_any(op, a.at[e], b.at[e], c.at[e], std::make_integer_sequence<int, kFloatOpCount>());
+  for (int e = 0; e < a.kSize; ++e) {
+    if constexpr (std::is_same_v<T, Word>) {
+      a.at[e] = apply_to_words(op, dtype, a.at[e], b.at[e], c.at[e]);
+    } else {
+      a.at[e] = apply_any(op, a.at[e], b.at[e], c.at[e],
+                          std::make_integer_sequence<int, kFloatOpCount>());
     }
   }
+  return a;
 }
 
 /// Elements that do not exist repeat the last one, so that no step meets garbage.
@@ -89,7 +88,7 @@ SAMEBITS_FORCED void store_pack(std::byte* to, const Window& window, int count,
 }
 
 /// A group has 2^`depth_bits` turns of 2^`width_bits` vectors.
-template <class T>
+template <class T, bool kIsCommon>
 SAMEBITS_FORCED void map(const Task& task) {
   const Job& job = task.job;
   const auto* const steps =
@@ -123,17 +122,21 @@ SAMEBITS_FORCED void map(const Task& task) {
   for (int own = thread; own < vectors; own += width) {
     const Place place(job, first + own, Pack<T>::kSize);
     if (place.count == 0) continue;
-    Pack<T> a = {}, b = {}, c = {};
-    const auto read = [&](int slot, Pack<T>& to) {
-      if (slot != MapStep::kNone) to = slots[slot < common ? slot : slot + own];
-    };
+    Pack<T> a = {};
 #pragma unroll 1
     for (int number = fetches; number < step_count; ++number) {
-      const MapStep step = steps[number];
-      read(step.sources[0], a);
-      read(step.sources[1], b);
-      read(step.sources[2], c);
-      apply_step(step.op, job.dtype, a, b, c);
+      const auto step = steps[number];
+      const auto read = [&](int k) {
+        const int slot = step.sources[k];
+        return slots[slot < common ? slot : slot + own];
+      };
+      const auto read_any = [&](int k) { return step.sources[k] == MapStep::kNone ? a : read(k); };
+      a = read_any(0);
+      if constexpr (kIsCommon) {
+        apply_in_line(CommonOps(), step.op, a, read);
+      } else {
+        a = apply_to_pack(step.op, job.dtype, a, read_any(1), read_any(2));
+      }
       if (step.target != MapStep::kNone) slots[step.target + own] = a;
       if (step.window == MapStep::kNone) continue;
       const Window& window = task.window(step.window);

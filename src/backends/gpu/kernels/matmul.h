@@ -9,63 +9,59 @@ namespace samebits::detail::gpu {
 template <class T>
 inline constexpr int kSlabTerms = ProductTile::kSlabBytes / sizeof(T);
 
-/// A thread's part in bringing `kLines` lines of one factor to shared memory, where the lines lie
-/// side by side. Neighbouring threads read along the axis that is denser in the device's memory.
-template <class T, int kLines>
+/// A thread's part in bringing `kLines` lines of one factor to shared memory, where they lie side
+/// by side.
+template <class T, int kLines, int kAxis>
 class Feed {
  public:
   static constexpr int kPitch = kLines + ProductTile::kPadding;
 
-  SAMEBITS_FORCED Feed(const Task& task, int axis, Index matrix, Index first_line,
-                       Index first_term) {
-    const Window& window = task.window(1 + axis);
-    const Index line_stride = window.stride[axis], term_stride = window.term_stride;
-    const auto lines = static_cast<int>(std::min<Index>(kLines, task.job.extent[axis] - first_line));
+  SAMEBITS_FORCED Feed(const Task& task, Index matrix, Index first_line, Index first_term) {
+    const Window& window = task.window(1 + kAxis);
+    const Index line_stride = window.stride[kAxis], term_stride = window.term_stride;
+    const auto lines =
+        static_cast<int>(std::min<Index>(kLines, task.job.extent[kAxis] - first_line));
     const int thread = task.group.thread();
-    const bool along_terms = std::max(term_stride, -term_stride) < std::max(line_stride, -line_stride);
+    const bool along_terms = task.job.feeds[kAxis].along_terms;
     const int line = along_terms ? thread / kTerms : thread % kLines;
-    const int line_step = along_terms ? kGroupSize / kTerms : 0;
     const int term = along_terms ? thread % kTerms : thread / kLines;
-    const int term_step = along_terms ? 0 : kGroupSize / kLines;
     next_ = task.element(window, 2, matrix) + ((first_line + line) * line_stride) +
             ((first_term + term) * term_stride);
-    step_ = (line_step * line_stride) + (term_step * term_stride);
-    slab_step_ = kTerms * term_stride;
     place_ = (term * kPitch) + line;
-    place_step_ = (term_step * kPitch) + line_step;
-    count_ = 0;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i)
-      count_ += static_cast<int>(line + (i * line_step) < lines && term < kTerms);
+    constexpr int kLineStep = kGroupSize / kTerms;
+    count_ = along_terms ? (lines - line + kLineStep - 1) / kLineStep : kEach;
+    if (line >= lines || term >= kTerms) count_ = 0;
   }
 
-  SAMEBITS_FORCED void fetch(const Group& group, T* slab) {
+  SAMEBITS_FORCED void fetch(const Task& task, T* slab) {
+    const FeedSteps steps = task.job.feeds[kAxis];
     const std::byte* from = next_;
     T* to = slab + place_;
 #pragma unroll
-    for (int i = 0; i < kEach; ++i, from += step_, to += place_step_) {
-      if (i < count_) group.fetch(to, from);
+    for (int i = 0; i < kEach; ++i, from += steps.in_memory, to += steps.in_slab) {
+      if (i < count_) task.group.fetch(to, from);
     }
-    next_ += slab_step_;
+    next_ += kTerms * task.window(1 + kAxis).term_stride;
   }
 
   /// A last slab of fewer terms is filled up with `zero`.
-  SAMEBITS_FORCED void fetch_last(const Group& group, T* slab, int terms, T zero) const {
+  SAMEBITS_FORCED void fetch_last(const Task& task, T* slab, int terms, T zero) const {
+    const FeedSteps steps = task.job.feeds[kAxis];
 #pragma unroll 1
     for (int i = 0; i < count_; ++i) {
-      T* const to = slab + place_ + (i * place_step_);
-      if (place_ + (i * place_step_) < terms * kPitch) {
-        group.fetch(to, next_ + (i * step_));
+      const int place = place_ + (i * steps.in_slab);
+      if (place < terms * kPitch) {
+        task.group.fetch(slab + place, next_ + (i * steps.in_memory));
       } else {
-        *to = zero;
+        slab[place] = zero;
       }
     }
   }
 
-  SAMEBITS_FORCED void negate(T* slab) const {
+  SAMEBITS_FORCED void negate(const Task& task, T* slab) const {
 #pragma unroll 1
     for (int i = 0; i < count_; ++i) {
-      T& own = slab[place_ + (i * place_step_)];
+      T& own = slab[place_ + (i * task.job.feeds[kAxis].in_slab)];
       own = -own;
     }
   }
@@ -75,8 +71,7 @@ class Feed {
   static constexpr int kEach = std::max(1, kLines* kTerms / kGroupSize);
 
   const std::byte* next_;
-  Index step_, slab_step_;
-  int place_, place_step_, count_;
+  int place_, count_;
 };
 
 /// A thread's results. Its lines of each factor come in packs, which take turns with those of the
@@ -86,7 +81,7 @@ class Chains {
  public:
   static constexpr int kOwnA = tile_of(kRoutine).own_a, kOwnB = tile_of(kRoutine).own_b;
   static constexpr int kLinesA = tile_of(kRoutine).lines_a(), kLinesB = tile_of(kRoutine).lines_b();
-  static constexpr int kPitchA = Feed<T, kLinesA>::kPitch, kPitchB = Feed<T, kLinesB>::kPitch;
+  static constexpr int kPitchA = Feed<T, kLinesA, 0>::kPitch, kPitchB = Feed<T, kLinesB, 1>::kPitch;
   using PackA = Pack<T, std::min(int{kOwnA}, int{Pack<T>::kSize})>;
   using PackB = Pack<T, std::min(int{kOwnB}, int{Pack<T>::kSize})>;
   static constexpr int kTermsInStep = 4;
@@ -179,8 +174,10 @@ struct ProductPart {
     const Index stride_a = window.stride[0], stride_b = window.stride[1];
     std::byte* const corner = task.element(window, 2, matrix) + (span * window.term_stride) +
                               (first_a * stride_a) + (first_b * stride_b);
-    const auto lines_a = static_cast<int>(std::min<Index>(Own::kLinesA, task.job.extent[0] - first_a));
-    const auto lines_b = static_cast<int>(std::min<Index>(Own::kLinesB, task.job.extent[1] - first_b));
+    const auto lines_a =
+        static_cast<int>(std::min<Index>(Own::kLinesA, task.job.extent[0] - first_a));
+    const auto lines_b =
+        static_cast<int>(std::min<Index>(Own::kLinesB, task.job.extent[1] - first_b));
     const bool has_packs = stride_a == sizeof(T) && is_aligned_for<P>(corner) &&
                            stride_b % Index{sizeof(P)} == 0 && lines_a % P::kSize == 0;
     const auto for_every = [&](int step, const auto& visit) {
@@ -221,25 +218,25 @@ SAMEBITS_FORCED void matmul(const Task& task) {
   const auto slabs = static_cast<int>(ceil_div(terms, kTerms));
   const auto slabs_in_leaf = static_cast<int>(std::min<Index>(slabs, job.leaf / kTerms));
   const auto last_terms = static_cast<int>(terms - (Index{slabs - 1} * kTerms));
-  Feed<T, Own::kLinesA> a(task, 0, part.matrix, part.first_a, begin);
-  Feed<T, Own::kLinesB> b(task, 1, part.matrix, part.first_b, begin);
+  Feed<T, Own::kLinesA, 0> a(task, part.matrix, part.first_a, begin);
+  Feed<T, Own::kLinesB, 1> b(task, part.matrix, part.first_b, begin);
   T* const room = task.room<T>();
 
   // The product of -0 and +0 leaves any chain as it is, even one of -0.
   const int whole_slabs = last_terms == kTerms ? slabs : slabs - 1;
-  const auto fetch = [&](int slab, int stage) {
+  const auto fetch = [&](int slab, int stage, bool is_whole) {
     T* const to = room + (stage * kStage);
-    if (slab < whole_slabs) {
-      a.fetch(group, to);
-      b.fetch(group, to + kSecond);
+    if (is_whole || slab < whole_slabs) {
+      a.fetch(task, to);
+      b.fetch(task, to + kSecond);
     } else if (slab < slabs) {
-      a.fetch_last(group, to, last_terms, subtracts ? T{0} : -T{0});
-      b.fetch_last(group, to + kSecond, last_terms, 0);
+      a.fetch_last(task, to, last_terms, subtracts ? T{0} : -T{0});
+      b.fetch_last(task, to + kSecond, last_terms, 0);
     }
     group.end_fetches();
   };
 #pragma unroll 1
-  for (int slab = 0; slab < kStages - 1; ++slab) fetch(slab, slab);
+  for (int slab = 0; slab < kStages - 1; ++slab) fetch(slab, slab, false);
 
   Own chains(group.thread());
   Registers<Registers<typename Own::PackA, Own::kOwnA * Own::kOwnB / Own::PackA::kSize>,
@@ -248,18 +245,15 @@ SAMEBITS_FORCED void matmul(const Task& task) {
   const auto in_stack = [&](int slot, int n) -> T& {
     return stack[slot][n / Own::PackA::kSize].at[n % Own::PackA::kSize];
   };
-  int stage = 0, spare = kStages - 1;
+  int slab = 0, stage = 0, spare = kStages - 1;
+  const auto take_slabs = [&]<bool kIsEarly>(int end, std::bool_constant<kIsEarly> /*is_early*/) {
 #pragma unroll 1
-  for (int leaf = 0, slab = 0;; ++leaf) {
-    chains.each([](T& chain, int /*n*/) { chain = 0; });
-    if (subtracts) part.with_results(task, chains, [](auto& own, const auto& held) { own = held; });
-#pragma unroll 1
-    for (const int end = std::min(slabs, slab + slabs_in_leaf); slab < end; ++slab) {
+    for (; slab < end; ++slab) {
       T* const now = room + (stage * kStage);
       group.template await_fetches<kStages - 2>();
-      if (subtracts) a.negate(now);
+      if (subtracts) a.negate(task, now);
       group.barrier();
-      fetch(slab + kStages - 1, spare);
+      fetch(slab + kStages - 1, spare, kIsEarly);
       const int present = kIsLarge || slab + 1 < slabs ? kTerms : last_terms;
 #pragma unroll
       for (int term = 0; term < kTerms; term += Own::kTermsInStep) {
@@ -269,6 +263,15 @@ SAMEBITS_FORCED void matmul(const Task& task) {
       spare = stage;
       stage = stage + 1 == kStages ? 0 : stage + 1;
     }
+  };
+#pragma unroll 1
+  for (int leaf = 0;; ++leaf) {
+    chains.each([](T& chain, int /*n*/) { chain = 0; });
+    if (subtracts) part.with_results(task, chains, [](auto& own, const auto& held) { own = held; });
+    const int end = std::min(slabs, slab + slabs_in_leaf);
+    // Until the last slab is near, a large product's loop has nothing to ask.
+    if constexpr (kIsLarge) take_slabs(std::min(end, whole_slabs - kStages + 1), std::true_type());
+    take_slabs(end, std::false_type());
     int slot = tree_slot(leaf);
 #pragma unroll 1
     for (int left = tree_merges(leaf, slab == slabs ? leaf + 1 : 0); left > 0; --left) {

@@ -65,7 +65,8 @@ struct Terms {
   static SAMEBITS_FORCED Terms of(const Task& task, Index result) {
     const bool are_products = task.job.op >= Op::dot;
     const Line<T> a = task.line<T>(1, result);
-    return {{task.job.op, task.job.dtype}, are_products, a, are_products ? task.line<T>(2, result) : a};
+    return {
+        {task.job.op, task.job.dtype}, are_products, a, are_products ? task.line<T>(2, result) : a};
   }
 
   /// Takes some terms from `first` on, `step` apart, into these totals in turn.
@@ -188,7 +189,8 @@ SAMEBITS_FORCED void reduce_across(const Task& task) {
   const auto terms = Terms<T>::of(task, result);
   const Index begin = leaf * job.leaf, end = std::min(job.terms, begin + job.leaf);
   const bool is_chain = std::is_integral_v<T> || job.op == Op::matmul;  // Integers take any order.
-  task.line<T>(0, result).put(leaf, is_chain ? terms.chain(begin, end, 1) : terms.in_lanes(begin, end));
+  task.line<T>(0, result).put(leaf,
+                              is_chain ? terms.chain(begin, end, 1) : terms.in_lanes(begin, end));
 }
 
 /// The terms are subtrees. A group has 2^`width_bits` results, which share its threads.

@@ -33,9 +33,8 @@ SAMEBITS_FORCED void with_class(DType dtype, const Body& body) {
 }
 
 [[gnu::noinline]] SAMEBITS_INLINE Word store_word(std::byte* to, DType dtype, Word word) {
-  with_real_type(dtype, [&]<class T>(T) {
-    *reinterpret_cast<BitsOf<T>*>(to) = static_cast<BitsOf<T>>(word);
-  });
+  with_real_type(
+      dtype, [&]<class T>(T) { *reinterpret_cast<BitsOf<T>*>(to) = static_cast<BitsOf<T>>(word); });
   return word;
 }
 

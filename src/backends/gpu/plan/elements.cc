@@ -43,8 +43,8 @@ class SlotPlan {
     for (const bool common : {true, false}) {
       for (int window = result_count; window < window_count_; ++window) {
         if (is_common(nest, window) != common) continue;
-        slots_[window] = static_cast<std::uint16_t>(slot_count++);
-        fetches_.push_back({Op::copy, {}, slots_[window], static_cast<std::uint16_t>(window)});
+        slots_[window] = slot_count++;
+        fetches_.push_back({{}, Op::copy, slots_[window], window});
       }
       if (common) common_slots = slot_count;
     }
@@ -55,9 +55,9 @@ class SlotPlan {
   [[nodiscard]] std::vector<MapStep> steps(int vectors) const {
     std::vector<MapStep> all = fetches_;
     all.insert(all.end(), steps_.begin(), steps_.end());
-    const auto widen = [&](std::uint16_t& slot) {
+    const auto widen = [&](int& slot) {
       if (slot != MapStep::kNone && slot >= common_slots)
-        slot = static_cast<std::uint16_t>(common_slots + ((slot - common_slots) * vectors));
+        slot = common_slots + ((slot - common_slots) * vectors);
     };
     for (MapStep& step : all) {
       std::ranges::for_each(step.sources, widen);
@@ -77,13 +77,13 @@ class SlotPlan {
   }
 
   void list(const Step& step, int result_count) {
-    constexpr std::uint16_t kNone = MapStep::kNone;
+    constexpr int kNone = MapStep::kNone;
     const int number = static_cast<int>(steps_.size()), own = window_count_ + number;
-    const int previous = number == 0 ? -1 : own - 1;
-    MapStep next{step.op, {kNone, kNone, kNone}, kNone, kNone};
+    const int previous = number == 0 ? own : own - 1;
+    MapStep next{{kNone, kNone, kNone}, step.op, kNone, kNone};
     for (int k = 0; k < primitive(step.op).arity; ++k) {
       const int name = step.sources[k];
-      next.sources[k] = static_cast<std::uint16_t>(values_.contains(name) ? values_[name] : name);
+      next.sources[k] = values_.contains(name) ? values_[name] : name;
     }
     const bool commutes = step.op == Op::add || step.op == Op::multiply || step.op == Op::fma;
     if (commutes && next.sources[1] == previous) std::swap(next.sources[0], next.sources[1]);
@@ -91,13 +91,13 @@ class SlotPlan {
     for (const int value : next.sources) {
       if (value != kNone) last_readers_[value] = number;
     }
-    if (step.result < result_count) next.window = static_cast<std::uint16_t>(step.result);
+    if (step.result < result_count) next.window = step.result;
     values_[step.result] = own;
     steps_.push_back(next);
   }
 
   void place(int number) {
-    for (std::uint16_t& source : steps_[number].sources) {
+    for (int& source : steps_[number].sources) {
       if (source == MapStep::kNone) continue;
       const bool dies = last_readers_[source] == number;
       source = slots_[source];
@@ -105,7 +105,7 @@ class SlotPlan {
         spare_.push_back(source);
     }
     if (last_readers_[window_count_ + number] < 0) return;
-    if (spare_.empty()) spare_.push_back(static_cast<std::uint16_t>(slot_count++));
+    if (spare_.empty()) spare_.push_back(slot_count++);
     slots_[window_count_ + number] = steps_[number].target = spare_.back();
     spare_.pop_back();
   }
@@ -113,7 +113,7 @@ class SlotPlan {
   int window_count_;
   std::map<int, int> values_;  // What each of the instruction's own names stands for, so far.
   std::vector<int> last_readers_;
-  std::vector<std::uint16_t> slots_, spare_;
+  std::vector<int> slots_, spare_;
   std::vector<MapStep> fetches_, steps_;
 };
 
@@ -136,7 +136,9 @@ void add_map(JobList& list, Nest nest, int result_count, std::span<const Step> s
   nest.steps = plan.steps(1 << bits);
   job.step_count = static_cast<int>(nest.steps.size());
   job.fetch_count = job.step_count - static_cast<int>(steps.size());
-  list.append(Routine::map, std::move(nest), blocks(places, bits),
+  const bool is_common =
+      is_float(job.dtype) && std::ranges::all_of(steps, CommonOps::holds, &Step::op);
+  list.append(is_common ? Routine::common_map : Routine::map, std::move(nest), blocks(places, bits),
               (plan.common_slots + (own_slots << bits)) * kVectorBytes);
 }
 

@@ -24,7 +24,8 @@ Footprint footprint_of(const Window& window, const PerAxis& extent, Index furthe
 class Hazards {
  public:
   /// Bases with one address have the same entry in `aliases`.
-  explicit Hazards(std::vector<int> aliases) : aliases_(std::move(aliases)), uses_(aliases_.size()) {}
+  explicit Hazards(std::vector<int> aliases)
+      : aliases_(std::move(aliases)), uses_(aliases_.size()) {}
 
   [[nodiscard]] int first_wave_for(const Footprint& footprint, bool writes) const;
   void note(const Footprint& footprint, bool writes, int wave);

@@ -8,9 +8,7 @@
 namespace samebits::detail::gpu {
 
 JobList::JobList(int units, std::vector<int> aliases, int scratch_base)
-    : units_(units),
-      hazards_(std::move(aliases)),
-      scratch_{scratch_base, 0, 0} {}
+    : units_(units), hazards_(std::move(aliases)), scratch_{scratch_base, 0, 0} {}
 
 void JobList::begin(std::span<const Footprint> footprints, int result_count) {
   // Until so much is in use, no instruction waits for another's scratch.

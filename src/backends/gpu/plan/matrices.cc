@@ -49,7 +49,8 @@ class MatrixJobs {
   void cholesky() const {
     constexpr Index kPanel = 64;
     const Block u = operand(0, rows_);
-    if (rows_ <= kPanel) return by_crews(Routine::cholesky, over(u, {operand(1, rows_)}), rows_, batch_);
+    if (rows_ <= kPanel)
+      return by_crews(Routine::cholesky, over(u, {operand(1, rows_)}), rows_, batch_);
     copy(u, operand(1, rows_));
     for (Index first = 0; first < rows_; first += kPanel) {
       const Index size = std::min(kPanel, rows_ - first), done = first + size;
@@ -113,7 +114,8 @@ class MatrixJobs {
     nest.job.limit = columns;
     const Index crews = nest.job.spans =
         std::clamp<Index>(kMostScratch / counted.bytes(), 1, batch_);
-    nest.windows.push_back(list_.take_scratch(job_.dtype, counted.bytes(), extents(1, 1, 1), crews));
+    nest.windows.push_back(
+        list_.take_scratch(job_.dtype, counted.bytes(), extents(1, 1, 1), crews));
     const Index size = std::clamp<Index>(list_.units() * kGroupSize / crews, 1, kLanes);
     by_crews(Routine::factor, std::move(nest), floor_of_two(size), crews);
   }
@@ -140,7 +142,8 @@ class MatrixJobs {
 
   // Elimination works down the columns.
   [[nodiscard]] Block take_by_columns(Index columns) const {
-    return Block{list_.take_scratch(job_.dtype, item_, extents(rows_, columns, batch_)), columns, rows_}
+    return Block{list_.take_scratch(job_.dtype, item_, extents(rows_, columns, batch_)), columns,
+                 rows_}
         .transposed();
   }
 

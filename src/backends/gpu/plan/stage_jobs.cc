@@ -17,14 +17,15 @@ Footprint footprint_in(const Instruction& instruction, PerAxis extent, int opera
   std::fill(extent.begin() + instruction.rank + instruction.batch_rank, extent.end(), 1);
   if (kind == Kind::solve && operand == 1) extent[2] = extent[1];
   if (kind == Kind::factor && operand == 0) {
-    const auto [rows, columns] =
-        packed_extents(instruction.op, extent[1], extent[2], static_cast<Index>(instruction.number));
+    const auto [rows, columns] = packed_extents(instruction.op, extent[1], extent[2],
+                                                static_cast<Index>(instruction.number));
     return {window.base, window.offset, window.offset + (extent[0] * rows * columns * item)};
   }
   const bool is_indexed =
       (kind == Kind::gather && operand == 1) || (kind == Kind::scatter && operand == 0);
-  return footprint_of(window, extent,
-                      is_indexed ? std::max<Index>(0, instruction.limit - 1) * instruction.pitch * item : 0);
+  return footprint_of(
+      window, extent,
+      is_indexed ? std::max<Index>(0, instruction.limit - 1) * instruction.pitch * item : 0);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "backends/gpu/plan/cuts.h"
@@ -50,7 +51,8 @@ Index tiles_of(const Nest& nest, Routine routine) {
 // The largest tile that is mostly used, if there are enough to go round.
 Routine choose_tile(const JobList& list, const Nest& nest) {
   const Job& job = nest.job;
-  const Index leaves = ceil_div(job.terms, job.leaf), shorter = std::min(job.extent[0], job.extent[1]);
+  const Index leaves = ceil_div(job.terms, job.leaf),
+              shorter = std::min(job.extent[0], job.extent[1]);
   const auto fills = [&](Routine routine) {
     return 4 * tiles_of(nest, routine) * leaves >= 3 * list.units();
   };
@@ -59,6 +61,16 @@ Routine choose_tile(const JobList& list, const Nest& nest) {
   if (shorter > 32 && fills(Routine::square_product)) return Routine::square_product;
   if (shorter > 32 || job.extent[0] <= 64) return Routine::small_product;
   return shorter > 16 ? Routine::tall_product : Routine::thin_product;
+}
+
+// Neighbouring threads read along the axis that is denser in memory.
+FeedSteps feed_of(const Nest& nest, int axis, int lines) {
+  const Window& window = nest.windows[1 + axis];
+  const int terms = ProductTile::kSlabBytes / static_cast<int>(size_of(window.dtype));
+  if (std::abs(window.term_stride) < std::abs(window.stride[axis]))
+    return {kGroupSize / terms * window.stride[axis], kGroupSize / terms, true};
+  return {kGroupSize / lines * window.term_stride,
+          kGroupSize / lines * (lines + ProductTile::kPadding), false};
 }
 
 // Short spans share the work out evenly, and long ones leave less to merge. Times are in leaves.
@@ -121,6 +133,7 @@ void add_product(JobList& list, Nest nest) {
   }
   const Routine routine = choose_tile(list, nest);
   const ProductTile tile = tile_of(routine);
+  job.feeds = {feed_of(nest, 0, tile.lines_a()), feed_of(nest, 1, tile.lines_b())};
   const Index along_a = ceil_div(job.extent[0], tile.lines_a());
   for (job.strip = 16; along_a % job.strip != 0;) --job.strip;
   job.strips = along_a / job.strip;

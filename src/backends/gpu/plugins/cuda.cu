@@ -196,12 +196,9 @@ class Cuda {
     early.val.programmaticStreamSerializationAllowed = 1;
     for (Launch each : launches) {
       const Loaded& kernel = loaded(each.kernel);
-      const cudaLaunchConfig_t shape{dim3(each.groups),
-                                     dim3(kGroupSize),
-                                     static_cast<std::size_t>(each.shared_bytes),
-                                     stream_,
-                                     &early,
-                                     kernel.may_start_early ? 1U : 0U};
+      const cudaLaunchConfig_t shape{
+          dim3(each.groups), dim3(kGroupSize), static_cast<std::size_t>(each.shared_bytes),
+          stream_,           &early,           kernel.may_start_early ? 1U : 0U};
       std::array<void*, 2> arguments = {&tables, &each};
       check(cudaLaunchKernelExC(&shape, kernel.entry, arguments.data()));
     }
@@ -235,7 +232,8 @@ class Cuda {
     void* const entry = entry_of(kernel);
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, entry));
-    check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes));
+    check(
+        cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes));
     return own = {entry, attributes.ptxVersion >= 90};
   }
 

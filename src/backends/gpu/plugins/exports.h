@@ -57,7 +57,7 @@ struct Exports {
   }
 
   static const Plugin* plugin() {
-    static const Plugin all = {SAMEBITS_VERSION, count,  open, allocate, release, zero, copy,
+    static const Plugin all = {SAMEBITS_VERSION, count,   open, allocate, release, zero, copy,
                                launch,           precede, wait};
     return &all;
   }

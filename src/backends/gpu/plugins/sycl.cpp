@@ -1,5 +1,6 @@
 // The SYCL plug-in: the shim, and the runtime's calls.
 #include <algorithm>
+#include <cstdlib>
 #include <sycl/sycl.hpp>
 
 #include "backends/gpu/plugins/exports.h"
@@ -62,7 +63,12 @@ void throw_first(const sycl::exception_list& errors) {
 
 class Sycl {
  public:
-  static int count() { return static_cast<int>(usable_devices().size()); }
+  // Intel's runtime for the CPU would run the threads of a group in the lanes of vectors. These
+  // kernels branch too much for that: it makes them ten times slower.
+  static int count() {
+    setenv("CL_CONFIG_USE_VECTORIZER", "False", 0);  // NOLINT(concurrency-mt-unsafe)
+    return static_cast<int>(usable_devices().size());
+  }
 
   Sycl(int index, Facts& facts)
       : queue_(usable_devices().at(index), throw_first, sycl::property::queue::in_order()) {

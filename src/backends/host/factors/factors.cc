@@ -18,7 +18,8 @@ void with_factoriser(const Call& call, Scratch& scratch, const Visit& visit) {
     case Op::lu:
       return visit(LuFactoriser<T>(scratch, rows, columns));
     default:
-      return with_orthogonal_factoriser<T>(call.instruction->op, scratch, rows, columns, vectors, visit);
+      return with_orthogonal_factoriser<T>(call.instruction->op, scratch, rows, columns, vectors,
+                                           visit);
   }
 }
 
