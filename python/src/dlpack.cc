@@ -71,8 +71,10 @@ void bind_dlpack(nb::module_& module) {
   module.def("traffic", [] {
     gpu::Device* const device = gpu_of(callers_context().backend->memory());
     const gpu::Traffic all = device == nullptr ? gpu::Traffic() : device->traffic();
-    return nb::dict(nb::make_tuple(nb::make_tuple("threads", all.groups * gpu::kGroupSize),
-                                   nb::make_tuple("bytes", all.crossed_bytes)));
+    nb::dict counts;
+    counts["threads"] = all.groups * gpu::kGroupSize;
+    counts["bytes"] = all.crossed_bytes;
+    return counts;
   });
 }
 
