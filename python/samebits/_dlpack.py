@@ -26,8 +26,7 @@ def over_gpu_array(given: Any) -> Node | None:
         capsule = resolved(given).__dlpack__(stream=gpu[2] or None)
     except BufferError:  # The protocol's way to say that it cannot be shared.
         return None
-    node: Node | None = _core.over_device_array(capsule)
-    return node
+    return _core.over_device_array(capsule)
 
 
 def capsule_of(node: Node, stream: Any, max_version: Any, shares: bool) -> Any:

@@ -211,7 +211,7 @@ class Tensor:
         if tuple(wanted) == own != _dlpack.HOST:
             version = options.get("max_version")
             return _dlpack.capsule_of(self._node, options.get("stream"), version, bool(shares))
-        if own != _dlpack.HOST and options.get("copy") is False and options.get("dl_device"):
+        if own != _dlpack.HOST and options.get("copy") is False:
             raise BufferError("a tensor on a GPU reaches another device only as a copy")
         values = self.__array__(copy=None if shares else True)
         stream = options.get("stream") if own == _dlpack.HOST else None

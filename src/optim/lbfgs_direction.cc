@@ -95,9 +95,9 @@ std::optional<Direction::Preview> LbfgsDirection::preview(const Iterate& from, c
   return Preview{figures.end()[-2], figures.back()};
 }
 
-void LbfgsDirection::take_previewed(Index slot) {
-  const auto own = previewed_->values.end() - kPreviewedBeyondHistory;
-  std::copy(previewed_->values.begin(), own, products_.values.begin());
+void LbfgsDirection::take_previewed(const std::vector<double>& figures, Index slot) {
+  const auto own = figures.end() - kPreviewedBeyondHistory;
+  std::copy(figures.begin(), own, products_.values.begin());
   std::copy_n(own, 2, products_.values.begin() + (2 * slot));
   std::copy_n(own + 2, 3, products_.values.end() - 3);
 }
@@ -164,7 +164,7 @@ void LbfgsDirection::advance(const Iterate& from, const Iterate& to, Region stee
   if (!by_differences) measure(change(slot), slot);
   std::swap(pair_products_, products_.values);
   if (previewed_) {
-    take_previewed(slot);
+    take_previewed(previewed_->values, slot);
   } else {
     measure(scaled_gradient(), slot);
   }

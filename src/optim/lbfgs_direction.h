@@ -34,7 +34,7 @@ class LbfgsDirection final : public Direction {
   void apply(Region vector, Region product);
   void precondition(const Tensor& changes, Index slot, bool rebuilt);
   void measure(Region vector, Index slot);
-  void take_previewed(Index slot);
+  void take_previewed(const std::vector<double>& figures, Index slot);
   void erase(Index slot);
 
   VectorSpace space_;

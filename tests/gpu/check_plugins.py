@@ -1,5 +1,6 @@
 """The GPU plug-ins as users meet them. tools/test-matrix runs these, with SYCL on the CPU."""
 
+import ctypes
 import re
 import subprocess
 import sys
@@ -86,7 +87,36 @@ def test_dlpack_passes_the_devices_memory_both_ways():
     np.testing.assert_array_equal(double(Foreign(doubled)), 4 * x)
     np.testing.assert_array_equal(np.from_dlpack(doubled, device="cpu"), 2 * x)
     with pytest.raises(BufferError, match="only as a copy"):
-        np.from_dlpack(doubled, device="cpu", copy=False)
+        np.from_dlpack(doubled, copy=False)
+
+
+class Retagged:
+    """NumPy's memory, said to be on SYCL's device, which is the CPU."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return sb._core.gpu_in_use()[:2]
+
+    def __dlpack__(self, **_):
+        capsule = self.array.__dlpack__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        (ctypes.c_int * 2).from_address(address + 8)[:] = self.__dlpack_device__()
+        return capsule
+
+
+def test_an_array_on_the_device_may_change_once_a_call_has_returned():
+    compiled = sb.compile(sb.exp)
+    with sb.using(device="sycl"):
+        for take in (lambda x: x, sb.asarray):
+            for function in (sb.exp, compiled):
+                array = np.zeros(2**20)
+                given = take(Retagged(array))
+                result = function(given)
+                array[::-1] = 1
+                np.testing.assert_array_equal(result, 1)
 
 
 def test_a_python_function_is_minimised_with_one_logged_line(capsys):
@@ -137,10 +167,8 @@ def test_the_cuda_kernels_hold_only_exactly_rounded_arithmetic():
     code = (BUILD / "libsamebits_cuda.so").read_bytes().decode("latin-1")
     found = set(re.findall(r"^\s*(?:@\S+ )?([a-z][\w.]*\.f(?:32|64))\s", code, re.MULTILINE))
     # Without its rounding mode, an instruction could be fused with another.
-    exact = (
-        r"((add|sub|mul|fma|div|rcp|sqrt)\.rn|neg|abs|min|max|copysign|(mov|selp|setp|ld|st|cvt).*)\.f\d+"
-        r"|mma\.sync\.aligned\.m16n8k4\.row\.col(\.f64){4}"
-    )
+    exact = r"((add|sub|mul|fma|div|rcp|sqrt)\.rn|neg|abs|min|max|copysign"
+    exact += r"|(mov|selp|setp|ld|st|cvt).*)\.f\d+"
     assert re.findall(r"\.target (\w+)", code) == ["sm_75", "sm_90"]
     assert {"fma.rn.f64", "div.rn.f32", "sqrt.rn.f32"} <= found
     assert [name for name in found if "ftz" in name or not re.fullmatch(exact, name)] == []

@@ -39,6 +39,8 @@ TEST(Rewrites, EveryRuleFiresAtItsLevelAndKeepsTheValue) {
       {"copy before reshape", [](In x) { return reshape(transpose(x), {12}); }},
       {"transpose into matmul", [](In x) { return matmul(transpose(x), x); }},
       {"transposed product", [](In x) { return transpose(matmul(x, reshape(x, {4, 3}))); }},
+      {"transposed bias",
+       [](In x) { return transpose(matmul(x, reshape(x, {4, 3})) + slice(x, 1, 0, 1)); }},
       {"one-axis sum", [](In x) { return sum(reshape(x, {12, 1})); }},
       {"unroll short sum", [](In x) { return sum(tile(x, {50, 1}), 1); }},
       {"sort values", [](In x) { return sort(sin(x)); }},

@@ -29,7 +29,9 @@ def asarray(x: ArrayLike, dtype: Any = None) -> Tensor:
     if dtype is not None and named_dtype(dtype) != tensor.dtype:
         return astype(tensor, dtype)
     node = tensor._node
-    if not (tensor._traced or captures.get() or node.in_memory):
+    # Work on a GPU goes on after a call has returned, so an array that lies there is copied.
+    is_lent_gpu = type(x) is not Tensor and _core.gpu_of(node) is not None
+    if not (tensor._traced or captures.get()) and (is_lent_gpu or not node.in_memory):
         node = _core.evaluate(node)
     return Tensor(node, tensor.dtype, tensor._traced)
 

@@ -93,7 +93,7 @@ SAMEBITS_FORCED void map(const Task& task) {
   const Job& job = task.job;
   const auto* const steps =
       reinterpret_cast<const MapStep*>(task.group.shared() + job.first_step_byte);
-  Pack<T>* const slots = task.room<Pack<T>>();
+  auto* const slots = task.room<Pack<T>>();
   const int thread = task.group.thread();
   const int common = job.common_slots, fetches = job.fetch_count, step_count = job.step_count;
   const int width = 1 << job.width_bits;

@@ -257,7 +257,7 @@ SAMEBITS_FORCED void matmul(const Task& task) {
       const int present = kIsLarge || slab + 1 < slabs ? kTerms : last_terms;
 #pragma unroll
       for (int term = 0; term < kTerms; term += Own::kTermsInStep) {
-        if (term == 0 || term < present)
+        if (term < present)
           chains.step(group, now + (term * Own::kPitchA), now + kSecond + (term * Own::kPitchB));
       }
       spare = stage;

@@ -22,8 +22,13 @@ inline constexpr int kArchitecture = 0;
 #endif
 
 struct Group {
-  /// Hopper's compute each result as one chain of FMAs, in the order of the terms.
-  static constexpr bool kHasTensorCores = kArchitecture == 900;
+  // PTX does not promise the order of their terms, so only code that runs on Hopper alone uses
+  // them.
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  static constexpr bool kHasTensorCores = true;
+#else
+  static constexpr bool kHasTensorCores = false;
+#endif
 
   static SAMEBITS_FORCED int thread() { return static_cast<int>(threadIdx.x); }
   static SAMEBITS_FORCED int number() { return static_cast<int>(blockIdx.x); }
