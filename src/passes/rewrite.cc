@@ -108,8 +108,9 @@ static_assert(static_cast<Level>(Rewrites::exact) == Level::exact &&
 bool counts_users(const Tensors& graph, Rewrites rewrites) {
   if (rewrites != Rewrites::exact) return rewrites == Rewrites::algebraic;
   return std::ranges::any_of(post_order(graph), [](const Tensor& tensor) {
-    return tensor->op == Op::argsort ||
-           (tensor->op == Op::transpose && tensor->operands[0]->op == Op::matmul);
+    if (tensor->op != Op::transpose) return tensor->op == Op::argsort;
+    const Tensor& inner = tensor->operands[0];
+    return (inner->op == Op::add ? inner->operands[0] : inner)->op == Op::matmul;
   });
 }
 

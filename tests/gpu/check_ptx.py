@@ -1,6 +1,7 @@
 """Runs what nvcc made of the kernels on the CPU, since SYCL cannot show nvcc's mistakes."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -9,16 +10,30 @@ from translate_ptx import translate
 from support import BUILD, ROOT, output_of
 
 HERE = Path(__file__).parent
+PRODUCTS = "*Matmul*:*LargeProducts*:*Cholesky*:Gpu.Tensors*"
 
 
-# The H100's machine code is made from the first. The second differs from it only in its shim.
+def plugin_for(target):
+    """The build's own, or for tensor cores one from the same command."""
+    if target != "sm_90a":
+        return BUILD / "libsamebits_cuda.so"
+    commands = output_of("ninja", "-C", BUILD, "-t", "commands", "libsamebits_cuda.so")
+    compiling = re.search(r"\S*nvcc .*?(?= -MD)", commands)[0]
+    words = [word for word in shlex.split(compiling) if not word.startswith("-gencode")]
+    source = ROOT / "src/backends/gpu/plugins/cuda.cu"
+    output_of(*words, "-gencode=arch=compute_90a,code=compute_90a", source, "-o", "hopper.so")
+    return Path("hopper.so")
+
+
+# The H100's machine code is made from the first. The others differ from it only in their shim.
 @pytest.mark.parametrize(
     ("target", "tests"),
-    [("sm_90", "*"), ("sm_75", "*Elementwise*:*Matmul*:*Products*:Gpu.Tensors*")],
+    [("sm_90", "*"), ("sm_75", f"*Elementwise*:{PRODUCTS}"), ("sm_90a", PRODUCTS)],
 )
 def test_the_cuda_plugins_ptx_conforms(monkeypatch, target, tests):
-    plugin = (BUILD / "libsamebits_cuda.so").read_bytes().decode("latin-1")
+    plugin = plugin_for(target).read_bytes().decode("latin-1")
     (ptx,) = re.findall(rf"\.version \d+\.\d+\s+\.target {target}\s[^\0]*", plugin)
+    assert ("mma.sync" in ptx) == (target == "sm_90a")
     Path("kernels.cc").write_text(translate(ptx))
     version = re.search(r"samebits VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     flags = "-std=c++20 -O1 -shared -fPIC -fvisibility=hidden -march=native -w -ffp-contract=off"
