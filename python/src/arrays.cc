@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/ops.h"
+
 namespace samebits::python {
 namespace {
 
@@ -56,6 +58,10 @@ detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return) {
 
 bool is_borrowed(const detail::Buffer& buffer) {
   return std::get_deleter<Loan>(buffer.owner) != nullptr;
+}
+
+const detail::Buffer& buffer_of(const Tensor& tensor) {
+  return detail::parts_of(tensor)->attributes.buffer;
 }
 
 nb::object view_of(const detail::Buffer& buffer, DType dtype, const Shape& shape) {

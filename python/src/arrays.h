@@ -32,6 +32,8 @@ bool is_aligned(const AnyArray& array, DType dtype);
 detail::Buffer borrow(const AnyArray& array, std::function<void()> on_return = {});
 bool is_borrowed(const detail::Buffer& buffer);
 
+const detail::Buffer& buffer_of(const Tensor& tensor);
+
 /// A read-only NumPy array over host memory, which it keeps alive.
 nb::object view_of(const detail::Buffer& buffer, DType dtype, const Shape& shape);
 

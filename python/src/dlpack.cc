@@ -12,8 +12,6 @@ using namespace detail;
 
 gpu::Device* gpu_of(DeviceMemory* memory) { return dynamic_cast<gpu::Device*>(memory); }
 
-const Buffer& memory_under(const Tensor& tensor) { return parts_of(tensor)->attributes.buffer; }
-
 // Nothing unless a tensor can use it as it lies. Its owner may write to it again once it is given
 // back, so that waits for our work.
 std::optional<Tensor> over_device_array(nb::handle capsule) {
@@ -36,7 +34,7 @@ std::optional<Tensor> over_device_array(nb::handle capsule) {
 // What has `__dlpack__` for a tensor on a GPU. The consumer may let go of it while its own work
 // still reads it.
 nb::object lend(const Tensor& tensor, std::intptr_t stream, bool copies) {
-  Buffer buffer = memory_under(tensor);
+  Buffer buffer = buffer_of(tensor);
   gpu::Device* const device = gpu_of(buffer.device);
   if (copies) buffer = copy_of(buffer.share(0, tensor.bytes()));
   constexpr std::intptr_t kNoStream = -1;
@@ -64,7 +62,7 @@ std::optional<Place> place_of(DeviceMemory* memory) {
 
 void bind_dlpack(nb::module_& module) {
   // A GPU's DLPack type and number, and our stream there, or None for the host.
-  module.def("gpu_of", [](const Tensor& tensor) { return place_of(memory_under(tensor).device); });
+  module.def("gpu_of", [](const Tensor& tensor) { return place_of(buffer_of(tensor).device); });
   module.def("gpu_in_use", [] { return place_of(callers_context().backend->memory()); });
   module.def("over_device_array", over_device_array).def("lend", lend);
   // For tests and benchmarks.

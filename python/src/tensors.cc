@@ -21,8 +21,6 @@ using namespace detail;
 
 using OverLists = std::function<Tensors(const Tensors&)>;
 
-const Buffer& buffer_of(const Tensor& tensor) { return parts_of(tensor)->attributes.buffer; }
-
 // Nothing unless it is an array that a tensor can use as it lies.
 std::optional<Tensor> over_array(nb::handle given) {
   AnyArray array;

@@ -73,26 +73,27 @@ Tensors selected_results(const Tensor& node) {
 // Bodies bring nodes of their own, so it goes on until nothing changes.
 Tensors fitted_to_device(Tensors outputs, bool selects) {
   for (bool changed = true; std::exchange(changed, false);) {
-    std::unordered_map<const Node*, Tensors> replaced;  // A branch has several results.
+    std::unordered_map<const Node*, Tensor> replaced;
+    std::unordered_map<const Node*, Tensors> selected;  // The results of each branch that is gone.
     const auto current = [&](Tensors tensors) {
       for (Tensor& each : tensors) {
-        if (replaced.contains(each.node())) each = replaced[each.node()][0];
+        if (replaced.contains(each.node())) each = replaced[each.node()];
       }
       return tensors;
     };
     for (const Tensor& old : post_order(outputs)) {
-      if (old->op == Op::result && selects && is_short_branch(old->operands[0])) {
-        replaced[old.node()] = {replaced[old->operands[0].node()][old->attributes.start]};
+      if (old->op == Op::result && selected.contains(old->operands[0].node())) {
+        replaced[old.node()] = selected[old->operands[0].node()][old->attributes.start];
         continue;
       }
       const Tensors operands = current(old->operands);
       const Tensor own =
           same_nodes(operands, old->operands) ? old : Tensor(old->op, operands, old->attributes);
       if (selects && is_short_branch(own)) {
-        replaced[old.node()] = selected_results(own);
+        selected[old.node()] = selected_results(own);
         changed = true;
       } else {
-        replaced[old.node()] = {is_for_the_cpu(own) ? on_the_cpu(own) : own};
+        replaced[old.node()] = is_for_the_cpu(own) ? on_the_cpu(own) : own;
       }
     }
     outputs = current(outputs);

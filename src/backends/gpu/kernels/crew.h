@@ -4,8 +4,8 @@
 
 namespace samebits::detail::gpu {
 
-/// The 2^`width_bits` threads that share one matrix, or one right side. All the crews of a group
-/// pass its barriers together.
+/// The 2^`width_bits` threads that share one matrix, right side or run of a sort. All the crews of
+/// a group pass its barriers together.
 struct Crew {
   SAMEBITS_FORCED explicit Crew(const Task& task)
       : size(1 << task.job.width_bits),

@@ -1,6 +1,7 @@
 // Running totals, and a stable merge sort.
 #pragma once
 
+#include "backends/gpu/kernels/crew.h"
 #include "backends/gpu/kernels/moves.h"
 
 namespace samebits::detail::gpu {
@@ -66,12 +67,13 @@ SAMEBITS_FORCED std::uint64_t key_of(const Job& job, Word word, DType dtype) {
 /// Sorts runs of 2^`width_bits`: an element counts those that come before it.
 SAMEBITS_FORCED void rank(const Task& task) {
   const Job& job = task.job;
-  const int member = low_bits(task.group.thread(), job.width_bits);
-  Index line = task.thread() >> job.width_bits;
+  const Crew crew(task);
+  const int member = crew.member;
+  Index line = crew.number;
   const Index first = take_digit(line, job.spans) << job.width_bits;
   const auto count = static_cast<int>(
       line < job.results ? std::min(Index{1} << job.width_bits, job.terms - first) : 0);
-  std::uint64_t* const keys = task.room<std::uint64_t>() + (task.group.thread() - member);
+  auto* const keys = crew.cells<std::uint64_t>(task);
   if (member < count) {
     const Line<Word> from = task.line<Word>(1, line);
     keys[member] = key_of(job, from[first + member], from.dtype);

@@ -32,10 +32,9 @@ SAMEBITS_FORCED void with_class(DType dtype, const Body& body) {
   });
 }
 
-[[gnu::noinline]] SAMEBITS_INLINE Word store_word(std::byte* to, DType dtype, Word word) {
+[[gnu::noinline]] SAMEBITS_INLINE void store_word(std::byte* to, DType dtype, Word word) {
   with_real_type(
       dtype, [&]<class T>(T) { *reinterpret_cast<BitsOf<T>*>(to) = static_cast<BitsOf<T>>(word); });
-  return word;
 }
 
 template <class T>
@@ -103,9 +102,6 @@ SAMEBITS_FORCED Index take_digit(Index& number, Index values) {
   }
   return whole - (number * values);
 }
-
-/// How many blocks of 2^`bits` cover an extent.
-SAMEBITS_FORCED Index blocks_of(Index extent, int bits) { return ((extent - 1) >> bits) + 1; }
 
 SAMEBITS_FORCED int low_bits(int number, int bits) { return number & ((1 << bits) - 1); }
 
